@@ -1,0 +1,29 @@
+"""A claim: a statement, the way to check it, and the outcome that its author expects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from theory.claims.verdict import Outcome, Verdict
+
+if TYPE_CHECKING:
+    from theory.proof.language import Statement
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Claim:
+    """Making a claim runs nothing: `check` runs when the claim is verified.
+
+    A claim that is expected to be refuted names its `correction`, a claim that is checked too.
+    `formal` is the statement as the proof checker reads it, where there is one.
+    """
+
+    id: str
+    statement: str
+    check: Callable[[], Verdict]
+    expected: Outcome = Outcome.HOLDS
+    note: str = ""
+    correction: Claim | None = None
+    formal: Statement | None = None

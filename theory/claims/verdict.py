@@ -1,0 +1,61 @@
+"""What checking a claim finds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from theory.proof.checker import Theorem
+
+
+class Outcome(StrEnum):
+    HOLDS = "holds"
+    REFUTED = "refuted"
+    UNDECIDED = "undecided"
+    NOT_RUN = "not-run"
+
+
+class Evidence(StrEnum):
+    PROVED = "proved"  # for every value, by the checker
+    EXACT = "exact"  # these instances, in exact or enclosed arithmetic
+    SAMPLED = "sampled"  # property tests
+    MEASURED = "measured"  # statistics over seeds
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    x_label: str
+    y_label: str
+    curves: tuple[Curve, ...]
+    log_y: bool = False
+    zero_line: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`summary` says in a sentence or two what was done and found; `exhibits` show the data."""
+
+    outcome: Outcome
+    evidence: Evidence | None
+    summary: str
+    counterexample: Mapping[str, str] | None = None
+    exhibits: tuple[Table | Plot, ...] = ()
+    theorem: Theorem | None = None

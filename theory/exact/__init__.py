@@ -1,0 +1,1 @@
+"""Exact numbers: reading them, and deciding signs."""

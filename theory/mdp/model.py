@@ -1,0 +1,30 @@
+"""A finite Markov decision process in exact fractions. It holds no discount: γ is the unknown."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+
+class Transition(NamedTuple):
+    """One outcome of an action. `next_state` is None when the outcome ends the episode."""
+
+    probability: Fraction
+    next_state: int | None
+    reward: Fraction
+
+
+@dataclass(frozen=True)
+class Model:
+    """States and actions are numbered by their places in `states` and `actions`.
+
+    `transitions[s]` maps each action available in state s to its outcomes. A state with no
+    action is terminal. `notes` says what was done to the source in order to read it.
+    """
+
+    states: tuple[str, ...]
+    actions: tuple[str, ...]
+    transitions: tuple[Mapping[int, tuple[Transition, ...]], ...]
+    start: Mapping[int, Fraction]
+    time_limit: int | None = None
+    notes: tuple[str, ...] = ()

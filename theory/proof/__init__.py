@@ -1,0 +1,1 @@
+"""The trusted proof checker, and the searches that stand apart from it."""

@@ -1,0 +1,1 @@
+"""Shows verdicts and results. Nothing here decides anything."""

@@ -1,0 +1,1 @@
+"""The treasure models of Lin, Xing and Liu (2022)."""
