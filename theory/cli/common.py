@@ -1,0 +1,104 @@
+"""What every command shares: output, progress, errors and exit statuses."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import Annotated, ParamSpec
+
+import typer
+from rich.console import Console
+
+from theory.errors import FarsightedError
+
+P = ParamSpec("P")
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+# Lets `-3` reach the command as an argument, instead of failing as an unknown option.
+NEGATIVE_ARGUMENTS = {"ignore_unknown_options": True}
+
+
+class ExitStatus(IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    UNDECIDED = 3
+    INTERRUPTED = 130
+    BROKEN_PIPE = 141
+
+
+class _PlainConsole(Console):
+    """Prints strings as they are; styling goes through `rich.text.Text`."""
+
+    def __init__(self, *, stderr: bool) -> None:
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    def on_broken_pipe(self) -> None:
+        # Rich would exit with status 1, which here means that a claim failed.
+        raise BrokenPipeError
+
+
+stdout = _PlainConsole(stderr=False)
+stderr = _PlainConsole(stderr=True)
+
+
+def print_json(document: Mapping[str, object]) -> None:
+    sys.stdout.write(json.dumps(document, indent=2, allow_nan=False) + "\n")
+
+
+@contextmanager
+def progress(description: str, *, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """Show a bar on standard error if that is a terminal.
+
+    Yields `advance(steps=1, *, description=None)`.
+    """
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    with Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=stderr,
+        transient=True,
+        redirect_stdout=False,
+        disable=not stderr.is_terminal,
+    ) as bar:
+        task = bar.add_task(description, total=total)
+
+        def advance(steps: int = 1, *, description: str | None = None) -> None:
+            bar.update(task, advance=steps, description=description)
+
+        yield advance
+
+
+def guarded(command: Callable[P, ExitStatus | None]) -> Callable[P, None]:
+    """Turn what a command returns, or raises on purpose, into a message and an exit status."""
+
+    @functools.wraps(command)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            status = command(*args, **kwargs) or ExitStatus.OK
+            sys.stdout.flush()
+        except _deliberate_errors() as error:
+            stderr.print(f"Error: {error}", soft_wrap=True)
+            status = ExitStatus.BAD_INPUT
+        except KeyboardInterrupt:
+            stderr.print("Interrupted.")
+            status = ExitStatus.INTERRUPTED
+        except BrokenPipeError:
+            # Python flushes standard output again at exit, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            status = ExitStatus.BROKEN_PIPE
+        raise typer.Exit(int(status))
+
+    return run
+
+
+def _deliberate_errors() -> tuple[type[Exception], ...]:
+    # Only a command that has imported `sim` can have raised its error.
+    return FarsightedError, getattr(sys.modules.get("sim"), "SimError", FarsightedError)

@@ -1,0 +1,84 @@
+"""Hypothesis strategies for testing a learner against the theory of the treasure worlds."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+from hypothesis import strategies as st
+
+from theory.errors import InputError
+from theory.treasure import formulas
+from theory.treasure.numeric import exact_gain
+from theory.treasure.threshold import threshold
+
+__all__ = ["TreasureCase", "treasure_cases"]
+
+# Beyond this the exact gain, a fraction of about 53n bits, is slow to compute.
+MAX_N = 10_000
+
+
+@dataclass(frozen=True)
+class TreasureCase:
+    """A world and a discount. In drawn cases both fractions are exactly doubles."""
+
+    n: int
+    r_max: Fraction
+    gamma: Fraction
+
+    @property
+    def gain(self) -> Fraction:
+        """The exact return of walking to the treasure."""
+        return exact_gain(self.n, self.r_max, self.gamma)
+
+    @property
+    def feasible(self) -> bool:
+        return self.gain > 0
+
+
+def treasure_cases(*, max_n: int = 100) -> st.SearchStrategy[TreasureCase]:
+    """Cases with 1 ≤ n ≤ `max_n` and 0 < γ < 1, crowded where mistakes show.
+
+    R_max is mostly near n or (n+1)e. Where γ₀ exists, γ is mostly just either side of it: off by
+    0.1 down to 1e-6 of the distance from γ₀ to the nearer end of (0, 1).
+    """
+    if not isinstance(max_n, int) or not 1 <= max_n <= MAX_N:
+        raise InputError(f"max_n must be a whole number from 1 to {MAX_N}, not {max_n!r}")
+    return _cases(max_n)
+
+
+@st.composite
+def _cases(draw: st.DrawFn, max_n: int) -> TreasureCase:
+    n = draw(st.integers(1, min(8, max_n)) | st.integers(1, max_n) | st.just(max_n))
+    r_max = Fraction(draw(_rewards(n)))
+    return TreasureCase(n, r_max, Fraction(draw(_discounts(n, r_max))))
+
+
+@st.composite
+def _rewards(draw: st.DrawFn, n: int) -> float:
+    place = draw(st.sampled_from(["ample", "paper", "above n", "ample", "paper", "up to n"]))
+    if place == "ample":
+        return n * draw(st.integers(110, 2000)) / 100
+    if place == "paper":
+        return float(formulas.PAPER_BOUND.subs(formulas.n, n)) * (1 + draw(_offsets(6)))
+    distance = abs(draw(_offsets(3)))
+    if place == "above n":
+        return n * (1 + distance)
+    return draw(st.sampled_from([n * (1 - distance), n]))
+
+
+@st.composite
+def _discounts(draw: st.DrawFn, n: int, r_max: Fraction) -> float:
+    gamma0 = threshold(n, r_max, digits=17).gamma0
+    place = draw(st.sampled_from(["threshold"] * 4 + ["simple", "anywhere"]))
+    if place == "simple":
+        return float(formulas.SIMPLE_GAMMA.subs(formulas.n, n))
+    if place == "anywhere" or gamma0 is None:
+        return draw(st.integers(1, 999)) / 1000
+    root = float(gamma0)
+    return root + min(root, 1 - root) * draw(_offsets(6))
+
+
+def _offsets(decades: int) -> st.SearchStrategy[float]:
+    """Numbers of either sign, log-uniform in size from 0.1 down to 10^−decades."""
+    sizes = st.integers(10, 10 * decades).map(lambda tenths: 10 ** (-tenths / 10))
+    return st.builds(math.copysign, sizes, st.sampled_from([1, -1]))

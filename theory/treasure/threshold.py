@@ -1,0 +1,205 @@
+"""The threshold γ₀: the treasure is worth the wait exactly when γ₀ < γ < 1.
+
+mpmath only proposes digits. They are returned once the gain is certainly not positive at the
+lower end of their rounding interval and not negative at the upper end. The gain changes sign
+once on (0, 1), by the paper's (26), so γ₀ lies between.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass
+from decimal import Context, Decimal
+from fractions import Fraction
+
+import mpmath
+from sympy import E, Expr
+
+from theory.errors import InputError
+from theory.exact.numbers import ExactReal, parse_fraction, parse_real
+from theory.treasure import formulas
+from theory.treasure.numeric import Values, approximate, compare, evaluate, gain_sign, symbolic
+
+MAX_N = 10**18
+MAX_R = 10**300
+MAX_DIGITS = 100_000
+
+_GUARD_DIGITS = 20
+# Shortening the recommended γ may change 1 − γ, and so the horizon, by this share.
+_ROUNDING_SHARE = Fraction(1, 20)
+
+# The R at which the gain is zero, Σ γ⁻ᵏ.
+_BREAK_EVEN = -formulas.GAIN.subs(formulas.R, 0) / formulas.GAIN.coeff(formulas.R)
+_BREAK_EVEN_SLOPE = _BREAK_EVEN.diff(formulas.gamma)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """A rule of thumb: where `condition` is met, `gamma` is feasible.
+
+    `bound` is the condition's right side to 15 digits; `applies` is decided exactly.
+    """
+
+    name: str
+    condition: str
+    bound: Decimal
+    gamma: str
+    applies: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Threshold:
+    """The numbers are None where no γ works. `reason` explains that, or the recommendation.
+
+    `gamma0` is correctly rounded, `lower` ≤ γ₀ ≤ `upper`, and `exact` says that `gamma0` is γ₀
+    itself. `recommended_fits_double` says that `float(recommended)` is feasible too.
+    """
+
+    n: int
+    r_max: ExactReal
+    rules: tuple[Rule, ...]
+    reason: str
+    gamma0: Decimal | None = None
+    lower: Decimal | None = None
+    upper: Decimal | None = None
+    exact: bool = False
+    recommended: Decimal | None = None
+    recommended_fits_double: bool = False
+
+
+def threshold(
+    n: int | float | str, r_max: int | float | str | Fraction | ExactReal, *, digits: int = 30
+) -> Threshold:
+    """Find γ₀ for a treasure of `r_max` behind `n` steps that cost 1 each.
+
+    γ₀ gets `digits` significant digits. Where those would round to 1, its leading nines are
+    not counted.
+    """
+    steps = _whole_number(n, name="n", limit=MAX_N)
+    digits = _whole_number(digits, name="digits", limit=MAX_DIGITS)
+    reward = parse_real(r_max, name="R_max")
+    if compare(symbolic(MAX_R), steps, reward) > 0:
+        raise InputError(f"R_max must be at most {ExactReal(Fraction(MAX_R))}, not {reward}")
+
+    point = {formulas.n: symbolic(steps), formulas.R: symbolic(reward)}
+    rules = _rules(steps, reward, point)
+    if compare(formulas.n, steps, reward) <= 0:
+        reason = "No γ works, because R_max ≤ n: even undiscounted, the walk gains nothing."
+        return Threshold(n=steps, r_max=reward, rules=rules, reason=reason)
+
+    gamma0, lower, upper = _certify(steps, reward, _estimate(point, digits), digits)
+    recommended, reason = _recommend(steps, reward, point)
+    return Threshold(
+        n=steps,
+        r_max=reward,
+        rules=rules,
+        reason=reason,
+        gamma0=gamma0,
+        lower=lower,
+        upper=upper,
+        exact=gain_sign(steps, reward, Fraction(gamma0)) == 0,
+        recommended=recommended,
+        recommended_fits_double=_feasible(steps, reward, Fraction(float(recommended))),
+    )
+
+
+def _whole_number(value: object, *, name: str, limit: int) -> int:
+    number = parse_fraction(value, name=name)
+    if number.denominator != 1 or not 1 <= number <= limit:
+        raise InputError(
+            f"{name} must be a whole number from 1 to {ExactReal(Fraction(limit))}, "
+            f"not {ExactReal(number)}"
+        )
+    return int(number)
+
+
+def _feasible(n: int, r_max: ExactReal, gamma: Fraction) -> bool:
+    return 0 < gamma < 1 and gain_sign(n, r_max, gamma) > 0
+
+
+def _rules(n: int, r_max: ExactReal, point: Values) -> tuple[Rule, ...]:
+    def rule(name: str, condition: str, bound: Expr, applies: bool, gamma: str = "n/(n+1)") -> Rule:
+        value = approximate(bound, point, bits=80)
+        rounded = Context(prec=15).divide(value.numerator, value.denominator)
+        return Rule(name=name, condition=condition, bound=rounded, gamma=gamma, applies=applies)
+
+    paper = compare(formulas.PAPER_BOUND, n, r_max) >= 0
+    linear = compare(formulas.LINEAR_BOUND, n, r_max) >= 0
+    # The sharp bound is met exactly when its γ is feasible, which can be decided for any n.
+    sharp = _feasible(n, r_max, evaluate(formulas.SIMPLE_GAMMA, {formulas.n: Fraction(n)}))
+    closed = compare(formulas.n, n, r_max) > 0
+    return (
+        rule("paper", "R ≥ (n+1)e", formulas.PAPER_BOUND, paper),
+        rule("linear", "R ≥ (e−1)n + e/2 − 1", formulas.LINEAR_BOUND, linear),
+        rule("sharp", "R > (n+1)((1+1/n)ⁿ−1)", formulas.SHARP_BOUND, sharp),
+        rule("closed-form", "R > n", formulas.n, closed, gamma="(n/R)^(1/(n+1))"),
+    )
+
+
+def _estimate(point: Values, digits: int) -> Decimal:
+    """γ₀ by Newton's method, to `digits` digits past any leading nines, and a few more.
+
+    log Σ γ⁻ᵏ is convex and falling in log γ, so from a lower bound the steps never overshoot.
+    """
+    gap = approximate(1 - formulas.CLOSED_FORM_GAMMA, point, bits=8)
+    nines = max(0, math.ceil(math.log10(gap.denominator) - math.log10(gap.numerator)))
+
+    def ratio(numerator: int, denominator: int) -> mpmath.mpf:
+        return mpmath.mpf(numerator) / denominator
+
+    wanted = digits + _GUARD_DIGITS
+    accuracy, gamma = _GUARD_DIGITS, None
+    while True:
+        # The formulas divide by 1 − γ, which costs the leading nines once more.
+        with mpmath.workdps(accuracy + 2 * nines + _GUARD_DIGITS):
+            at = {name: evaluate(value, {E: +mpmath.e}, ratio) for name, value in point.items()}
+            if gamma is None:
+                gamma = max(evaluate(bound, at, ratio) for bound in formulas.GAMMA0_LOWER_BOUNDS)
+            at[formulas.gamma] = gamma
+            break_even = evaluate(_BREAK_EVEN, at, ratio)
+            log_slope = gamma * evaluate(_BREAK_EVEN_SLOPE, at, ratio) / break_even
+            step = mpmath.log(at[formulas.R] / break_even) / log_slope
+            gamma *= mpmath.exp(step)
+            # A step doubles the correct digits.
+            if abs(step) < (1 - gamma) * mpmath.mpf(10) ** -(accuracy // 2):
+                if accuracy == wanted:
+                    context = Context(prec=wanted + nines)
+                    return context.divide(int(gamma.man), 2 ** -int(gamma.exp))
+                accuracy = min(2 * accuracy, wanted)
+
+
+def _certify(
+    n: int, r_max: ExactReal, estimate: Decimal, digits: int
+) -> tuple[Decimal, Decimal, Decimal]:
+    """Round the estimate, then move it until its rounding interval certainly holds γ₀."""
+    if Context(prec=digits + _GUARD_DIGITS // 2).add(estimate, Decimal(f"5e-{digits + 1}")) >= 1:
+        digits += -Context().subtract(1, estimate).adjusted() - 1
+        digits += Context(prec=digits).plus(estimate) == 1
+    rounding, wide = Context(prec=digits), Context(prec=digits + 3)
+    gamma0 = rounding.plus(estimate)
+    while True:
+        below, above = rounding.next_minus(gamma0), rounding.next_plus(gamma0)
+        lower, upper = (wide.divide(wide.add(gamma0, other), 2) for other in (below, above))
+        if gain_sign(n, r_max, Fraction(lower)) > 0:
+            gamma0 = below
+        elif gain_sign(n, r_max, Fraction(upper)) < 0:
+            gamma0 = above
+        else:
+            last_place = Decimal(f"1e{gamma0.adjusted() - digits + 1}")
+            return rounding.quantize(gamma0, last_place), lower, upper
+
+
+def _recommend(n: int, r_max: ExactReal, point: Values) -> tuple[Decimal, str]:
+    """A short feasible decimal, well clear of γ₀, where learning is slowest.
+
+    The closed form is always that clear, so n/(n+1) is taken where it is larger still.
+    """
+    gap, source = min(
+        (approximate(1 - formulas.SIMPLE_GAMMA, point, bits=64), "n/(n+1)"),
+        (approximate(1 - formulas.CLOSED_FORM_GAMMA, point, bits=64), "(n/R)^(1/(n+1))"),
+    )
+    for places in itertools.count(1):
+        scaled = round((1 - gap) * 10**places)
+        gamma = Fraction(scaled, 10**places)
+        if abs(1 - gamma - gap) <= gap * _ROUNDING_SHARE and _feasible(n, r_max, gamma):
+            break
+    return Decimal(f"{scaled}e-{places}"), f"from {source}"
