@@ -1,0 +1,67 @@
+"""How long Q-learning must run on a treasure model, and how close it must then be to Q*.
+
+The learner starts from Q = 0 and updates one of the P pairs, drawn uniformly, at each step. As
+V* ≥ 0, its state values never pass V*, so a pair's shortfall obeys a linear recursion along the
+optimal policy. After T steps, with λ = αT/P, the expected error of every pair is at most
+
+    M·exp(−λ(1 − γ))              always, and
+    M·exp(−(λ − n)²/(2λ))         when no value depends on more than n + 1 updates in order,
+
+where M = 1 + max Q*. The second is Chernoff's bound on the chance that a Binomial(T, α/P) count
+is at most n. Markov's inequality, summed over the pairs, turns either into a bound that fails with
+probability at most `FAILURE_PROBABILITY`.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+from theory.treasure.models import DOWN, ActionValues
+
+ALPHA = 0.5
+FAILURE_PROBABILITY = 1e-9
+# Values on a loop settle in a time that grows as 1/(1 − γ). Past this, one lap is learned.
+MAX_LOOP_STEPS = 4_000_000
+
+# An update rounds by less than 8 parts in 2⁵³ of the values in it, and its effect lasts 1/α visits.
+_ROUNDING = 8 * 2.0**-53 / ALPHA
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """After `steps` steps every Q is within `error_bound` of Q*.
+
+    The greedy path is then the optimal one, provided that the gain (7) is further than `margin`
+    from zero. `one_lap` says that the loop's values had no time to settle, so that `error_bound`
+    includes all that later laps are worth.
+    """
+
+    steps: int
+    error_bound: float
+    margin: float
+    one_lap: bool
+
+
+def budget(
+    n: int, r_max: Fraction, gamma: Fraction, q_star: ActionValues, *, loops: bool
+) -> Budget:
+    """The budget for the model whose optimal values are `q_star`. `loops` means it continues."""
+    pairs = 2 * len(q_star)
+    size = 1 + max(float(value) for row in q_star for value in row)
+    horizon = float(1 / (1 - gamma))
+    # The rounding that can reach the start state. Training until the rest of the error is as small.
+    tolerance = _ROUNDING * (n + 1) * (1 + float(gamma**n * r_max))
+    exponent = math.log(pairs / FAILURE_PROBABILITY) + math.log(size) - math.log(tolerance)
+    settled = exponent * horizon * pairs / ALPHA
+    in_order = (n + exponent + math.sqrt(exponent**2 + 2 * n * exponent)) * pairs / ALPHA
+
+    later_laps = float(q_star[0][DOWN])
+    one_lap = later_laps > 0 and settled > max(MAX_LOOP_STEPS, in_order)
+    steps = settled if later_laps > 0 and not one_lap else min(settled, in_order)
+    rounding = _ROUNDING * size * (horizon if loops else min(horizon, n + 1))
+    return Budget(
+        steps=math.ceil(steps),
+        error_bound=tolerance + rounding + (later_laps if one_lap else 0),
+        margin=2 * tolerance,
+        one_lap=one_lap,
+    )

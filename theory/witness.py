@@ -1,0 +1,108 @@
+"""The bridge to `sim`: exact models go in, and what a real learner does comes out."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from theory.errors import InputError
+from theory.mdp.model import Model
+
+if TYPE_CHECKING:
+    from sim import World
+    from theory.strategies import TreasureCase
+    from theory.treasure.budget import Budget
+
+
+def load_sim() -> ModuleType:
+    """Import Farsighted's `sim`. Another module of that name is reported without being run."""
+    ours = Path(__file__).resolve().parent.parent / "sim" / "__init__.py"
+    spec = importlib.util.find_spec("sim")
+    if spec is not None and (spec.origin is None or Path(spec.origin).resolve() != ours):
+        place = spec.origin or ", ".join(spec.submodule_search_locations or ())
+        raise InputError(
+            f"{place} shadows Farsighted's package `sim`, which holds the learner: "
+            "rename it, or run from another folder"
+        )
+    return importlib.import_module("sim")
+
+
+def to_world(model: Model) -> World:
+    """The same model with its fractions rounded to doubles, for `sim.learn`."""
+    sim = load_sim()
+    try:
+        world: World = sim.World.from_table(
+            model.transitions,
+            start=model.start,
+            actions=len(model.actions),
+            time_limit=model.time_limit,
+        )
+    except sim.SimError as error:
+        raise InputError(f"the learner cannot take this model: {error}") from error
+    return world
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """One run of the learner against the closed form. `error` is the largest |Q − Q*|."""
+
+    case: TreasureCase
+    budget: Budget
+    error: float
+    reaches_treasure: bool
+
+    @property
+    def too_close(self) -> bool:
+        """γ is so near γ₀ that rounding could decide the greedy path."""
+        return abs(self.case.gain) <= self.budget.margin
+
+    @property
+    def agrees(self) -> bool:
+        """Q is within its bound and, unless too close to call, the path is as theory says."""
+        path_agrees = self.too_close or self.reaches_treasure == self.case.feasible
+        return self.error <= self.budget.error_bound and path_agrees
+
+
+def compare_learner(
+    case: TreasureCase, *, continuing: bool = False, charge_last_step: bool = True, seed: int = 0
+) -> Comparison:
+    """Train the compiled learner on `sim`'s own treasure world for as long as theory asks.
+
+    With a right learner and right formulas, the result `agrees` for all but a billionth of seeds.
+    `charge_last_step` matters in the episodic world only.
+    """
+    import numpy as np
+
+    from theory.treasure import models
+    from theory.treasure.budget import ALPHA, budget
+
+    n, r_max, gamma = case.n, case.r_max, case.gamma
+    sim = load_sim()
+    if continuing:
+        q_star = models.continuing_q(n, r_max, gamma)
+        world = sim.treasure.continuing(n, r_max)
+        top_row = list(range(n + 1))
+    else:
+        q_star = models.episodic_q(n, r_max, gamma, charge_last_step=charge_last_step)
+        world = sim.treasure.episodic(n, r_max, charge_last_step=charge_last_step)
+        top_row = [sim.treasure.cell_index(n, x, 0) for x in range(n + 1)]
+    plan = budget(n, r_max, gamma, q_star, loops=continuing)
+    # One-step episodes from exploring starts draw the pairs uniformly, as the budget assumes.
+    q = sim.learn(
+        replace(world, time_limit=1),
+        gammas=[float(gamma)],
+        seeds=[seed],
+        steps=plan.steps,
+        alpha=ALPHA,
+        exploring_starts=True,
+    ).q[0, 0]
+    return Comparison(
+        case=case,
+        budget=plan,
+        error=float(np.abs(q - np.array(q_star, dtype=float)).max()),
+        reaches_treasure=bool((q[top_row, models.RIGHT] > q[top_row, models.DOWN]).all()),
+    )
