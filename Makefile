@@ -1,0 +1,31 @@
+# Needs Python 3.11 or newer and a C compiler. `make verify PYTHON=python3.12` picks the Python.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: verify test lint install
+
+verify: $(INSTALLED)
+	$(BIN)/farsighted verify
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: name one with PYTHON=")'
+	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
+
+# When only the extension's sources have changed, it is rebuilt without the network.
+$(INSTALLED): pyproject.toml $(wildcard sim/*.pyx sim/*.pxd sim/*.h) | $(BIN)/python
+	$(INSTALL) $(if $(filter pyproject.toml,$?),-e '.[dev]',--no-deps --no-build-isolation -e .)
+	@touch $@
