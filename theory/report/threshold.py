@@ -45,7 +45,7 @@ def threshold_text(result: Threshold) -> str:
         f"recommended  {_number(result.recommended)} ({result.reason})",
     ]
     if not result.recommended_fits_double:
-        lines.append("warning      as a 64-bit float, this γ rounds out of the feasible range")
+        lines.append("warning      no 64-bit float lies between γ₀ and 1")
     rows = [("rule", "applies", "feasible γ", "condition")] + [
         (
             rule.name,

@@ -26,6 +26,7 @@ MAX_DIGITS = 100_000
 _GUARD_DIGITS = 20
 # Shortening the recommended γ may change 1 − γ, and so the horizon, by this share.
 _ROUNDING_SHARE = Fraction(1, 20)
+_LAST_DOUBLE = Decimal(repr(math.nextafter(1, 0)))
 
 # The R at which the gain is zero, Σ γ⁻ᵏ.
 _BREAK_EVEN = -formulas.GAIN.subs(formulas.R, 0) / formulas.GAIN.coeff(formulas.R)
@@ -173,7 +174,6 @@ def _certify(
     """Round the estimate, then move it until its rounding interval certainly holds γ₀."""
     if Context(prec=digits + _GUARD_DIGITS // 2).add(estimate, Decimal(f"5e-{digits + 1}")) >= 1:
         digits += -Context().subtract(1, estimate).adjusted() - 1
-        digits += Context(prec=digits).plus(estimate) == 1
     rounding, wide = Context(prec=digits), Context(prec=digits + 3)
     gamma0 = rounding.plus(estimate)
     while True:
@@ -202,4 +202,9 @@ def _recommend(n: int, r_max: ExactReal, point: Values) -> tuple[Decimal, str]:
         gamma = Fraction(scaled, 10**places)
         if abs(1 - gamma - gap) <= gap * _ROUNDING_SHARE and _feasible(n, r_max, gamma):
             break
+    # Learners compute in doubles, so a γ that survives that rounding is better, if there is one.
+    if not _feasible(n, r_max, Fraction(float(gamma))) and all(
+        _feasible(n, r_max, Fraction(last)) for last in (_LAST_DOUBLE, float(_LAST_DOUBLE))
+    ):
+        return _LAST_DOUBLE, "the largest 64-bit float below 1"
     return Decimal(f"{scaled}e-{places}"), f"from {source}"

@@ -1,0 +1,88 @@
+import json
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+import sim
+import theory
+from theory.cli import app
+from theory.cli.common import ExitStatus, guarded
+
+
+def farsighted(*arguments):
+    return CliRunner().invoke(app, arguments)
+
+
+def test_threshold_as_json():
+    result = farsighted("threshold", "4", "5e", "--digits", "5", "--json")
+    document = json.loads(result.stdout)
+    assert (result.exit_code, document["gamma0"], document["recommended"]) == (0, "0.64291", "0.8")
+
+
+def test_a_negative_treasure_is_an_answer():
+    result = farsighted("threshold", "4", "-5", "--json")
+    document = json.loads(result.stdout)
+    assert (result.exit_code, document["gamma0"], document["recommended"]) == (0, None, None)
+
+
+def test_long_numbers_stay_on_one_line():
+    digits = str(theory.threshold(4, 20, digits=500).gamma0)
+    assert digits in farsighted("threshold", "4", "20", "--digits", "500").stdout
+
+
+@pytest.mark.parametrize("n", ["-3", "[/bold]", ":smile:", "1e999999999"])
+def test_bad_input_is_quoted_on_standard_error(n):
+    result = farsighted("threshold", n, "20", "--json")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.startswith("Error: n ")
+    assert n in result.stderr
+
+
+def test_version():
+    assert farsighted("--version").stdout == f"farsighted {version('farsighted')}\n"
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [(sim.SimError("no such state"), 2, "no such state"), (KeyboardInterrupt(), 130, "Interrupt")],
+)
+def test_what_a_command_raises_becomes_a_status(error, status, message, capsys):
+    def command():
+        raise error
+
+    with pytest.raises(typer.Exit) as stop:
+        guarded(command)()
+    assert stop.value.exit_code == status
+    assert message in capsys.readouterr().err
+
+
+def test_what_a_command_returns_becomes_a_status():
+    with pytest.raises(typer.Exit) as stop:
+        guarded(lambda: ExitStatus.UNDECIDED)()
+    assert stop.value.exit_code == 3
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_is_quiet_and_not_a_failed_claim(options):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "theory.cli", "threshold", "4", "20", *options]
+    with os.fdopen(writer, "w") as pipe:
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_starting_imports_nothing_heavy():
+    script = "import sys, theory.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"sympy", "numpy", "scipy", "z3", "flint", "hypothesis", "sim"} & set(loaded)
+
+
+def test_every_public_name_resolves():
+    assert all(getattr(theory, name).__name__ == name for name in theory.__all__)
+    assert not hasattr(theory, "no_such_name")

@@ -1,0 +1,130 @@
+"""Runs the examples in README.md and docs/*.md: each page in order, in an empty folder.
+
+- A `python` or `text` block whose first line is `# name.ext` is saved as that file. A `text`
+  block is saved without that line.
+- Other `python` blocks are executed, and `pycon` blocks are doctests, in one namespace.
+- In `console` blocks each `$ ` command runs and must print what is shown: `...` matches anything,
+  and whitespace is normalised. A command that fails must be followed by `$ echo $?`.
+- Other blocks, such as `sh`, are not run.
+"""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import textwrap
+import types
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FENCE = re.compile(r"^( *)(`{3,})([^`\n]*)\n(.*?)^\1\2 *$", re.MULTILINE | re.DOTALL)
+FILE_NAME = re.compile(r"# ([\w-]+\.\w+)\n")
+LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+SHOW_STATUS = "echo $?"
+
+
+def run_page(text, name):
+    page = types.ModuleType("documented_example")
+    sys.modules[page.__name__] = page
+    try:
+        for _, _, language, indented in FENCE.findall(text):
+            block = textwrap.dedent(indented)
+            file_name = FILE_NAME.match(block)
+            if file_name and language in ("python", "text"):
+                content = block if language == "python" else block[file_name.end() :]
+                Path(file_name[1]).write_text(content, encoding="utf-8")
+            elif language == "python":
+                exec(compile(block, name, "exec"), vars(page))
+            elif language == "pycon":
+                run_doctest(block, name, vars(page))
+            elif language == "console":
+                run_console(block)
+    finally:
+        del sys.modules[page.__name__]
+
+
+def run_doctest(block, name, namespace):
+    test = doctest.DocTestParser().get_doctest(block, namespace, name, name, 0)
+    report = []
+    runner = doctest.DocTestRunner(verbose=False, optionflags=LOOSELY)
+    result = runner.run(test, out=report.append, clear_globs=False)
+    assert result.attempted, f"no example in:\n{block}"
+    assert not result.failed, "".join(report)
+    namespace.update(test.globs)
+
+
+def run_console(block):
+    before, *steps = re.split(r"^\$ ", block, flags=re.MULTILINE)
+    assert not before.strip(), f"output without a command:\n{block}"
+    environment = os.environ | {
+        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+        "COLUMNS": "100",
+        "PYTHONUTF8": "1",
+    }
+    environment.pop("FORCE_COLOR", None)
+    status, command = 0, ""
+    for step in steps:
+        previous = command
+        command, _, shown = step.replace("\\\n", "").partition("\n")
+        if command == SHOW_STATUS:
+            printed, status = str(status), 0
+        else:
+            assert status == 0, f"`{previous}` exited with {status}"
+            done = subprocess.run(
+                command,
+                shell=True,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+            )
+            printed, status = done.stdout, done.returncode
+        matches = doctest.OutputChecker().check_output(shown, printed, LOOSELY)
+        assert matches, f"`{command}` printed:\n{printed}\nbut the page shows:\n{shown}"
+    assert status == 0, f"`{command}` exited with {status}"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page):
+    run_page(page.read_text(encoding="utf-8"), page.name)
+
+
+def test_blocks_share_files_and_names():
+    run_page(
+        "```text\n# data.csv\na,b\n```\n"
+        "```python\nfirst = open('data.csv')\n```\n"
+        "```pycon\n>>> with first: text = first.read()\n```\n"
+        "```python\nassert text == 'a,b\\n'\nopen('ran', 'w').close()\n```\n"
+        "```console\n$ cat data.csv; exit 3\na,...\n$ echo $?\n3\n```\n"
+        "```sh\nexit 1\n```\n",
+        "page",
+    )
+    assert Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "python\nassert 1 == 2",
+        "pycon\n>>> 1 + 1\n3",
+        "console\n$ echo one\ntwo",
+        "console\n$ false",
+        "console\n$ false\n$ true",
+        "console\n$ true\n$ echo $?\n1",
+    ],
+)
+def test_a_wrong_example_fails(block):
+    with pytest.raises(AssertionError):
+        run_page(f"```{block}\n```\n", "page")
