@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from theory.claims.ledger import verify as verify
     from theory.errors import FarsightedError as FarsightedError
     from theory.errors import InputError as InputError
     from theory.treasure.threshold import Threshold as Threshold
@@ -14,6 +15,7 @@ _HOMES = {
     "InputError": "theory.errors",
     "Threshold": "theory.treasure.threshold",
     "threshold": "theory.treasure.threshold",
+    "verify": "theory.claims.ledger",
 }
 
 if not TYPE_CHECKING:  # Hidden from type checkers, so that they still catch a misspelt name.

@@ -17,7 +17,7 @@ class Claim:
     """Making a claim runs nothing: `check` runs when the claim is verified.
 
     A claim that is expected to be refuted names its `correction`, a claim that is checked too.
-    `formal` is the statement as the proof checker reads it, where there is one.
+    `formal` holds the parts of the statement as the proof checker reads them, where it can.
     """
 
     id: str
@@ -26,4 +26,4 @@ class Claim:
     expected: Outcome = Outcome.HOLDS
     note: str = ""
     correction: Claim | None = None
-    formal: Statement | None = None
+    formal: tuple[Statement, ...] = ()

@@ -58,4 +58,4 @@ class Verdict:
     summary: str
     counterexample: Mapping[str, str] | None = None
     exhibits: tuple[Table | Plot, ...] = ()
-    theorem: Theorem | None = None
+    theorems: tuple[Theorem, ...] = ()

@@ -158,8 +158,13 @@ def _estimate(point: Values, digits: int) -> Decimal:
             at[formulas.gamma] = gamma
             break_even = evaluate(_BREAK_EVEN, at, ratio)
             log_slope = gamma * evaluate(_BREAK_EVEN_SLOPE, at, ratio) / break_even
-            step = mpmath.log(at[formulas.R] / break_even) / log_slope
-            gamma *= mpmath.exp(step)
+            if accuracy == _GUARD_DIGITS:
+                step = mpmath.log(at[formulas.R] / break_even) / log_slope
+                gamma *= mpmath.exp(step)
+            else:
+                # This close, first-order log and exp converge as fast, and cost far less.
+                step = (at[formulas.R] / break_even - 1) / log_slope
+                gamma *= 1 + step
             # A step doubles the correct digits.
             if abs(step) < (1 - gamma) * mpmath.mpf(10) ** -(accuracy // 2):
                 if accuracy == wanted:

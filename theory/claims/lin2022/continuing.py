@@ -106,10 +106,7 @@ def _verdict(outcome: Outcome, summary: str, training: _Training, *plots: Plot) 
         )
     )
     header = ("γ", "Steps to the policy", f"Steps to an error below {SMALL_ERROR:g}", "Final error")
-    medians = {
-        f"gamma = {gamma}": f"median steps to the policy {policy}, to the values {values}"
-        for gamma, policy, values, _ in rows
-    }
+    medians = {f"median steps to the policy at γ {gamma}": policy for gamma, policy, _, _ in rows}
     return Verdict(
         outcome,
         Evidence.MEASURED,

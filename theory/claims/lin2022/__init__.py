@@ -1,0 +1,2 @@
+"""Lin, Xing and Liu (2022), "Choice of discount rate in reinforcement learning with long-delay
+rewards", doi:10.23919/JSEE.2022.000040."""

@@ -1,0 +1,222 @@
+"""Reads SymPy terms as rational functions of unknowns, and proves that each is defined.
+
+A power, logarithm or sum becomes an unknown, an *atom*; equal arguments give the same atom. Its
+law (see `axioms`) is added to what is known. Exponents are split by b^(x+y) = b^x·b^y where that
+is valid, so γⁿ, γⁿ⁺¹ and γ²ⁿ share one atom. 0⁰ is 1.
+
+Terms are never substituted into, because SymPy would simplify the result. They are read in a
+*scope*, which gives each symbol its value.
+"""
+
+from collections.abc import Mapping
+from functools import lru_cache, reduce
+
+import sympy
+import z3
+from sympy import Dummy, Expr, Symbol
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean, BooleanAtom
+
+from theory.exact.evaluate import COMPARISONS
+from theory.proof import axioms
+from theory.proof.knowledge import Formula, Knowledge, polynomial
+from theory.proof.language import ProofError
+
+Scope = Mapping[Symbol, Expr]
+
+MAX_DEGREE = 64  # a higher power stays one atom
+MAX_ROOT = 12
+_CONTINUOUS = (Symbol, sympy.Add, sympy.Mul, sympy.Pow, sympy.exp, sympy.log)
+_CONNECTIVES = {sympy.And: z3.And, sympy.Or: z3.Or, sympy.Not: z3.Not}
+
+_normal = lru_cache(maxsize=20_000)(sympy.cancel)
+
+
+def is_whole(value: Expr) -> bool:
+    """Whether a value is a polynomial in integer unknowns with integer coefficients."""
+    if value.is_Add or value.is_Mul:
+        return all(is_whole(part) for part in value.args)
+    if value.is_Pow:
+        return bool(value.exp > 0) and is_whole(value.base)
+    return bool(value.is_Integer or (value.is_Dummy and value.is_integer))
+
+
+def require_continuous(function: Expr, variable: Symbol) -> None:
+    """These building blocks are continuous wherever they are defined."""
+    if variable.is_integer:
+        raise ProofError(f"{variable} is an integer, so nothing is continuous in it")
+    for part in sympy.preorder_traversal(function):
+        if part.has(variable) and not isinstance(part, _CONTINUOUS):
+            raise ProofError(f"{part} is not known to be smooth in {variable}")
+
+
+class Arithmetic(Knowledge):
+    def __init__(self, patience: float) -> None:
+        super().__init__(patience)
+        self.atoms: dict[tuple[object, ...], Dummy] = {}
+        self.laws_used: set[str] = set()
+        self._indices: list[Dummy] = []
+        self._sum_depth = 0
+
+    def require(self, goal: Formula, what: str) -> None:
+        if not self.shows(goal):
+            raise ProofError(f"cannot show {what}")
+
+    def whole(self, term: Expr | int, scope: Scope) -> Expr:
+        value = _normal(self.value(term, scope))
+        if not is_whole(value):
+            raise ProofError(f"cannot show that {term} is an integer")
+        return value
+
+    def formula(self, claim: Boolean, scope: Scope) -> Formula:
+        if isinstance(claim, BooleanAtom | bool):
+            return z3.BoolVal(bool(claim))
+        if isinstance(claim, Relational):
+            left, right = self.value(claim.lhs, scope), self.value(claim.rhs, scope)
+            return self.compare(left, claim.rel_op, right)
+        if isinstance(claim, sympy.Implies):
+            premise = self.formula(claim.args[0], scope)
+            with self.assuming(premise, keep=True):
+                return z3.Implies(premise, self.formula(claim.args[1], scope))
+        if type(claim) not in (*_CONNECTIVES, sympy.Equivalent):
+            raise ProofError(f"the checker does not know the formula {claim}")
+        parts = [self.formula(part, scope) for part in claim.args]
+        if isinstance(claim, sympy.Equivalent):
+            return z3.And([parts[0] == part for part in parts[1:]])
+        return _CONNECTIVES[type(claim)](*parts)
+
+    def compare(self, left: Expr, relation: str, right: Expr | int) -> Formula:
+        """Compares two values. Their denominators were shown to be non-zero when they were read."""
+        difference = left - right
+        numerator, denominator = difference.as_numer_denom()
+        signed = polynomial(numerator)
+        if is_whole(difference) and not difference.is_Integer:
+            self.add(z3.Or(signed <= -1, signed == 0, signed >= 1))
+        if relation not in ("==", "!="):
+            for factor in sympy.Mul.make_args(denominator):
+                below = polynomial(factor)
+                if factor.is_Rational and factor > 0:
+                    continue
+                if not self.plainly_shows(below > 0):
+                    signed = -signed if self.plainly_shows(below < 0) else signed * below
+        return COMPARISONS[relation](signed, 0)
+
+    def value(self, term: Expr | int, scope: Scope) -> Expr:
+        if isinstance(term, int):
+            return sympy.Integer(term)
+        if isinstance(term, sympy.Rational):
+            return term
+        if isinstance(term, Symbol):
+            if term not in scope:
+                raise ProofError(f"{term} is not a variable here")
+            return scope[term]
+        if isinstance(term, sympy.Sum):
+            return self._sum(term, scope)
+        if isinstance(term, sympy.Derivative):
+            return self._derivative(term, scope)
+        if type(term) not in (*axioms.LAWS, sympy.Add, sympy.Mul, sympy.exp):
+            raise ProofError(f"the checker does not know the term {term}")
+        parts = [self.value(part, scope) for part in term.args]
+        if term.is_Add or term.is_Mul:
+            return term.func(*parts)
+        if isinstance(term, sympy.exp):
+            return self._power(self.value(sympy.E, scope), parts[0], term)
+        if term.is_Pow:
+            return self._power(parts[0], parts[1], term)
+        if isinstance(term, sympy.Max | sympy.Min):
+            return reduce(lambda first, second: self._atom(type(term), first, second), parts)
+        if isinstance(term, sympy.log):
+            if len(parts) != 1:
+                raise ProofError(f"the checker does not know the term {term}")
+            self.require(self.compare(parts[0], ">", 0), f"that {term} is defined")
+        return self._atom(type(term), *parts)
+
+    def _atom(self, function: type, *arguments: Expr) -> Expr:
+        key = (function, *map(_normal, arguments))
+        if key not in self.atoms:
+            whole = function in (sympy.floor, sympy.ceiling)
+            self.atoms[key] = Dummy("@", integer=True) if whole else Dummy("@", real=True)
+        if function in axioms.LAWS:
+            self._apply_law(function, key[1:], self.atoms[key])
+        return self.atoms[key]
+
+    def _apply_law(self, function: type, arguments: tuple[Expr, ...], value: Expr) -> None:
+        law = axioms.LAWS[function]
+        scope = {**dict(zip(law.term.args, arguments, strict=True)), axioms.value: value}
+        self.add(z3.simplify(self.formula(law.fact, scope)))
+        self.laws_used.add(law.name)
+
+    def _power(self, base: Expr, exponent: Expr, term: Expr) -> Expr:
+        exponent = _normal(exponent)
+        if exponent.is_Integer and abs(exponent) <= MAX_DEGREE:
+            if exponent < 0:
+                self.require(self.compare(base, "!=", 0), f"that {term.base} is not zero")
+                if _normal(base) == 0:
+                    return sympy.S.Zero  # what is known here is contradictory: any value will do
+            return base**exponent
+        base = _normal(base)
+        positive = self.compare(base, ">", 0)
+        defined = [positive, z3.And(self.compare(base, "==", 0), self.compare(exponent, ">", 0))]
+        if is_whole(exponent):
+            defined += [self.compare(base, "!=", 0), self.compare(exponent, ">=", 0)]
+        if not self.plainly_shows(positive):
+            self.require(z3.Or(defined), f"that {term} is defined")
+        if base == 1:
+            return base
+        parts = [part.as_coeff_Mul() for part in sympy.Add.make_args(sympy.expand(exponent))]
+        if not (exponent.is_Rational or self._may_split(base, parts)):
+            return self._atom(sympy.Pow, base, exponent)
+        product = sympy.Mul(*(self._power_part(base, count, unit) for count, unit in parts))
+        self._apply_law(sympy.Pow, (base, exponent), product)
+        return product
+
+    def _may_split(self, base: Expr, parts: list[tuple[Expr, Expr]]) -> bool:
+        if self.plainly_shows(self.compare(base, ">", 0)):
+            return True
+        if not all(count.is_Integer and is_whole(unit) for count, unit in parts):
+            return False
+        return self.plainly_shows(self.compare(base, "!=", 0)) or all(
+            count > 0 and self.plainly_shows(self.compare(unit, ">=", 0)) for count, unit in parts
+        )
+
+    def _power_part(self, base: Expr, count: sympy.Rational, unit: Expr) -> Expr:
+        """base^(count·unit), as a whole power of base^unit or of one of its roots."""
+        if abs(count.p) > MAX_DEGREE or count.q > MAX_ROOT:
+            return self._atom(sympy.Pow, base, count * unit)
+        power = base if unit == 1 else self._atom(sympy.Pow, base, unit)
+        if count.q == 1:
+            return power**count.p
+        root = self._atom(sympy.Pow, base, unit / count.q)
+        self.add(self.compare(root**count.q, "==", power))
+        return root**count.p
+
+    def _sum(self, term: sympy.Sum, scope: Scope) -> Expr:
+        *inner, (index, first, last) = term.limits
+        summand = sympy.Sum(term.function, *inner) if inner else term.function
+        low, high = self.whole(first, scope), self.whole(last, scope)
+        self.require(self.compare(high, ">=", low - 1), f"that {term} does not run backwards")
+        # One index for each depth of nesting, so that equal sums get the same atom.
+        if self._sum_depth == len(self._indices):
+            self._indices.append(Dummy("index", integer=True))
+        place = self._indices[self._sum_depth]
+        in_range = z3.And(self.compare(low, "<=", place), self.compare(place, "<=", high))
+        self._sum_depth += 1
+        try:
+            with self.assuming(in_range):
+                general_term = self.value(summand, {**scope, index: place})
+        finally:
+            self._sum_depth -= 1
+        return self._atom(sympy.Sum, general_term, place, low, high)
+
+    def _derivative(self, term: sympy.Derivative, scope: Scope) -> Expr:
+        if term.derivative_count != 1:
+            raise ProofError("the checker knows first derivatives only")
+        function, (variable,) = term.expr, term.variables
+        require_continuous(function, variable)
+        self.value(function, scope)
+        for power in function.atoms(sympy.Pow):
+            if power.has(variable) and not power.exp.is_Integer:
+                relation = ">" if power.exp.has(variable) else "!="
+                smooth = self.compare(self.value(power.base, scope), relation, 0)
+                self.require(smooth, f"that {power} is differentiable")
+        return self.value(sympy.diff(function, variable), scope)

@@ -1,0 +1,117 @@
+"""A proof as indented sentences of words and formulas, for the terminal and the pages alike."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import sympy
+from sympy import Basic, Expr, Symbol
+from sympy.core.relational import Relational
+
+from theory.proof.language import (
+    Axiom,
+    Derive,
+    Evaluate,
+    Increasing,
+    Induction,
+    Lemma,
+    Root,
+    Steps,
+    Suppose,
+    Unfold,
+    Use,
+)
+
+Part: TypeAlias = str | Basic | Axiom | Lemma  # words, a formula, or a citation
+
+
+@dataclass(frozen=True)
+class Line:
+    depth: int
+    parts: tuple[Part, ...]
+
+
+def outline(lemma: Lemma) -> list[Line]:
+    lines = list(_lines(lemma.steps, 0))
+    if lemma.witness is not None:
+        lines.append(_line(0, "Take ", _equals(lemma.statement.exists, lemma.witness), "."))
+    return [*lines, _line(0, "The conclusion follows by real arithmetic.")]
+
+
+def _line(depth: int, *parts: Part | int) -> Line:
+    return Line(depth, tuple(sympy.Integer(p) if isinstance(p, int) else p for p in parts))
+
+
+def _equals(left: Expr | int, right: Expr | int) -> Basic:
+    return sympy.Eq(left, right, evaluate=False)
+
+
+def _instance(formula: Basic, values: Mapping[Symbol, Expr | int]) -> Basic:
+    """The formula at these values, without letting SymPy fold a relation to True."""
+    if isinstance(formula, Relational):
+        if formula.has(sympy.Derivative):
+            formula = formula.func(*(side.doit() for side in formula.args), evaluate=False)
+        exact = {symbol: sympy.S(value) for symbol, value in values.items()}
+        sides = [side.subs(exact, simultaneous=True) for side in formula.args]
+        if sides[0] == sides[1]:
+            with sympy.evaluate(False):
+                sides = [side.xreplace(exact) for side in formula.args]
+        return formula.func(*sides, evaluate=False)
+    if not formula.args:
+        return formula
+    return formula.func(*(_instance(part, values) for part in formula.args), evaluate=False)
+
+
+def _lines(steps: Steps, depth: int) -> Iterator[Line]:
+    for step in steps:
+        match step:
+            case Derive(fact):
+                yield _line(depth, "By real arithmetic, ", fact, ".")
+            case Evaluate(fact):
+                yield _line(depth, "By rigorous evaluation, ", fact, ".")
+            case Use(source, values):
+                fact = _instance(source.statement.then, values)
+                yield _line(depth, "By ", source, ", ", fact, ".")
+            case Suppose(assumption, fact, inner):
+                yield _line(depth, "Suppose that ", assumption, ".")
+                yield from _lines(inner, depth + 1)
+                yield _line(depth + 1, "Then ", fact, " by real arithmetic.")
+            case Induction(variable, start, end, fact, base, inductive):
+                yield _line(
+                    depth,
+                    "By induction on ",
+                    variable,
+                    " from ",
+                    start,
+                    " to ",
+                    end,
+                    ", ",
+                    fact,
+                    ".",
+                )
+                yield _line(depth + 1, "For ", _equals(variable, start), ":")
+                yield from _closed(base, depth + 2)
+                yield _line(depth + 1, "From ", variable, " to ", variable + 1, ":")
+                yield from _closed(inductive, depth + 2)
+            case Increasing(variable, start, end, function, inner, strict):
+                trend = " rises as " if strict else " does not fall as "
+                yield _line(
+                    depth, function, trend, variable, " goes from ", start, " to ", end, ":"
+                )
+                yield from _lines(inner, depth + 1)
+                slope = sympy.diff(function, variable)
+                sign = sympy.Gt if strict else sympy.Ge
+                yield _line(depth + 1, "Its derivative is ", sign(slope, 0, evaluate=False), ".")
+            case Root(variable, start, end, function):
+                yield _line(
+                    depth,
+                    *("By the intermediate value theorem, some ", variable, " between ", start),
+                    *(" and ", end, " has ", _equals(function, 0), "."),
+                )
+            case Unfold(total):
+                yield _line(depth, total, " is empty, or its last term plus the rest.")
+
+
+def _closed(steps: Steps, depth: int) -> Iterator[Line]:
+    yield from _lines(steps, depth)
+    yield _line(depth, "This follows by real arithmetic.")
