@@ -3,6 +3,7 @@
 It searches for nothing. Its rules are the step types of `language`, one method each.
 """
 
+from contextlib import suppress
 from dataclasses import InitVar, dataclass
 from weakref import WeakKeyDictionary
 
@@ -181,6 +182,9 @@ class Replay(Arithmetic):
             self._show(fact, scope)
         with self.assuming(premise, keep=True):
             self.add(self.formula(fact, scope))
+        # Without the assumption, the fact's powers may be read as other atoms. Cases join on those.
+        with suppress(ProofError):
+            self.add(z3.Implies(premise, self.formula(fact, scope)))
 
     def _between(
         self, step: Induction | Increasing | Root, scope: Scope

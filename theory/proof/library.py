@@ -1,10 +1,19 @@
 """General lemmas on powers, exp and log. The checker proves each from the axioms."""
 
-from sympy import And, E, Eq, Equivalent, Expr, Implies, Ne, Pow, Symbol, exp, log
+from sympy import Abs, And, E, Eq, Equivalent, Expr, Implies, Ne, Pow, Symbol, exp, log
 from sympy.logic.boolalg import Boolean
 
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER, LOG_OF_PRODUCT, a, b, k, x, y
-from theory.proof.language import Increasing, Induction, Lemma, Statement, Step, Suppose, Use
+from theory.proof.language import (
+    Derive,
+    Increasing,
+    Induction,
+    Lemma,
+    Statement,
+    Step,
+    Suppose,
+    Use,
+)
 
 t = Symbol("t", real=True)
 j = Symbol("j", integer=True)
@@ -99,22 +108,120 @@ ROOT_ORDER = _lemma(
     Use(POWER_ORDER, {b: b ** (1 / x)}),
 )
 
+EXPONENT_ORDER = _lemma(
+    "exponent-order",
+    [b > 0],
+    _same_order((b - 1) * x, (b - 1) * y, b**x, b**y),
+    Derive(b ** (x - y) > 0),
+)
+
+POWER_BY_LOGS = _lemma(
+    "power-by-logs",
+    [b > 0, y > 0],
+    _same_order(b**x, y, x * log(b), log(y)),
+    Use(LOG_OF_POWER),
+    Use(LOG_ORDER, {x: b**x}),
+)
+
+POWERS_BY_LOGS = _lemma(
+    "powers-by-logs",
+    [a > 0, b > 0],
+    _same_order(b**x, a**y, x * log(b), y * log(a)),
+    Use(LOG_OF_POWER, {b: a, x: y}),
+    Use(POWER_BY_LOGS, {y: a**y}),
+)
+
+POWER_TANGENT = _lemma(
+    "power-tangent",
+    [b > 0],
+    And(b**x >= 1 + x * log(b), Implies(Ne(b**x, 1), b**x > 1 + x * log(b))),
+    Use(LOG_OF_POWER),
+    Use(LOG_TANGENT, {x: b**x}),
+)
+
+POWER_STEEP_TANGENT = _lemma(
+    "power-tangent-through-zero",
+    [b > 0],
+    b**x >= E * x * log(b),
+    Use(LOG_OF_POWER),
+    Use(LOG_OF_E),
+    Use(LOG_OF_PRODUCT, {x: b**x / E, y: E}),
+    Use(LOG_TANGENT, {x: b**x / E}),
+)
+
+_LINE = 1 + k * (b - 1)
 BERNOULLI = _lemma(
     "bernoulli",
     [b >= 0, k >= 0],
-    b**k >= 1 + k * (b - 1),
-    Induction(j, 0, k, b**j >= 1 + j * (b - 1)),
+    b**k >= _LINE,
+    Induction(j, 0, k, (b**k >= _LINE).subs(k, j)),
 )
 
-GENERAL_LEMMAS = (
-    LOG_ORDER,
-    LOG_OF_EXP,
-    LOG_TANGENT,
-    LOG_ABOVE,
-    EXP_TANGENT,
-    POWER_OF_PRODUCT,
-    POWER_OF_POWER,
-    POWER_ORDER,
-    ROOT_ORDER,
-    BERNOULLI,
+STRICT_BERNOULLI = _lemma(
+    "strict-bernoulli",
+    [b >= 0, k >= 0],
+    Implies(And(k >= 2, Ne(b, 1)), b**k > _LINE),
+    Suppose(And(k >= 2, Ne(b, 1)), b**k > _LINE, (Induction(j, 2, k, (b**k > _LINE).subs(k, j)),)),
 )
+
+_REVERSED = b**k * (1 + k * (1 - b))
+REVERSE_BERNOULLI = _lemma(
+    "reverse-bernoulli",
+    [b >= 0, k >= 0],
+    And(_REVERSED <= 1, Implies(And(k >= 1, Ne(b, 1)), _REVERSED < 1)),
+    Induction(j, 0, k, (_REVERSED <= 1).subs(k, j)),
+    Suppose(
+        And(k >= 1, Ne(b, 1)), _REVERSED < 1, (Induction(j, 1, k, (_REVERSED < 1).subs(k, j)),)
+    ),
+)
+
+_PARABOLA = (b - 1) * (b**k - _LINE - k * (k - 1) / 2 * (b - 1) ** 2) >= 0
+SECOND_ORDER_BERNOULLI = _lemma(
+    "second-order-bernoulli",
+    [b >= 0, k >= 0],
+    _PARABOLA,
+    Induction(j, 0, k, _PARABOLA.subs(k, j)),
+)
+
+_CONVEXITY = x * (x - 1) * (b**x - 1 - x * (b - 1))
+_SLOPE_SIGN = (Derive(t ** (x - 1) > 0),)
+REAL_BERNOULLI = _lemma(
+    "real-bernoulli",
+    [b > 0],
+    _CONVEXITY >= 0,
+    Suppose(
+        b >= 1, _CONVEXITY >= 0, (Increasing(t, 1, b, _CONVEXITY.subs(b, t), _SLOPE_SIGN, False),)
+    ),
+    Suppose(
+        b < 1, _CONVEXITY >= 0, (Increasing(t, b, 1, -_CONVEXITY.subs(b, t), _SLOPE_SIGN, False),)
+    ),
+)
+
+WHOLE_POWER_OF_PRODUCT = _lemma(
+    "whole-power-of-product",
+    [k >= 0],
+    Eq((a * b) ** k, a**k * b**k),
+    Induction(j, 0, k, Eq((a * b) ** j, a**j * b**j)),
+)
+
+_SIZE = Eq(Abs(b**k, evaluate=False), Abs(b) ** k, evaluate=False)
+POWER_SIZE = _lemma(
+    "size-of-power",
+    [k >= 0],
+    _SIZE,
+    Induction(j, 0, k, Eq(Abs(b**j, evaluate=False), Abs(b) ** j, evaluate=False)),
+)
+
+POWER_GAP = _lemma(
+    "power-gap",
+    [a >= 0, a <= b, k >= 0],
+    And(
+        k * a**k * (b - a) <= a * (b**k - a**k),
+        b * (b**k - a**k) <= k * b**k * (b - a),
+        a**k <= b**k,
+    ),
+    Induction(j, 0, k, And(a**j <= b**j, j * a**j * (b - a) <= a * (b**j - a**j))),
+    Induction(j, 0, k, And(a**j <= b**j, b * (b**j - a**j) <= j * b**j * (b - a))),
+)
+
+GENERAL_LEMMAS = tuple(value for value in list(globals().values()) if isinstance(value, Lemma))

@@ -1,0 +1,170 @@
+"""`find_proof` tries tactics from cheap to costly, and has the checker replay what they find."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import sympy
+from sympy import And, Equivalent, Expr, Implies, Symbol
+from sympy.logic.boolalg import Boolean
+
+from theory.proof.checker import Replay, check
+from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps, Suppose
+from theory.proof.search.calculus import by_derivative
+from theory.proof.search.close import close
+from theory.proof.search.induction import Tactic, by_induction, by_late_induction, closed_forms
+from theory.proof.search.instances import ADVANCED, EVERYDAY, special_terms
+from theory.proof.search.position import OutOfTime, Position
+
+_SEARCH_PATIENCE = 1.0
+
+
+@dataclass(frozen=True)
+class Search:
+    """`lemma` has been accepted by the checker. Without one, `tried` says what was done."""
+
+    lemma: Lemma | None
+    tried: tuple[str, ...]
+
+
+def find_proof(
+    name: str,
+    statement: Statement,
+    example: Mapping[Symbol, Expr],
+    *,
+    lemmas: Sequence[Lemma] = (),
+    hints: Sequence[Boolean | Step] = (),
+    seconds: float = 10.0,
+) -> Search:
+    """A hint is a step to take, or a fact to prove first. `lemmas` may be cited."""
+    tried: list[str] = []
+    replay = Replay(_SEARCH_PATIENCE)
+    try:
+        scope, waiting = replay.open(statement)
+        assumed = tuple(given for given in statement.given if given not in waiting)
+        citable = tuple(lemma for lemma in lemmas if lemma.statement.exists is None)
+        position = Position(replay, scope, assumed, citable, time.monotonic() + seconds)
+        goal = Implies(And(*waiting), statement.then)
+        steps = _search(position, goal, hints, tried)
+        if steps is not None:
+            lemma = Lemma(name, statement, dict(example), steps)
+            check(lemma)
+            return Search(lemma, tuple(tried))
+    except OutOfTime:
+        tried.append("then the time ran out")
+    except ProofError as error:
+        tried.append(f"then the checker objected: {error}")
+    return Search(None, tuple(dict.fromkeys(tried)))
+
+
+def _search(
+    position: Position, goal: Boolean, hints: Sequence[Boolean | Step], tried: list[str]
+) -> Steps | None:
+    steps: Steps = ()
+    for hint in hints:
+        if isinstance(hint, Step):
+            position.replay.run((hint,), position.scope)
+            steps += (hint,)
+            continue
+        with position.supposing():
+            found = _prove(position, hint, [])
+        if found is not None and position.take((*found, Derive(hint))):
+            steps += (*found, Derive(hint))
+            position = replace(position, assumed=(*position.assumed, hint))
+        else:
+            tried.append(f"the hint {hint}, which was not proved")
+    found = _prove(position, goal, tried)
+    if found is None:
+        # If a term is the obstacle, the checker's own message names it.
+        position.replay.formula(goal, position.scope)
+        return None
+    return steps + found
+
+
+def _everyday(position: Position, goal: Boolean) -> Steps | None:
+    return close(position, goal, EVERYDAY)
+
+
+def _advanced(position: Position, goal: Boolean) -> Steps | None:
+    return close(position, goal, ADVANCED)
+
+
+def _any_lemmas(position: Position, goal: Boolean) -> Steps | None:
+    return close(position, goal, EVERYDAY + ADVANCED)
+
+
+def _derivatives(position: Position, goal: Boolean, depth: int) -> Steps | None:
+    steps = _everyday(position, goal)
+    if steps is None and depth > 0:
+        return by_derivative(position, goal, partial(_derivatives, depth=depth - 1))
+    return steps
+
+
+def _prove(position: Position, goal: Boolean, tried: list[str], *, split: int = 2) -> Steps | None:
+    sums, position = closed_forms(position, goal, _any_lemmas)
+    deeper = partial(_prove, tried=tried, split=split)
+    tactics: dict[str, Tactic] = {
+        "real arithmetic with the standard bounds": _everyday,
+        "the conclusion's parts one by one": partial(_by_parts, prove=deeper),
+        "induction": partial(by_induction, finish=_everyday),
+        "logarithms and finer bounds on powers": _advanced,
+        "derivatives": partial(by_derivative, finish=partial(_derivatives, depth=2)),
+        "cases on the sign of a base": partial(_by_cases, prove=partial(deeper, split=split - 1)),
+        "induction after the first few cases": partial(by_late_induction, finish=_everyday),
+        "induction with logarithms": partial(by_induction, finish=_any_lemmas),
+    }
+    for name, tactic in tactics.items():
+        if name.startswith("cases") and split == 0:
+            continue
+        tried.append(name)
+        steps = tactic(position, goal)
+        if steps is not None:
+            return sums + steps
+    return None
+
+
+def _supposed(position: Position, assumption: Boolean, fact: Boolean, prove: Tactic) -> Step | None:
+    with suppress(ProofError), position.supposing(assumption) as inside:
+        steps = prove(inside, fact)
+        return None if steps is None else Suppose(assumption, fact, steps)
+    return None
+
+
+def _by_parts(position: Position, goal: Boolean, prove: Tactic) -> Steps | None:
+    if isinstance(goal, And):
+        parts = [(sympy.true, part) for part in goal.args]
+    elif isinstance(goal, Equivalent):
+        parts = list(zip(goal.args, (*goal.args[1:], goal.args[0]), strict=True))
+    elif isinstance(goal, Implies):
+        parts = [goal.args]
+    else:
+        return None
+    steps: Steps = ()
+    for assumption, fact in parts:
+        step = _supposed(position, assumption, fact, prove)
+        if not isinstance(step, Suppose):
+            return None
+        steps += (*step.steps, Derive(fact)) if assumption is sympy.true else (step,)
+    return steps
+
+
+def _splits(position: Position, goal: Boolean) -> Iterator[Boolean]:
+    terms = special_terms(sympy.Tuple(goal, *position.assumed))
+    bases = [term.base for term in terms if term.is_Pow]
+    conditions = [base > 0 for base in bases] + [
+        a.args[0] >= 0 for a in sympy.ordered(goal.atoms(sympy.Abs))
+    ]
+    for condition in conditions:
+        if not position.shows(condition) and not position.shows(~condition):
+            yield condition
+
+
+def _by_cases(position: Position, goal: Boolean, prove: Tactic) -> Steps | None:
+    condition = next(_splits(position, goal), None)
+    if condition is None:
+        return None
+    otherwise = _supposed(position, ~condition, goal, prove)
+    case = otherwise and _supposed(position, condition, goal, prove)
+    return None if otherwise is None or case is None else (case, otherwise)
