@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from theory.claims.verdict import Outcome, Verdict
@@ -18,6 +19,7 @@ class Claim:
 
     A claim that is expected to be refuted names its `correction`, a claim that is checked too.
     `formal` holds the parts of the statement as the proof checker reads them, where it can.
+    `source` and `line` say where a researcher made the claim; the ledger's have none.
     """
 
     id: str
@@ -27,3 +29,6 @@ class Claim:
     note: str = ""
     correction: Claim | None = None
     formal: tuple[Statement, ...] = ()
+    using: tuple[Claim, ...] = ()
+    source: Path | None = None
+    line: int | None = None
