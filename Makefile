@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: verify test lint install
+.PHONY: verify test lint docs install
 
 verify: $(INSTALLED)
 	$(BIN)/farsighted verify
@@ -19,6 +19,9 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(INSTALLED)
+	$(BIN)/python -m sphinx --fail-on-warning --fresh-env --quiet docs docs/_build
+
 install: $(INSTALLED)
 
 $(BIN)/python:
@@ -27,5 +30,5 @@ $(BIN)/python:
 
 # When only the extension's sources have changed, it is rebuilt without the network.
 $(INSTALLED): pyproject.toml $(wildcard sim/*.pyx sim/*.pxd sim/*.h) | $(BIN)/python
-	$(INSTALL) $(if $(filter pyproject.toml,$?),-e '.[dev]',--no-deps --no-build-isolation -e .)
+	$(INSTALL) $(if $(filter pyproject.toml,$?),-e '.[dev,docs]',--no-deps --no-build-isolation -e .)
 	@touch $@
