@@ -153,7 +153,9 @@ def _power(base: Number, exponent: Number) -> Number:
     if base == 1:
         return fmpq(1)
     if isinstance(exponent, fmpq) and exponent.q == 1:
-        if isinstance(base, fmpq) and abs(exponent) * base.height_bits() <= MAX_EXACT_BITS:
+        # Huge fractions are slow, so they wait until a ball of lower precision has failed.
+        exact_bits = MAX_EXACT_BITS * min(ctx.prec, PRECISIONS[-1]) // PRECISIONS[-1]
+        if isinstance(base, fmpq) and abs(exponent) * base.height_bits() <= exact_bits:
             return base ** int(exponent.p)
         if exponent < 0 and not (base > 0 or base < 0):
             raise _Unsettled
