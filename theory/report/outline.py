@@ -1,13 +1,13 @@
 """A proof as indented sentences of words and formulas, for the terminal and the pages alike."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import sympy
-from sympy import Basic, Expr, Symbol
-from sympy.core.relational import Relational
+from sympy import Basic, Expr
 
+from theory.proof.instance import instance
 from theory.proof.language import (
     Axiom,
     Derive,
@@ -46,22 +46,6 @@ def _equals(left: Expr | int, right: Expr | int) -> Basic:
     return sympy.Eq(left, right, evaluate=False)
 
 
-def _instance(formula: Basic, values: Mapping[Symbol, Expr | int]) -> Basic:
-    """The formula at these values, without letting SymPy fold a relation to True."""
-    if isinstance(formula, Relational):
-        if formula.has(sympy.Derivative):
-            formula = formula.func(*(side.doit() for side in formula.args), evaluate=False)
-        exact = {symbol: sympy.S(value) for symbol, value in values.items()}
-        sides = [side.subs(exact, simultaneous=True) for side in formula.args]
-        if sides[0] == sides[1]:
-            with sympy.evaluate(False):
-                sides = [side.xreplace(exact) for side in formula.args]
-        return formula.func(*sides, evaluate=False)
-    if not formula.args:
-        return formula
-    return formula.func(*(_instance(part, values) for part in formula.args), evaluate=False)
-
-
 def _lines(steps: Steps, depth: int) -> Iterator[Line]:
     for step in steps:
         match step:
@@ -70,7 +54,7 @@ def _lines(steps: Steps, depth: int) -> Iterator[Line]:
             case Evaluate(fact):
                 yield _line(depth, "By rigorous evaluation, ", fact, ".")
             case Use(source, values):
-                fact = _instance(source.statement.then, values)
+                fact = instance(source.statement.then, values)
                 yield _line(depth, "By ", source, ", ", fact, ".")
             case Suppose(assumption, fact, inner):
                 yield _line(depth, "Suppose that ", assumption, ".")

@@ -9,8 +9,9 @@ from sympy import And, Eq, Expr, Implies, Sum, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from theory.proof.instance import instance
 from theory.proof.language import Induction, ProofError, Steps, Suppose
-from theory.proof.search.instances import special_terms
+from theory.proof.search.instances import last_term, special_terms
 from theory.proof.search.position import Position
 
 Tactic = Callable[[Position, Boolean], Steps | None]
@@ -29,7 +30,7 @@ def _induct(
     position: Position, index: Symbol, start: Expr, end: Expr, fact: Boolean, finish: Tactic
 ) -> Induction | None:
     try:
-        first, following = fact.subs(index, start), fact.subs(index, index + 1)
+        first, following = instance(fact, {index: start}), instance(fact, {index: index + 1})
         with position.supposing(index >= start, index <= end, new=index) as inside:
             if inside.looks_false(fact):
                 return None
@@ -41,6 +42,20 @@ def _induct(
     return None if step is None or base is None else Induction(index, start, end, fact, base, step)
 
 
+def _closed_form(total: Sum) -> Expr:
+    """SymPy's formula for a ratio other than 1. Bases are hidden, so they stay as written."""
+    powers = (p for p in total.function.atoms(sympy.Pow) if p.exp.has(*total.variables))
+    hidden = {p.base: sympy.Dummy(positive=True) for p in powers if p.base != 1}
+    summand = total.function.replace(
+        lambda part: part.is_Pow and part.base in hidden and part.exp.has(*total.variables),
+        lambda power: hidden[power.base] ** power.exp,
+    )
+    closed = Sum(sympy.powsimp(sympy.expand_power_exp(summand)), *total.limits).doit()
+    generic = closed.replace(sympy.Piecewise, lambda *arms: arms[-1].expr)
+    generic = sympy.expand_power_base(generic)
+    return generic.xreplace({dummy: base for base, dummy in hidden.items()})
+
+
 def closed_forms(position: Position, goal: Boolean, finish: Tactic) -> tuple[Steps, Position]:
     """Proves and adds the closed form that SymPy proposes for each sum that has one."""
     steps: Steps = ()
@@ -50,7 +65,7 @@ def closed_forms(position: Position, goal: Boolean, finish: Tactic) -> tuple[Ste
         *inner, (place, first, last) = total.limits
         index = position.fresh(goal, integer=True)
         partial = Sum(total.function, *inner, (place, first, index))
-        closed = sympy.powsimp(partial).doit().replace(sympy.Piecewise, lambda *arms: arms[-1].expr)
+        closed = _closed_form(partial)
         if closed.has(Sum):
             continue
         # Multiplied through, the identity also holds where the ratio is 1.
@@ -66,7 +81,9 @@ def closed_forms(position: Position, goal: Boolean, finish: Tactic) -> tuple[Ste
             found = _induct(position, index, start, last, fact, finish)
             if found is not None and position.take((found,)):
                 steps += (found,)
-                position = replace(position, assumed=(*position.assumed, fact.subs(index, last)))
+                position = replace(
+                    position, assumed=(*position.assumed, instance(fact, {index: last}))
+                )
                 break
     return steps, position
 
@@ -85,19 +102,20 @@ def _starts(position: Position, variable: Symbol) -> list[Expr]:
 
 def _invariants(position: Position, goal: Boolean, n: Symbol, index: Symbol) -> Iterator[Boolean]:
     """The goal itself, the goal under its hypotheses, and then the goal with room to spare."""
-    fact = goal.subs(n, index)
+    fact = instance(goal, {n: index})
     yield fact
-    conditions = [h.subs(n, index) for h in position.assumed if h.has(n) and special_terms(h)]
+    conditions = [
+        instance(h, {n: index}) for h in position.assumed if h.has(n) and special_terms(h)
+    ]
     if conditions:
         yield Implies(And(*conditions), fact)
     gap = margin(fact)
     if gap is None:
         return
     for term in special_terms(fact):
-        if isinstance(term, Sum) and term.has(index) and len(term.limits) == 1:
-            last_term = term.function.subs(term.limits[0][0], term.limits[0][2])
-            for spare in (last_term, index * last_term, 1 / (index + 1)):
-                yield gap >= spare
+        if isinstance(term, Sum) and term.has(index):
+            for spare in (last_term(term), index * last_term(term), 1 / (index + 1)):
+                yield sympy.Ge(gap, spare, evaluate=False)
         elif term.is_Pow and term.exp.has(index) and term.base.has(index):
             # The base stays at n while the exponent climbs to it.
             rate = term.base.subs(index, n) - 1
@@ -123,7 +141,7 @@ def by_late_induction(position: Position, goal: Boolean, finish: Tactic) -> Step
     """Takes the first few values one by one, where the inductive step works only after them."""
     index = position.fresh(goal, integer=True)
     for n in sorted((symbol for symbol in goal.free_symbols if symbol.is_integer), key=str):
-        fact = goal.subs(n, index)
+        fact = instance(goal, {n: index})
         for start in _starts(position, n)[-1:]:
             cases: Steps = ()
             for value in (start + offset for offset in range(_MAX_SEPARATE_CASES)):
@@ -152,5 +170,5 @@ def _case(
         if inside.shows(goal):
             return Suppose(condition, goal)
         found = _induct(inside, index, start, n, fact, finish)
-        return found and Suppose(condition, goal, (found,))
+        return None if found is None else Suppose(condition, goal, (found,))
     return None

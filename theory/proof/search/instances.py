@@ -34,6 +34,11 @@ def special_terms(formula: Basic) -> list[Expr]:
     return [term for term in dict.fromkeys(found) if term.free_symbols <= free]
 
 
+def last_term(total: Sum) -> Expr:
+    *inner, (index, _, last) = total.limits
+    return (Sum(total.function, *inner) if inner else total.function).subs(index, last)
+
+
 @dataclass(frozen=True)
 class Terms:
     """`powers` lists each power as written, and then the parts that the checker splits it into."""
@@ -49,6 +54,8 @@ class Terms:
     def of(cls, goal: Basic, assumed: Sequence[Basic], lemmas: Sequence[Lemma]) -> "Terms":
         whole = sympy.Tuple(goal, *reversed(assumed))
         terms = special_terms(whole)
+        ends = (last_term(term) for term in terms if isinstance(term, Sum))
+        terms = list(dict.fromkeys([*terms, *special_terms(sympy.Tuple(*ends))]))
         written = [_as_power(term) for term in terms if not isinstance(term, log | Sum)]
         parts = [
             (base, unit)
@@ -201,6 +208,9 @@ def _log_identities(terms: Terms) -> Iterator[Step]:
     for first, second in permutations(terms.log_arguments, 2):
         yield Use(LOG_OF_PRODUCT, {x: first, y: second / first})
         yield from _log_bounds(second / first)
+    for argument, scale in product(terms.log_arguments, (E, 1 / E)):
+        yield from (Use(LOG_OF_PRODUCT, {x: argument, y: scale}), *_expanded_log(scale))
+        yield from _log_bounds(argument * scale)
 
 
 def _finer_powers(terms: Terms) -> Iterator[Step]:
@@ -211,7 +221,7 @@ def _finer_powers(terms: Terms) -> Iterator[Step]:
         yield Use(library.SECOND_ORDER_BERNOULLI, {b: base, k: exponent})
         yield Use(library.POWER_SIZE, {b: base, k: exponent})
         if base.is_Mul:
-            yield from _product_rule(*base.as_two_terms(), exponent)
+            yield from _product_rule(base.args[0], base / base.args[0], exponent)
         if not exponent.is_integer:
             yield Use(library.POWER_OF_POWER, {b: base, x: exponent, y: 1 / exponent})
 

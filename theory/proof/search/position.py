@@ -17,9 +17,8 @@ from theory.proof.arithmetic import Scope
 from theory.proof.checker import Replay, declare
 from theory.proof.language import Lemma, ProofError, Steps
 
-_REALS = [
-    Rational(text) for text in "0 1/100 1/10 1/3 1/2 3/4 9/10 99/100 1 3/2 4 30 -1/2 -3".split()
-]
+_REALS = [Rational(hundredths, 100) for hundredths in (0, 1, 10, 33, 50, 75, 90, 99, 100)]
+_REALS += [Rational(halves, 2) for halves in (3, 8, 60, -1, -6)]
 _INTEGERS = [sympy.Integer(number) for number in (0, 1, 1, 2, 2, 3, 4, 5, 7, 12, 30, -1)]
 _PROBES = 150
 
@@ -44,7 +43,7 @@ class Position:
 
     def shows(self, fact: Boolean) -> bool:
         try:
-            return self.replay.plainly_shows(self.replay.formula(fact, self.scope))
+            return self.replay.shows(self.replay.formula(fact, self.scope))
         except ProofError:
             return False
 

@@ -1,0 +1,21 @@
+"""Substitution into a formula that never lets SymPy fold a relation to True or False."""
+
+from collections.abc import Mapping
+
+import sympy
+from sympy import Basic, Expr, Symbol
+from sympy.core.relational import Relational
+
+
+def instance(formula: Basic, values: Mapping[Symbol, Expr | int]) -> Basic:
+    if isinstance(formula, Relational):
+        written = [side.doit() if side.has(sympy.Derivative) else side for side in formula.args]
+        exact = {symbol: sympy.S(value) for symbol, value in values.items()}
+        sides = [side.subs(exact, simultaneous=True) for side in written]
+        if sides[0] == sides[1] and not formula.has(sympy.Sum):
+            with sympy.evaluate(False):
+                sides = [side.xreplace(exact) for side in written]
+        return formula.func(*sides, evaluate=False)
+    if not formula.args:
+        return formula
+    return formula.func(*(instance(part, values) for part in formula.args), evaluate=False)
