@@ -4,9 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from theory.claims.ledger import verify as verify
+    from theory.claims.claim import Claim as Claim
+    from theory.claims.files import verify as verify
     from theory.errors import FarsightedError as FarsightedError
     from theory.errors import InputError as InputError
+    from theory.proof.language import Derive as Derive
+    from theory.proof.language import Evaluate as Evaluate
+    from theory.proof.language import Increasing as Increasing
+    from theory.proof.language import Induction as Induction
+    from theory.proof.language import Root as Root
+    from theory.proof.language import Suppose as Suppose
+    from theory.proof.language import Unfold as Unfold
+    from theory.proof.language import Use as Use
+    from theory.report.folder import write_report as write_report
+    from theory.report.gate import claim_tests as claim_tests
+    from theory.report.own import claim as claim
     from theory.treasure.threshold import Threshold as Threshold
     from theory.treasure.threshold import threshold as threshold
 
@@ -15,7 +27,19 @@ _HOMES = {
     "InputError": "theory.errors",
     "Threshold": "theory.treasure.threshold",
     "threshold": "theory.treasure.threshold",
-    "verify": "theory.claims.ledger",
+    "verify": "theory.claims.files",
+    "write_report": "theory.report.folder",
+    "Claim": "theory.claims.claim",
+    "claim": "theory.report.own",
+    "claim_tests": "theory.report.gate",
+    "Derive": "theory.proof.language",
+    "Evaluate": "theory.proof.language",
+    "Increasing": "theory.proof.language",
+    "Induction": "theory.proof.language",
+    "Root": "theory.proof.language",
+    "Suppose": "theory.proof.language",
+    "Unfold": "theory.proof.language",
+    "Use": "theory.proof.language",
 }
 
 if not TYPE_CHECKING:  # Hidden from type checkers, so that they still catch a misspelt name.

@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from theory.claims.claim import Claim
 from theory.claims.verdict import Outcome, Verdict
+from theory.errors import InputError
+
+MAX_SECONDS = 86_400
+
+# While set, it replaces the time limit of each researcher's claim, and of those beneath it.
+seconds_override: ContextVar[float | None] = ContextVar("seconds", default=None)
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,33 @@ def with_corrections(claims: Iterable[Claim]) -> tuple[Claim, ...]:
     return tuple(dict.fromkeys(listed))
 
 
+def matching(prefix: str, claims: Sequence[Claim]) -> list[Claim]:
+    """The claim with this id, or else those whose ids start with it."""
+    named = [claim for claim in claims if claim.id == prefix]
+    matches = named or [claim for claim in claims if claim.id.startswith(prefix)]
+    if not matches:
+        ids = [claim.id for claim in claims]
+        close = [id for id in ids if prefix in id] or get_close_matches(prefix, ids)
+        advice = f" Did you mean {' or '.join(close[:3])}?" if close else ""
+        raise InputError(f"no claim's id starts with {prefix!r}.{advice}")
+    return matches
+
+
+def read_seconds(seconds: object) -> float:
+    if not isinstance(seconds, int | float) or not 0 < seconds <= MAX_SECONDS:
+        raise InputError(f"seconds must be above 0 and at most {MAX_SECONDS}, not {seconds!r}")
+    return float(seconds)
+
+
+@contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    token = seconds_override.set(None if seconds is None else read_seconds(seconds))
+    try:
+        yield
+    finally:
+        seconds_override.reset(token)
+
+
 def run_claim(claim: Claim) -> Result:
     started = time.perf_counter()
     try:
@@ -53,11 +89,15 @@ def run_claim(claim: Claim) -> Result:
 
 
 def run_claims(
-    claims: Iterable[Claim], *, on_start: Callable[[Claim], None] | None = None
+    claims: Iterable[Claim],
+    *,
+    on_start: Callable[[Claim], None] | None = None,
+    seconds: float | None = None,
 ) -> Verification:
     results = []
-    for claim in with_corrections(claims):
-        if on_start is not None:
-            on_start(claim)
-        results.append(run_claim(claim))
+    with time_limit(seconds):
+        for claim in with_corrections(claims):
+            if on_start is not None:
+                on_start(claim)
+            results.append(run_claim(claim))
     return Verification(tuple(results))

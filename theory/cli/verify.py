@@ -1,10 +1,16 @@
 """`farsighted verify`."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from theory.cli.common import ExitStatus, JsonOption, print_json, progress, stdout
+from theory.errors import InputError
 
 if TYPE_CHECKING:
     from theory.claims.run import Verification
@@ -12,20 +18,61 @@ if TYPE_CHECKING:
 Targets = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[ID-PREFIX]...",
+        metavar="[ID-PREFIX | FILE.py[::ID]]...",
         help="The claims to check; all of the ledger by default. One id shows its detail.",
         show_default=False,
     ),
 ]
+SecondsOption = Annotated[
+    float | None,
+    typer.Option("--seconds", help="The time limit for each claim in a file, in place of its own."),
+]
+JunitOption = Annotated[
+    Path | None,
+    typer.Option("--junit", metavar="FILE", dir_okay=False, help="Also write JUnit XML here."),
+]
 
 
-def run_targets(targets: list[str] | None) -> "Verification":
-    from theory.claims.ledger import select
+def run_targets(targets: list[str] | None, *, seconds: float | None = None) -> "Verification":
+    from theory.claims.files import collect
     from theory.claims.run import run_claims
 
-    claims = select(*targets or ())
-    with progress("Verifying", total=len(claims)) as advance:
-        return run_claims(claims, on_start=lambda claim: advance(description=claim.id))
+    with _prints_to_stderr():
+        claims = collect(*targets or ())
+        with progress("Verifying", total=len(claims)) as advance:
+            return run_claims(
+                claims, on_start=lambda claim: advance(description=claim.id), seconds=seconds
+            )
+
+
+@contextmanager
+def _prints_to_stderr() -> Iterator[None]:
+    """Keeps what a claims file prints, also from C or a subprocess, out of our own output."""
+    sys.stdout.flush()
+    real_stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(real_stdout, 1)
+        os.close(real_stdout)
+
+
+def _write_junit(verification: "Verification", path: Path) -> None:
+    from theory.report.junit import as_junit
+
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(as_junit(verification))
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def exit_status(verification: "Verification") -> ExitStatus:
@@ -37,11 +84,21 @@ def exit_status(verification: "Verification") -> ExitStatus:
     return ExitStatus.UNDECIDED if outcomes else ExitStatus.OK
 
 
-def verify(targets: Targets = None, as_json: JsonOption = False) -> ExitStatus:
+def verify(
+    targets: Targets = None,
+    as_json: JsonOption = False,
+    junit: JunitOption = None,
+    seconds: SecondsOption = None,
+) -> ExitStatus:
     """Check claims, and fail if an outcome is not the expected one."""
     from theory.report import verdicts
 
-    verification = run_targets(targets)
+    # `--junit claims.py` is an easy slip, and must not cost the file.
+    if junit is not None and junit.suffix != ".xml" and (junit.exists() or junit.suffix == ".py"):
+        raise InputError(f"--junit would overwrite {junit}. Name a file that ends in .xml")
+    verification = run_targets(targets, seconds=seconds)
+    if junit is not None:
+        _write_junit(verification, junit)
     first, *others = (result.claim for result in verification.results)
     if as_json:
         print_json(verdicts.as_json(verification))

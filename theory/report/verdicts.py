@@ -89,6 +89,8 @@ def overview(verification: Verification) -> RenderableType:
         statement = Text.assemble((claim.id, "bold"), "  ", claim.statement)
         if verdict.counterexample:
             statement.append(f"\nCounterexample: {counterexample_text(verdict)}", "magenta")
+        if result.as_expected and verdict.outcome is Outcome.UNDECIDED:
+            statement.append(f"\n{verdict.summary}", "yellow")
         grid.add_row(_outcome(result), verdict.evidence or "", statement)
     surprises = [Text(f"\n{surprise_text(result)}") for result in verification.surprises]
     return Group(grid, *surprises, Text(f"\n{tally(verification)}"))

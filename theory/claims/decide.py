@@ -1,0 +1,191 @@
+"""Decides a researcher's statement: the searches run in workers, and the checker has the last word.
+
+The order is a quick search for a counterexample, a point that meets the hypotheses, a proof, and
+then a search for a counterexample with the time that is left.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Any, TypeVar
+
+from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
+
+from theory.claims.claim import Claim
+from theory.claims.formal import proof_verdict, refutation
+from theory.claims.reading import unknown_term
+from theory.claims.run import run_claim
+from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.claims.worker import OutOfTime, Shared, WorkerFailed, existing_lemmas, limited
+from theory.proof.checker import check
+from theory.proof.counterexamples import contradictory, find_counterexample, find_example
+from theory.proof.language import Lemma, ProofError, Statement, Step, Steps, Use
+from theory.proof.library import GENERAL_LEMMAS
+from theory.proof.search.prover import find_proof
+
+T = TypeVar("T")
+Point = Mapping[Symbol, Expr]
+
+QUICK_SECONDS = 0.4
+# A stage is asked to stop early enough to answer before it is killed.
+_ANSWER_SHARE = 0.85
+
+
+@dataclass(frozen=True)
+class Problem:
+    id: str
+    statement: Statement
+    hints: tuple[Boolean | Step, ...]
+    proof: Steps | None
+    using: tuple[Claim, ...]
+
+
+def cited_claims(steps: Sequence[Any]) -> Iterator[Claim]:
+    """The claims that `Use` steps name, at any depth."""
+    for step in steps:
+        if isinstance(step, Use) and isinstance(source := _source(step), Claim):
+            yield source
+        for inner in _inner_steps(step).values():
+            yield from cited_claims(inner)
+
+
+def decide(problem: Problem, *, seconds: float) -> Verdict:
+    if (term := unknown_term(problem.statement)) is not None:
+        return _undecided(f"Neither the checker nor exact evaluation knows the term {term}.")
+    support = {claim: run_claim(claim).verdict for claim in problem.using}
+    _check_library()
+    return _Attempt(problem, support, seconds).verdict()
+
+
+@cache
+def _check_library() -> None:
+    """Checked here once, the general lemmas are already theorems in every worker."""
+    for lemma in GENERAL_LEMMAS:
+        check(lemma)
+
+
+class _Attempt:
+    def __init__(self, problem: Problem, support: Mapping[Claim, Verdict], seconds: float) -> None:
+        self.problem, self.support, self.seconds = problem, support, seconds
+        self.statement = problem.statement
+        self.deadline = time.monotonic() + seconds
+        self.findings: list[str] = []
+
+    def verdict(self) -> Verdict:
+        quick = "The first search for a counterexample"
+        if verdict := self._stage(quick, 0.3, lambda s: self._refute(min(s, QUICK_SECONDS))):
+            return verdict
+        example = self._stage("The search for values that meet the hypotheses", 0.4, self._example)
+        if isinstance(example, Verdict):
+            return example
+        if verdict := self._proved(example):
+            return verdict
+        if verdict := self._stage("The last search for a counterexample", 1, self._refute):
+            return verdict
+        self.findings.append(f"No counterexample was found. The limit was {self.seconds:g} s.")
+        return _undecided(" ".join(self.findings))
+
+    def _stage(
+        self, name: str, share: float, work: Callable[[float], T], shared: Shared | None = None
+    ) -> T | None:
+        """Gives `work` a share of the time left. One that hangs or fails does not stop the rest."""
+        seconds = share * (self.deadline - time.monotonic())
+        try:
+            return limited(lambda: work(_ANSWER_SHARE * seconds), seconds=seconds, shared=shared)
+        except OutOfTime:
+            self.findings.append(f"{name} ran out of time.")
+        except WorkerFailed as error:
+            self.findings.append(f"{name} failed: {error}.")
+        return None
+
+    def _refute(self, seconds: float) -> Verdict | None:
+        found = find_counterexample(self.statement, seconds=seconds)
+        if found is None:
+            return None
+        if found.undefined is not None:
+            values = ", ".join(f"{x} = {found.point[x]}" for x in self.statement.variables)
+            return _undecided(
+                f"The statement is undefined{' at ' * bool(values)}{values}: {found.undefined}. "
+                "Add a hypothesis that rules this out."
+            )
+        verdict = refutation(self.statement, found.point)
+        return verdict if verdict.outcome is Outcome.REFUTED else None
+
+    def _example(self, seconds: float) -> Point | Verdict | None:
+        example = find_example(self.statement, seconds=seconds / 2)
+        if example is None and contradictory(self.statement, seconds=seconds / 2):
+            return _undecided(
+                "The hypotheses are contradictory: no values meet them, so the claim says nothing."
+            )
+        return example
+
+    def _proved(self, example: Point | None) -> Verdict | None:
+        obstacles = [
+            f"It rests on {claim.id}, which is not proved: its outcome is {verdict.outcome}"
+            + (f" ({verdict.evidence})." if verdict.outcome is Outcome.HOLDS else ".")
+            for claim, verdict in self.support.items()
+            if (verdict.outcome, verdict.evidence) != (Outcome.HOLDS, Evidence.PROVED)
+        ]
+        if example is None:
+            obstacles.append("No values were found that meet the hypotheses, as a proof needs.")
+        if example is None or obstacles:
+            self.findings += obstacles
+            return None
+        found = self._stage("The proof", 0.7, lambda s: self._prove(example, s), existing_lemmas())
+        if isinstance(found, Lemma):
+            # The worker's word counts for nothing: its steps must prove our statement, here.
+            lemma = replace(found, name=self.problem.id, statement=self.statement)
+            try:
+                return proof_verdict([check(lemma, patience=self.seconds)])
+            except ProofError as error:
+                found = f"The checker rejected the proof. {error}."
+        if found is not None:
+            self.findings.append(found)
+        return None
+
+    def _prove(self, example: Point, seconds: float) -> Lemma | str:
+        """A lemma that the checker accepts, or why there is none."""
+        problem = self.problem
+        if problem.proof is not None:
+            lemma = Lemma(problem.id, self.statement, example, self._linked(problem.proof))
+            try:
+                return check(lemma, patience=seconds / 2).lemma
+            except ProofError as error:
+                return f"The checker rejected the proof. {error}."
+        search = find_proof(
+            problem.id,
+            self.statement,
+            example,
+            lemmas=[one.lemma for verdict in self.support.values() for one in verdict.theorems],
+            hints=self._linked(problem.hints),
+            seconds=seconds,
+        )
+        tried = f" Tried: {'; '.join(search.tried)}." if search.tried else ""
+        return search.lemma or f"No proof was found.{tried}"
+
+    def _linked(self, steps: Sequence[Any]) -> tuple[Any, ...]:
+        """The steps, with each cited claim replaced by its lemma."""
+        linked = []
+        for step in steps:
+            if isinstance(step, Use) and isinstance(source := _source(step), Claim):
+                step = replace(step, source=self.support[source].theorems[0].lemma)
+            elif inner := _inner_steps(step):
+                step = replace(step, **{name: self._linked(part) for name, part in inner.items()})
+            linked.append(step)
+        return tuple(linked)
+
+
+def _source(step: Use) -> object:
+    """In a researcher's steps a claim may stand where the checker wants a lemma."""
+    return step.source
+
+
+def _inner_steps(step: object) -> dict[str, Steps]:
+    names = [field.name for field in fields(step)] if isinstance(step, Step) else []
+    return {name: part for name in names if isinstance(part := getattr(step, name), tuple)}
+
+
+def _undecided(summary: str) -> Verdict:
+    return Verdict(Outcome.UNDECIDED, None, summary)

@@ -1,0 +1,199 @@
+"""Turns a researcher's SymPy formulas into a statement over plain real and integer symbols.
+
+What a symbol assumes becomes a hypothesis. Formulas are rebuilt unevaluated, so that SymPy
+simplifies nothing that it had not simplified when they were written.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import sympy
+from sympy import Basic, Eq, Ne, Symbol, floor
+from sympy.core.function import Application
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
+
+from theory.claims.claim import Claim
+from theory.errors import InputError
+from theory.proof.axioms import LAWS
+from theory.proof.language import Axiom, Lemma, Statement, Step, Use
+
+_EVALUATING = (sympy.Add, sympy.Mul, sympy.Pow, sympy.Derivative, Relational, Application)
+_KNOWN = (
+    *LAWS,
+    *(Symbol, sympy.Rational, sympy.Add, sympy.Mul, sympy.exp, sympy.Sum, sympy.Derivative),
+    *(sympy.And, sympy.Or, sympy.Not, sympy.Implies, sympy.Equivalent),
+    *(Relational, BooleanAtom, sympy.Tuple),
+)
+# Each row: an assumption, and the hypothesis that says it. The first of a group that applies wins.
+_SIGNS: Sequence[tuple[str, bool, Callable[[Symbol], Boolean]]] = (
+    ("zero", True, lambda x: Eq(x, 0)),
+    ("positive", True, lambda x: x >= 1 if x.is_integer else x > 0),
+    ("negative", True, lambda x: x <= -1 if x.is_integer else x < 0),
+    ("negative", False, lambda x: x >= 0),
+    ("positive", False, lambda x: x <= 0),
+    ("zero", False, lambda x: Ne(x, 0)),
+)
+_PARITIES: Sequence[tuple[str, bool, Callable[[Symbol], Boolean]]] = (
+    ("even", True, lambda n: Eq(n, 2 * floor(n / 2), evaluate=False)),
+    ("odd", True, lambda n: Eq(n, 2 * floor(n / 2) + 1, evaluate=False)),
+)
+
+
+def rebuilt(head: Any, parts: Sequence[Basic]) -> Basic:
+    """`head(*parts)`, with nothing simplified."""
+    return head(*parts, evaluate=False) if issubclass(head, _EVALUATING) else head(*parts)
+
+
+def read_statement(given: Sequence[object], then: object) -> Statement:
+    hypotheses = [_hypothesis(one, f"given[{place}]") for place, one in enumerate(given)]
+    conclusion = read_formula(then, "then")
+    if isinstance(conclusion, BooleanAtom):
+        raise InputError(
+            f"SymPy folded `then` to {conclusion} before it could be checked. Keep the relation "
+            "with evaluate=False, as in Ge(a, b, evaluate=False)"
+        )
+    everything = sympy.Tuple(*hypotheses, conclusion)
+    _require_distinct_names(everything.atoms(Symbol))
+    assumed = [one for x in sorted(everything.free_symbols, key=str) for one in _assumed(x)]
+    stated = [plain(one) for one in hypotheses if one is not sympy.true]
+    return Statement(tuple(dict.fromkeys([*assumed, *stated])), plain(conclusion))
+
+
+def read_formula(formula: Any, where: str) -> Boolean:
+    if isinstance(formula, bool):
+        raise InputError(
+            f"{where} is Python's {formula}, not a relation. "
+            "Write Eq(a, b) for a == b, and Ne(a, b) for a != b"
+        )
+    if isinstance(formula, str):
+        raise InputError(
+            f"{where} is the string {formula!r}. Write a SymPy relation, without quotes"
+        )
+    if not isinstance(formula, Relational | BooleanFunction | BooleanAtom):
+        advice = ". Join several with And(...)" if isinstance(formula, list | tuple) else ""
+        raise InputError(f"{where} must be a relation such as x < 1, not {formula!r}{advice}")
+    _require_exact(formula, where)
+    if isinstance(formula, BooleanFunction):
+        for part in formula.args:
+            read_formula(part, f"each part of {where}")
+    return formula
+
+
+def unknown_term(statement: Statement) -> Basic | None:
+    """The first term that neither the checker nor exact evaluation knows."""
+    parts = sympy.preorder_traversal(sympy.Tuple(*statement.given, statement.then))
+    return next((part for part in parts if not isinstance(part, _KNOWN)), None)
+
+
+def plain(term: Basic, indices: frozenset[Symbol] = frozenset()) -> Basic:
+    """The same term over symbols that assume only to be real or integer. An index is an integer."""
+    if isinstance(term, Symbol):
+        whole = term.is_integer or term in indices
+        return Symbol(term.name, integer=True) if whole else Symbol(term.name, real=True)
+    if isinstance(term, sympy.Sum):
+        limits = []
+        for index, *ends in reversed(term.limits):
+            limits.append((plain(index, frozenset({index})), *(plain(e, indices) for e in ends)))
+            indices |= {index}
+        return sympy.Sum(plain(term.function, indices), *reversed(limits))
+    parts = tuple(plain(part, indices) for part in term.args)
+    return term if parts == term.args else rebuilt(term.func, parts)
+
+
+def read_step(step: Any, where: str) -> Step:
+    """The same step over plain symbols."""
+    if not isinstance(step, Step):
+        raise InputError(f"{where} must be a step such as Derive(...), not {step!r}")
+    if isinstance(step, Use):
+        return _read_use(step, where)
+    parts = {field.name: getattr(step, field.name) for field in fields(step)}
+    return replace(step, **{name: _part(name, part, where) for name, part in parts.items()})
+
+
+def _part(name: str, part: Any, where: str) -> Any:
+    if name == "strict":
+        return part
+    if name in ("steps", "base", "step"):
+        return tuple(read_step(inner, f"each step within {where}") for inner in listed(part))
+    if name in ("fact", "assumption"):
+        return plain(read_formula(part, f"the {name} of {where}"))
+    try:
+        term = sympy.sympify(part, strict=True)
+    except sympy.SympifyError:
+        raise InputError(f"{where} needs a SymPy term for {name}, not {part!r}") from None
+    _require_exact(term, where)
+    return plain(term)
+
+
+def _read_use(step: Use, where: str) -> Use:
+    source: object = step.source
+    if isinstance(source, Claim) and len(source.formal) == 1:
+        statement = source.formal[0]
+    elif isinstance(source, Axiom | Lemma):
+        statement = source.statement
+    else:
+        raise InputError(f"{where} must use an axiom, a lemma or a claim with one formula")
+    variables = {variable.name: variable for variable in statement.variables}
+    values = {}
+    for key, term in step.values.items():
+        name = getattr(key, "name", key)
+        if name not in variables:
+            raise InputError(f"{where} sets {name}, but its source has only {', '.join(variables)}")
+        values[variables[name]] = _part("value", term, where)
+    return replace(step, values=values)
+
+
+def listed(things: Any) -> tuple[Any, ...]:
+    """One thing may stand for a list of one."""
+    several = isinstance(things, Iterable) and not isinstance(things, str | bytes | Mapping)
+    return tuple(things) if several else (things,)
+
+
+def _hypothesis(formula: object, where: str) -> Boolean:
+    if formula is sympy.false:
+        raise InputError(
+            f"SymPy folded {where} to False: no value that the symbols' assumptions allow meets it"
+        )
+    return read_formula(formula, where)
+
+
+def _require_exact(term: Basic, where: str) -> None:
+    for number in term.atoms(sympy.Float):
+        written = f"{float(number):.15g}"
+        fraction = sympy.Rational(written) if abs(number) < 1e300 else sympy.Integer(number)
+        fix = fraction if fraction.is_Integer else f"Rational({fraction.p}, {fraction.q})"
+        raise InputError(f"{where} holds the float {written}, which is inexact. Write {fix}")
+    if term.has(sympy.zoo, sympy.nan):
+        raise InputError(f"{where} holds a term with no value, such as a division by zero")
+
+
+def _require_distinct_names(symbols: Iterable[Symbol]) -> None:
+    named: dict[str, Symbol] = {}
+    for symbol in sorted(symbols, key=sympy.srepr):
+        if named.setdefault(symbol.name, symbol) != symbol:
+            raise InputError(
+                f"two different symbols are called {symbol.name}: "
+                f"{sympy.srepr(named[symbol.name])} and {sympy.srepr(symbol)}. Define it once"
+            )
+
+
+def _assumed(symbol: Symbol) -> list[Boolean]:
+    """The hypotheses that say all that the symbol assumes."""
+    assumed = symbol.assumptions0
+    said = {"integer": True} if symbol.is_integer else {"real": True}
+    hypotheses = []
+    for group in (_SIGNS, _PARITIES):
+        for name, value, hypothesis in group:
+            if assumed.get(name) is value:
+                said[name] = value
+                hypotheses.append(hypothesis(plain(symbol)))
+                break
+    wider_than_real = not symbol.is_real and (symbol.is_complex or symbol.is_extended_real)
+    if wider_than_real or not assumed.items() <= Symbol("x", **said).assumptions0.items():
+        raise InputError(
+            f"the assumptions of {sympy.srepr(symbol)} cannot be expressed. A symbol may be real "
+            "or integer, have a sign, and be nonzero, even or odd; put the rest in `given`"
+        )
+    return hypotheses
