@@ -1,0 +1,31 @@
+"""`farsighted report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from theory.cli.common import ExitStatus, JsonOption, print_json, progress, stdout
+from theory.cli.verify import SecondsOption, Targets, exit_status, run_targets
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the pages.")]
+
+
+def report(
+    out: Out, targets: Targets = None, as_json: JsonOption = False, seconds: SecondsOption = None
+) -> ExitStatus:
+    """Check claims, and write their verdicts, proofs and data as web pages."""
+    from theory.report import verdicts
+    from theory.report.folder import require_room, write_report
+
+    require_room(out)  # before the checks, which can take long
+    verification = run_targets(targets, seconds=seconds)
+    with progress("Writing pages"):
+        written = write_report(verification, out)
+    if as_json:
+        paths = {"index": str(written.index), "files": [str(path) for path in written.files]}
+        print_json(verdicts.as_json(verification) | paths)
+    else:
+        stdout.print(verdicts.tally(verification))
+        stdout.print(f"Open {written.index}", soft_wrap=True)
+    return exit_status(verification)
