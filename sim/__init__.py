@@ -1,8 +1,8 @@
 """What learners really do: compiled Q-learning on finite worlds, with no theory in it."""
 
-from sim import treasure
+from sim import schedules, treasure
 from sim.errors import SimError
 from sim.tabular import Runs, learn
 from sim.world import World
 
-__all__ = ["Runs", "SimError", "World", "learn", "treasure"]
+__all__ = ["Runs", "SimError", "World", "learn", "schedules", "treasure"]
