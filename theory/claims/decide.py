@@ -55,7 +55,6 @@ def decide(problem: Problem, *, seconds: float) -> Verdict:
     if (term := unknown_term(problem.statement)) is not None:
         return _undecided(f"Neither the checker nor exact evaluation knows the term {term}.")
     support = {claim: run_claim(claim).verdict for claim in problem.using}
-    _check_library()
     return _Attempt(problem, support, seconds).verdict()
 
 
@@ -133,6 +132,9 @@ class _Attempt:
         if example is None or obstacles:
             self.findings += obstacles
             return None
+        paused = time.monotonic()
+        _check_library()
+        self.deadline += time.monotonic() - paused  # no claim pays for being the first
         found = self._stage("The proof", 0.7, lambda s: self._prove(example, s), existing_lemmas())
         if isinstance(found, Lemma):
             # The worker's word counts for nothing: its steps must prove our statement, here.

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +11,7 @@ import typer
 
 from theory.cli.common import ExitStatus, JsonOption, print_json, progress, stdout
 from theory.errors import InputError
+from theory.files import write_bytes
 
 if TYPE_CHECKING:
     from theory.claims.run import Verification
@@ -63,16 +64,9 @@ def _prints_to_stderr() -> Iterator[None]:
 def _write_junit(verification: "Verification", path: Path) -> None:
     from theory.report.junit import as_junit
 
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with suppress(OSError):  # the write then fails, and names the cause
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(as_junit(verification))
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    write_bytes(path, as_junit(verification))
 
 
 def exit_status(verification: "Verification") -> ExitStatus:
