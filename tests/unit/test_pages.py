@@ -185,13 +185,13 @@ def test_save_figure(tmp_path):
 
 @given(st.sets(st.sampled_from(list(combinations(range(8), 2))), min_size=1))
 def test_arrows_run_left_to_right_and_boxes_do_not_overlap(edges):
-    nodes = [graph.Node("n" * (1 + number), "", "plain") for number in range(8)]
+    nodes = [graph.Node("n" * (1 + 9 * number), "", "plain") for number in range(8)]
     cites = {nodes[j]: [nodes[i] for i in range(j) if (i, j) in edges] for j in range(8)}
     boxes = {box.node: box for box in graph.layout(cites).boxes}
     for source, citer in edges:
         assert boxes[nodes[source]].x + boxes[nodes[source]].width < boxes[nodes[citer]].x
     for one, other in combinations(boxes.values(), 2):
-        assert one.x != other.x or abs(one.y - other.y) > graph.BOX_HEIGHT
+        assert one.x != other.x or not -other.node.height <= other.y - one.y <= one.node.height
     parts = graph.components(cites)
     assert sum(len(sources) for part in parts for sources in part.values()) == len(edges)
 

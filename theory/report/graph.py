@@ -1,5 +1,6 @@
 """Lays out a dependency graph in columns, with what is cited to the left of what cites it."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +8,11 @@ from graphlib import TopologicalSorter
 from itertools import pairwise
 from statistics import fmean
 
-BOX_HEIGHT = 22
+LINE_HEIGHT = 13
 _CHARACTER = 6.7  # the width of one, in the 11 px monospace of the labels
-_LONGEST_LABEL = 32
-_GAP = 34
-_ROW, _LANE = 30, 8  # the height that a box takes, and that a passing edge takes
+_LINE_LENGTH, _MOST_LINES = 13, 4
+_GAP = 40
+_PADDING, _MARGIN, _LANE = 10, 12, 10  # heights: in a box, between boxes, for a passing edge
 _SWEEPS = 6
 
 
@@ -21,11 +22,18 @@ class Node:
     href: str
     kind: str
 
+    @property
+    def lines(self) -> list[str]:
+        return textwrap.wrap(self.label, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder="…")
+
+    @property
+    def height(self) -> int:
+        return len(self.lines) * LINE_HEIGHT + _PADDING
+
 
 @dataclass(frozen=True)
 class Box:
     node: Node
-    text: str
     x: int
     y: int
     width: int
@@ -62,9 +70,10 @@ def layout(cites: Mapping[Node, Sequence[Node]]) -> Drawing:
 
     boxes, edges, spans, x = [], [], {}, 1
     for slots in columns:
-        texts = {slot: _shortened(slot.label) for slot in slots if isinstance(slot, Node)}
-        width = round(max(map(len, texts.values())) * _CHARACTER) + 14
-        boxes += [Box(node, text, x, y[node], width) for node, text in texts.items()]
+        nodes = [slot for slot in slots if isinstance(slot, Node)]
+        longest = max((len(line) for node in nodes for line in node.lines), default=0)
+        width = round(longest * _CHARACTER) + 10
+        boxes += [Box(node, x, y[node] - node.height // 2, width) for node in nodes]
         spans.update(dict.fromkeys(slots, (x, x + width)))
         x += width + _GAP
     for left, right in links:
@@ -126,8 +135,4 @@ def _untangle(
 
 
 def _height(slot: _Slot) -> int:
-    return _ROW if isinstance(slot, Node) else _LANE
-
-
-def _shortened(label: str) -> str:
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+    return slot.height + _MARGIN if isinstance(slot, Node) else _LANE

@@ -29,6 +29,11 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         self.names[character] = name
         return character
 
+    def _as_ordered_terms(self, total: Any, order: str | None = None) -> list[Any]:
+        """Added terms first: e − 1, and not −1 + e."""
+        terms = super()._as_ordered_terms(total, order)
+        return sorted(terms, key=lambda term: term.could_extract_minus_sign())
+
     def _print_Symbol(self, symbol: Any, style: str = "plain") -> str:
         return self._stand_in(symbol.name)
 

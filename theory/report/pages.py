@@ -127,7 +127,7 @@ def _templates(**values: Any) -> Environment:
     templates.globals.update(
         values,
         axiom_href=catalogue.axiom_href,
-        box_height=graph.BOX_HEIGHT,
+        line_height=graph.LINE_HEIGHT,
         id=id,
         outline=outline,
         recheck_command=catalogue.recheck_command,
