@@ -103,7 +103,7 @@ _TRUE = {
     "doubling-beats-length": ((n >= 0,), 2**n >= n + 1),
     "doubling-beats-square": ((n >= 4,), 2**n >= n**2),
     "ratio-power-below-half": ((n >= 1,), (n / (n + 1)) ** n <= HALF),
-    "ratio-power-above-1/e": ((n >= 1,), (n / (n + 1)) ** n > exp(-1)),
+    "ratio-power-above-limit": ((n >= 1,), (n / (n + 1)) ** n > exp(-1)),
     "doubling-reward-wins": ((g > HALF, g < 1, n >= 1), 2**n * g**n > 1),
     "even-power": ((n >= 1,), x ** (2 * n) >= 0),
     # exp and log

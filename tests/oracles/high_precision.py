@@ -53,3 +53,10 @@ def holds(formula, point):
     if isinstance(formula, sympy.Implies):
         return not holds(formula.args[0], point) or holds(formula.args[1], point)
     return bool(formula.func(*(holds(part, point) for part in formula.args)))
+
+
+def fails_at(statement, point):
+    """Whether the hypotheses hold at a point of SymPy numbers, and the conclusion does not."""
+    with mpmath.workdps(DIGITS):
+        at = {symbol: mpmath.mpf(sympy.N(number, DIGITS)) for symbol, number in point.items()}
+        return all(holds(given, at) for given in statement.given) and not holds(statement.then, at)

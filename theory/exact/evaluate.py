@@ -159,6 +159,8 @@ def _power(base: Number, exponent: Number) -> Number:
             return base ** int(exponent.p)
         if exponent < 0 and not (base > 0 or base < 0):
             raise _Unsettled
+        if exponent.height_bits() > ctx.prec:
+            raise _Unsettled
         return arb(base) ** exponent.p
     if base < 0 and isinstance(exponent, fmpq):
         raise Undefined("a fractional power of a negative number")
@@ -181,6 +183,8 @@ def _log(number: Number) -> Number:
 
 
 def _floor(number: Number) -> Number:
+    if isinstance(number, arb) and not abs(number) < arb(2) ** MAX_EXACT_BITS:
+        raise _Unsettled  # writing out that integer could exhaust the memory
     whole = number.floor() if isinstance(number, fmpq) else number.floor().unique_fmpz()
     if whole is None:
         raise _Unsettled
