@@ -1,0 +1,1 @@
+"""Experiments with deep learners. Importing this package imports no learner."""

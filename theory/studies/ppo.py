@@ -1,0 +1,106 @@
+"""Wan's last experiment: PPO on HalfCheetah, with GAE's λ fixed or rising."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from theory.errors import FarsightedError
+from theory.studies.study import Piece, SeedResult, Study
+
+BASELINE = "fixed λ 0.95"
+ROLLOUT = 2048
+BINS = 30
+
+
+def run(piece: Piece) -> list[SeedResult]:
+    return [_result(piece, seed) for seed in piece.seeds]
+
+
+def _result(piece: Piece, seed: int) -> SeedResult:
+    """The score is the mean return of the episodes that end in the last tenth of the steps."""
+    steps, episodes = _train_apart({**piece.settings, "seed": seed})
+    ends, returns = np.array(episodes).T
+
+    def mean_return(first: int, last: int) -> float:
+        chosen = returns[(ends * BINS > first * steps) & (ends * BINS <= last * steps)]
+        return round(float(chosen.mean()), 2) if chosen.size else np.nan
+
+    curve = tuple(mean_return(index, index + 1) for index in range(BINS))
+    return SeedResult(piece.arm, seed, mean_return(BINS - BINS // 10, BINS), curve, steps)
+
+
+def _train_apart(settings: dict[str, object]) -> tuple[int, list[tuple[int, float]]]:
+    """Trains in a process and a folder of its own.
+
+    Stable-Baselines3 draws from the global generators of torch and NumPy, which threads would
+    share, and MuJoCo writes its log where it runs.
+    """
+    search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+    with tempfile.TemporaryDirectory() as folder:
+        log, result = Path(folder, "log"), Path(folder, "result.json")
+        with (
+            log.open("wb") as output,
+            subprocess.Popen(
+                [sys.executable, "-m", "sim.ppo", json.dumps(settings), result.name],
+                cwd=folder,
+                env=os.environ | {"PYTHONPATH": search_path, "OMP_NUM_THREADS": "1"},
+                stdin=subprocess.PIPE,  # it ends when this closes, even if we are killed
+                stdout=output,
+                stderr=output,
+            ) as process,
+        ):
+            status = process.wait()
+        if status:
+            last_lines = log.read_text(errors="replace").splitlines()[-3:]
+            raise FarsightedError("\n".join([f"PPO ended with status {status}", *last_lines]))
+        steps, episodes = json.loads(result.read_bytes())
+    return steps, episodes
+
+
+def _pieces(*, rollouts: int, seeds: int, fractions: tuple[float, ...]) -> tuple[Piece, ...]:
+    """One piece a seed, the arms in turn. No two arms share a seed, so they are independent."""
+    steps = rollouts * ROLLOUT
+    arms = {BASELINE: (0.95, 1)} | {
+        f"rising λ over {fraction:g}": (0.1, round(fraction * steps)) for fraction in fractions
+    }
+    return tuple(
+        Piece(
+            arm,
+            (100 * index + seed,),
+            {
+                "environment": "HalfCheetah-v5",
+                "steps": steps,
+                "gamma": 0.99,
+                "lambda_start": lambda_start,
+                "lambda_end": 0.95,
+                "lambda_steps": lambda_steps,
+                "rollout": ROLLOUT,
+                "minibatches": 32,
+                "epochs": 10,
+                "learning_rate": 3e-4,
+            },
+        )
+        for seed in range(seeds)
+        for index, (arm, (lambda_start, lambda_steps)) in enumerate(arms.items())
+    )
+
+
+STUDIES = (
+    Study(
+        name="gae-schedule",
+        question="Does raising GAE's λ from 0.1 to 0.95 improve PPO on HalfCheetah?",
+        presets={
+            "full": _pieces(rollouts=3516, seeds=3, fractions=(0.2, 0.5, 0.8, 1)),
+            "reduced": _pieces(rollouts=150, seeds=5, fractions=(0.2,)),
+            "smoke": _pieces(rollouts=2, seeds=1, fractions=(0.2,)),
+        },
+        run=run,
+        extra="sb3",
+        packages=("stable-baselines3", "torch", "gymnasium", "mujoco", "numpy"),
+    ),
+)
