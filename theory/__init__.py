@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from theory.claims.claim import Claim as Claim
     from theory.claims.files import verify as verify
+    from theory.claims.own import claim as claim
     from theory.errors import FarsightedError as FarsightedError
     from theory.errors import InputError as InputError
     from theory.proof.language import Derive as Derive
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from theory.proof.language import Use as Use
     from theory.report.folder import write_report as write_report
     from theory.report.gate import claim_tests as claim_tests
-    from theory.report.own import claim as claim
     from theory.treasure.threshold import Threshold as Threshold
     from theory.treasure.threshold import threshold as threshold
 
@@ -30,7 +30,7 @@ _HOMES = {
     "verify": "theory.claims.files",
     "write_report": "theory.report.folder",
     "Claim": "theory.claims.claim",
-    "claim": "theory.report.own",
+    "claim": "theory.claims.own",
     "claim_tests": "theory.report.gate",
     "Derive": "theory.proof.language",
     "Evaluate": "theory.proof.language",

@@ -74,7 +74,7 @@ class _Attempt:
 
     def verdict(self) -> Verdict:
         quick = "The first search for a counterexample"
-        if verdict := self._stage(quick, 0.3, lambda s: self._refute(min(s, QUICK_SECONDS))):
+        if verdict := self._stage(quick, 0.3, lambda s: self._refute(s, quick=True)):
             return verdict
         example = self._stage("The search for values that meet the hypotheses", 0.4, self._example)
         if isinstance(example, Verdict):
@@ -99,8 +99,11 @@ class _Attempt:
             self.findings.append(f"{name} failed: {error}.")
         return None
 
-    def _refute(self, seconds: float) -> Verdict | None:
-        found = find_counterexample(self.statement, seconds=seconds)
+    def _refute(self, seconds: float, *, quick: bool = False) -> Verdict | None:
+        first = min(seconds, QUICK_SECONDS) if quick else seconds
+        found = find_counterexample(self.statement, seconds=first)
+        if found is not None and not found.shrunk and seconds > first:
+            found = find_counterexample(self.statement, seconds=seconds - first) or found
         if found is None:
             return None
         if found.undefined is not None:

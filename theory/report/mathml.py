@@ -11,7 +11,7 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import BooleanFunction
 from sympy.printing.latex import LatexPrinter
 
-from theory.report.notation import symbol_text
+from theory.proof.notation import symbol_text
 
 _PRIVATE_USE = 0xF0000
 _BREAK_BEFORE = set("=≠<>≤≥⇒⇔+−")

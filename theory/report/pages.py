@@ -15,9 +15,9 @@ from sympy import Symbol
 from theory.claims.run import Verification
 from theory.claims.verdict import Outcome, Plot, Table, Verdict
 from theory.proof.language import Axiom, Lemma
+from theory.proof.notation import symbol_text
 from theory.report import catalogue, graph, trust
 from theory.report.mathml import mathml
-from theory.report.notation import symbol_text
 from theory.report.outline import outline
 from theory.report.verdicts import tally
 

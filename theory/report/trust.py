@@ -7,7 +7,7 @@ import sympy
 
 from theory.proof import axioms
 from theory.proof.language import Statement, Step
-from theory.report.notation import statement_text
+from theory.proof.notation import statement_text
 
 
 def rules() -> dict[str, str]:

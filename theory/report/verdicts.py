@@ -13,7 +13,7 @@ from theory.claims.run import Result, Verification
 from theory.claims.verdict import Outcome, Table, Verdict
 from theory.proof.checker import Theorem
 from theory.proof.language import Axiom, Lemma
-from theory.report.notation import formula_text, statement_text, symbol_text
+from theory.proof.notation import formula_text, statement_text, symbol_text
 from theory.report.outline import Part, outline
 
 JSON_VERSION = 1

@@ -16,7 +16,7 @@ from theory.claims.run import read_seconds, seconds_override
 from theory.claims.verdict import Outcome
 from theory.errors import InputError
 from theory.proof.language import Step
-from theory.report.notation import statement_text
+from theory.proof.notation import statement_text
 
 MAX_ID_LENGTH = 100
 _ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
