@@ -23,7 +23,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class SeedResult:
-    """`curve` is the mean training return in equal bins of the steps, NaN where no episode ended."""
+    """`curve` is the mean training return in equal bins of steps, NaN where no episode ended."""
 
     arm: str
     seed: int

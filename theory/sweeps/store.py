@@ -77,7 +77,7 @@ class Store:
                 execute("INSERT INTO settings VALUES (?, ?)", (name, canonical(value)))
         elif version != VERSION:
             raise InputError(
-                f"{self._path} is a results store of version {version}; this reads version {VERSION}"
+                f"{self._path} is a results store of version {version}, not {VERSION}"
             )
         stored = dict(execute("SELECT name, value FROM settings"))
         execute("COMMIT")
