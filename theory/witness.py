@@ -36,7 +36,10 @@ def to_world(model: Model) -> World:
     sim = load_sim()
     try:
         world: World = sim.World.from_table(
-            model.transitions,
+            [
+                {action: [outcome[:3] for outcome in row] for action, row in moves.items()}
+                for moves in model.transitions
+            ],
             start=model.start,
             actions=len(model.actions),
             time_limit=model.time_limit,

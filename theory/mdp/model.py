@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 
 class Transition(NamedTuple):
-    """One outcome of an action. `next_state` is None when the outcome ends the episode."""
+    """One outcome of an action. `next_state` is None when the outcome ends the episode.
+
+    Such an outcome may still land somewhere, such as a goal or a hole: `arrives` is that state.
+    """
 
     probability: Fraction
     next_state: int | None
     reward: Fraction
+    arrives: int | None = None
 
 
 @dataclass(frozen=True)

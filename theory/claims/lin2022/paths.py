@@ -24,7 +24,7 @@ def _rewards(model: Model, path: Path) -> Rewards:
     rewards = []
     for action in path:
         assert state is not None, "an episode lasts n + 1 moves"
-        ((_, state, reward),) = model.transitions[state][action]
+        ((_, state, reward, _),) = model.transitions[state][action]
         rewards.append(reward)
     return tuple(rewards)
 
