@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from theory.claims.own import claim as claim
     from theory.errors import FarsightedError as FarsightedError
     from theory.errors import InputError as InputError
+    from theory.loading import load_model as load_model
     from theory.proof.language import Derive as Derive
     from theory.proof.language import Evaluate as Evaluate
     from theory.proof.language import Increasing as Increasing
@@ -27,6 +28,7 @@ _HOMES = {
     "InputError": "theory.errors",
     "Threshold": "theory.treasure.threshold",
     "threshold": "theory.treasure.threshold",
+    "load_model": "theory.loading",
     "verify": "theory.claims.files",
     "write_report": "theory.report.folder",
     "Claim": "theory.claims.claim",

@@ -60,6 +60,14 @@ def parse_fraction(value: object, *, name: str) -> Fraction:
     raise InputError(f"{name} must be a number, not {reprlib.repr(value)}")
 
 
+def parse_count(value: object, *, name: str) -> int:
+    """Read a whole number of at least 1, in any spelling: `1e6` is a million."""
+    number = parse_fraction(value, name=name)
+    if number.denominator != 1 or number < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {reprlib.repr(value)}")
+    return int(number)
+
+
 def parse_real(value: object, *, name: str) -> ExactReal:
     """Read what `parse_fraction` reads, or a multiple of e: `e`, `5e`, `2.5*e`, `5e/2`."""
     if isinstance(value, ExactReal):

@@ -1,0 +1,38 @@
+"""Reading a float as the number that it stands for.
+
+Arithmetic leaves noise in the last digits: 0.33333333333333337 means 1/3, and taking it literally
+breaks ties that the model's author meant. A float is moved only by a few roundings, and only to a
+number so simple that about one arbitrary float in a million lies as close to one by chance.
+"""
+
+import math
+from fractions import Fraction
+from functools import lru_cache
+
+NOISE = 1e-15
+_DELIBERATE_DIGITS = 12
+_CHANCE = 1e-7
+
+
+@lru_cache(maxsize=2**16)
+def read_float(value: float) -> tuple[Fraction, bool]:
+    """What a finite float stands for, and whether that differs from the decimal that it prints as.
+
+    Nothing but zero is read as zero: a tiny probability may be a real one.
+    """
+    printed = Fraction(repr(value))
+    if value.is_integer() or float(f"{value:.{_DELIBERATE_DIGITS}g}") == value:
+        return printed, False
+    # The noise of a small number may come from a subtraction such as 1 − 0.99, so it is absolute.
+    noise = NOISE * max(1.0, abs(value))
+    largest_denominator = max(1, math.isqrt(round(_CHANCE / noise)))
+    places = max(0, round(math.log10(_CHANCE / noise)))
+    for simple, tolerance in (
+        (f"{value:.8g}", NOISE * abs(value)),
+        (printed.limit_denominator(largest_denominator), noise),
+        (f"{value:.{places}f}", noise),
+    ):
+        number = float(simple)
+        if number and abs(number - value) <= min(tolerance, _CHANCE):
+            return Fraction(simple), Fraction(simple) != printed
+    return printed, False
