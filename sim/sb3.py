@@ -34,7 +34,7 @@ class ScheduleCallback(BaseCallback):
 
     @property
     def _steps(self) -> int:
-        return self._earlier_steps + self.model.num_timesteps
+        return self._earlier_steps + int(self.model.num_timesteps)
 
     def _on_training_start(self) -> None:
         if self._gae_lambda is not None and not isinstance(self.model, OnPolicyAlgorithm):

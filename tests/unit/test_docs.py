@@ -6,6 +6,7 @@
 - In `console` blocks each `$ ` command runs and must print what is shown: `...` matches anything,
   and whitespace is normalised. A command that fails must be followed by `$ echo $?`.
 - Other blocks, such as `sh`, are not run.
+- At a line `<!-- needs: module -->` the rest of the page is skipped if that module is missing.
 """
 
 import doctest
@@ -23,16 +24,25 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^( *)(`{3,})([^`\n]*)\n(.*?)^\1\2 *$", re.MULTILINE | re.DOTALL)
+NEEDS = re.compile(r"^<!-- needs: (\w+) -->$", re.MULTILINE)
 FILE_NAME = re.compile(r"# ([\w-]+\.\w+)\n")
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 SHOW_STATUS = "echo $?"
+
+
+def blocks(text):
+    first, *rest = NEEDS.split(text)
+    yield from FENCE.findall(first)
+    for module, part in zip(rest[::2], rest[1::2], strict=True):
+        pytest.importorskip(module, reason=f"the rest of the page needs {module}")
+        yield from FENCE.findall(part)
 
 
 def run_page(text, name):
     page = types.ModuleType("documented_example")
     sys.modules[page.__name__] = page
     try:
-        for _, _, language, indented in FENCE.findall(text):
+        for _, _, language, indented in blocks(text):
             block = textwrap.dedent(indented)
             file_name = FILE_NAME.match(block)
             if file_name and language in ("python", "text"):

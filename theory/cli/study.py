@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,7 +12,6 @@ from theory.errors import InputError
 
 if TYPE_CHECKING:
     from theory.studies.record import Record
-    from theory.studies.study import Preset
 
 
 class Size(StrEnum):
@@ -63,7 +62,7 @@ def study(
     from theory.sweeps import write_csv
 
     studies = [find(name) for name in dict.fromkeys(names)]
-    preset = cast("Preset", size.value)
+    preset = size.value
     _check_outputs(store, record_folder, csv)
 
     records = []

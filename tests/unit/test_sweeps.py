@@ -1,0 +1,197 @@
+import csv
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.unit.sweep_pieces import HELD, draw, drive
+from theory.errors import InputError
+from theory.sweeps import Sweep, workers, write_csv
+
+ROOT = Path(__file__).parents[2]
+EXPECTED = {f"seed {n}": {"seed": n, "values": list(draw(n)["values"])} for n in range(8)}
+
+
+def lines(path):
+    return path.read_text().splitlines() if path.exists() else []
+
+
+def starts(folder):
+    return [tuple(map(int, line.split())) for line in lines(folder / "starts")]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def distributed():
+    return pytest.importorskip("distributed", reason="needs the dask extra")
+
+
+@pytest.fixture(scope="module")
+def cluster(distributed):
+    # A thread for every piece, so that a held one never keeps another waiting.
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=8,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize("threads", [1, 3, None])
+def test_threads_give_every_result_in_order(tmp_path, threads):
+    assert list(drive(tmp_path, threads=threads).items()) == list(EXPECTED.items())
+    assert len(lines(tmp_path / "stored")) == 8
+
+
+def test_pieces_run_at_once():
+    barrier = threading.Barrier(3, timeout=60)
+    with Sweep({}, threads=3) as sweep:
+        arrivals = sweep.run(lambda _: barrier.wait(), dict.fromkeys("abc"))
+    assert sorted(arrivals.values()) == [0, 1, 2]
+
+
+def test_a_later_round_runs_only_what_is_new():
+    ran = []
+    with Sweep({}, threads=1) as sweep:
+        sweep.run(ran.append, {"a": 1, "b": 2})
+        assert sweep.run(ran.append, {"b": 2, "c": 3}) == {"b": None, "c": None}
+    assert ran == [1, 2, 3]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_failure_is_raised_and_loses_no_other_piece(tmp_path, threads):
+    with Sweep({}, store=tmp_path / "store", threads=threads) as sweep:
+        with pytest.raises(ZeroDivisionError):
+            sweep.run(lambda n: 1 / n, {"a": 2, "b": 0})
+        assert sweep.run(str, {"a": 2, "b": 0}) == {"a": 0.5, "b": "0"}
+
+
+def test_other_settings_are_refused_by_name(tmp_path):
+    store = tmp_path / "store"
+    with Sweep({"alpha": 0.1, "seeds": (1, 2)}, store=store):
+        pass
+    with Sweep({"seeds": [1, 2], "alpha": 0.1}, store=store):
+        before = store.read_bytes()
+    with pytest.raises(InputError, match=r"settings: alpha is 0.1 there and 0.2 here\. "):
+        Sweep({"alpha": 0.2, "seeds": [1, 2]}, store=store)
+    with pytest.raises(InputError, match="there and not set here"):
+        Sweep({"alpha": 0.1}, store=store)
+    assert store.read_bytes() == before
+
+
+@pytest.mark.parametrize("content", [b"\n", b"notes\n" * 100, None])
+def test_another_file_is_left_alone(tmp_path, content):
+    path = tmp_path / "mine"
+    if content:
+        path.write_bytes(content)
+    else:
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("CREATE TABLE mine (x)")
+    before = path.read_bytes()
+    with pytest.raises(InputError, match="not a results store"):
+        Sweep({}, store=path)
+    assert path.read_bytes() == before
+
+
+def test_unusable_stores_are_explained(tmp_path):
+    store = tmp_path / "store"
+    drive(tmp_path)
+    with closing(sqlite3.connect(store)) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match="version 99"):
+        Sweep({}, store=store)
+    store.write_bytes(store.read_bytes()[:200])
+    for path in (store, tmp_path, tmp_path / "missing" / "store"):
+        with pytest.raises(InputError, match="cannot use"):
+            Sweep({}, store=path)
+
+
+def test_dask_gives_the_same_results(tmp_path, distributed, cluster):
+    assert drive(tmp_path, scheduler=cluster.scheduler_address) == EXPECTED
+    assert os.getpid() not in {process for _, process in starts(tmp_path)}
+    with distributed.Client(cluster) as client:
+        with Sweep({}, scheduler=client) as sweep:
+            assert sweep.run(draw, {"seed 1": 1}) == {"seed 1": EXPECTED["seed 1"]}
+            with pytest.raises(ValueError, match="negative"):
+                sweep.run(draw, {"bad": -1})
+        assert client.status == "running"
+
+
+def test_a_scheduler_that_has_gone_is_explained(tmp_path, distributed, monkeypatch):
+    with distributed.LocalCluster(
+        n_workers=0,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as gone:
+        address = gone.scheduler_address
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
+    with pytest.raises(InputError, match="cannot reach"):
+        drive(tmp_path, scheduler=address)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("place", ["threads", "dask"])
+def test_a_stopped_driver_resumes_without_loss_or_repeats(tmp_path, request, place, stop):
+    options = {"threads": 2}
+    if place == "dask":
+        options = {"scheduler": request.getfixturevalue("cluster").scheduler_address}
+    (tmp_path / "hold").touch()
+    program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        f"from tests.unit.sweep_pieces import drive; drive({str(tmp_path)!r}, **{options})"
+    )
+    driver = subprocess.Popen([sys.executable, "-c", program], cwd=ROOT)
+    try:
+        wait_until(lambda: len(lines(tmp_path / "stored")) == HELD)
+        driver.send_signal(stop)
+        assert driver.wait(60) == -stop
+    finally:
+        driver.kill()
+        (tmp_path / "hold").unlink()
+    assert drive(tmp_path, **options) == EXPECTED
+    counts = Counter(seed for seed, _ in starts(tmp_path))
+    assert [counts[seed] for seed in range(HELD)] == [1] * HELD
+
+
+def test_a_killed_worker_loses_nothing(tmp_path, cluster):
+    (tmp_path / "hold").touch()
+    with ThreadPoolExecutor() as pool:
+        results = pool.submit(drive, tmp_path, scheduler=cluster.scheduler_address)
+        try:
+            wait_until(lambda: len(starts(tmp_path)) == 8)
+            wait_until(lambda: len(lines(tmp_path / "stored")) == HELD)
+            os.kill(dict(starts(tmp_path))[HELD], signal.SIGKILL)
+            wait_until(lambda: [seed for seed, _ in starts(tmp_path)].count(HELD) == 2)
+        finally:
+            (tmp_path / "hold").unlink()
+        assert results.result(120) == EXPECTED
+    assert len(lines(tmp_path / "stored")) == 8
+
+
+def test_csv_keeps_text_as_text(tmp_path):
+    path = tmp_path / "rows.csv"
+    write_csv(path, [{"arm": "=1+1", "score": -2.5}, {"arm": 'γ, "high"', "@note": "1/2"}])
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file)) == [
+            ["arm", "score", "'@note"],
+            ["'=1+1", "-2.5", ""],
+            ['γ, "high"', "", "'1/2"],
+        ]
