@@ -12,6 +12,7 @@ from theory.errors import InputError
 
 if TYPE_CHECKING:
     from theory.studies.record import Record
+    from theory.studies.study import Preset
 
 
 class Size(StrEnum):
@@ -62,7 +63,7 @@ def study(
     from theory.sweeps import write_csv
 
     studies = [find(name) for name in dict.fromkeys(names)]
-    preset = size.value
+    preset: Preset = size.value
     _check_outputs(store, record_folder, csv)
 
     records = []
