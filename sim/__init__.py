@@ -2,7 +2,8 @@
 
 from sim import schedules, treasure
 from sim.errors import SimError
-from sim.tabular import Runs, learn
+from sim.runs import Runs
+from sim.tabular import learn
 from sim.world import World
 
 __all__ = ["Runs", "SimError", "World", "learn", "schedules", "treasure"]

@@ -1,25 +1,33 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from sim.world import World
+from sim.packing import Packed
 
-class Model:
-    def __init__(self, world: World, exploring_starts: bool) -> None: ...
+LANES: int
+BLOCK: int
+WIDE: int
+ONE_OUTCOME: int
+FOUR_OUTCOMES: int
+ANY_OUTCOMES: int
+HAS_AVX2: bool
 
-class Learner:
-    q: NDArray[np.float64]
-    visits: NDArray[np.int64]
-    steps: int
-    episodes: int
+class Lanes:
     def __init__(
         self,
-        model: Model,
+        packed: Packed,
+        rows: NDArray[np.uint8],
+        seeds: Sequence[int],
         *,
-        alpha: float,
-        explore_below: int,
         random_ties: bool,
-        in_episodes: bool,
-        initial_q: NDArray[np.float64],
+        exploring_starts: bool,
+        avx2: bool,
     ) -> None: ...
-    def begin(self, gamma: float, seed: int) -> None: ...
-    def advance(self, budget: int, most_updates: int) -> int: ...
+    def advance(self, last_step: int, settings: NDArray[np.float64], first_block: int) -> None: ...
+    def stop_at(self, lane: int, episodes: int) -> None: ...
+    @property
+    def step(self) -> int: ...
+    def episodes(self, lane: int) -> int: ...
+    def reward(self, lane: int) -> float: ...
+    def last_change(self, lane: int) -> int: ...

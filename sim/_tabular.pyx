@@ -1,22 +1,307 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, initializedcheck=False
-"""The Q-learning loop. `sim.tabular` checks every input first; `sim.reference` is its meaning."""
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+"""The Q-learning loop. `sim.reference` is its meaning, and `sim.packing` lays out its memory.
 
-import numpy as np
+Up to LANES runs take their steps in turn, so the processor works on one while another waits.
+Random numbers are made for four lanes at once, BLOCK steps at a time.
+`width`, `moves` and `avx2` are constants in every compiled copy of the loop.
+"""
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY
-from libc.stdint cimport INT64_MAX, int64_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-# The least Q that makes an action a candidate is min(best, this[exploring]): the greedy actions,
-# or every available one. Unavailable actions hold -inf and so never are.
-cdef double[2] CANDIDATE_CAP = [INFINITY, -DBL_MAX]
+cdef extern from "_tabular.h" nogil:
+    ctypedef uint64_t Words
+    Words* four(uint64_t first)
+    uint64_t xoshiro(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
+    Words xoshiro4 "xoshiro"(Words a, Words b, Words c, Words d)
+    bint has_avx2()
+    unsigned store_avx2(double* q, int width, uint64_t action, double value, double* best)
+    bint unlikely(bint condition)
+
+cpdef enum:
+    LANES = 8
+    BLOCK = 64  # steps for which schedules are held
+    WIDE = 0  # the `width` of a row with more than six actions
+    ONE_OUTCOME = 0
+    FOUR_OUTCOMES = 1
+    ANY_OUTCOMES = 2
+
+# Every count of actions up to six divides 60, so a number below 60 chooses evenly from any set.
+cdef enum:
+    PLACES = 60
+
+cdef uint8_t[64][64] NTH_ACTION
+for mask in range(1, 64):
+    members = [action for action in range(6) if mask >> action & 1]
+    for place in range(PLACES):
+        NTH_ACTION[mask][place] = members[place * len(members) // PLACES]
+
+HAS_AVX2 = has_avx2()
 
 
-cdef struct Stream:
-    uint64_t a, b, c, d
+cdef struct Summary:  # follows a row's Q values, and is followed by its visit counts
+    double best
+    uint32_t choices[2]  # greedy and available actions: a bit each, or their number if WIDE
+
+cdef struct Outcome:
+    double reward
+    uint32_t after  # the next row's offset; 0 ends the episode
+    uint32_t upto  # the largest 32-bit draw that gives this outcome or an earlier one
+
+cdef struct Span:  # stands in an Outcome's place under ANY_OUTCOMES
+    int64_t first, count
+
+cdef struct Move:
+    double* q
+    uint64_t action
+    const Outcome* outcome
+    double value
+
+cdef struct Streams:
+    uint64_t[LANES] a, b, c, d
+
+cdef struct Lane:
+    char* rows
+    uint64_t at
+    double gamma, reward
+    int64_t last_change, episode_start, episodes, stop_at
+
+cdef struct Core:
+    uint64_t[BLOCK][LANES] words, exploring, place, luck
+    Streams acting, moving, starting
+    Lane[LANES] lane
+    const char* slots
+    const Outcome* outcomes
+    const Outcome* starts
+    const double* settings  # for each block: α, ε·2³², and each lane's γ
+    int64_t lanes, actions, width, moves, start_count, time_limit
+    int64_t step, last_step, next_time_out, first_block, blocks
+    uint64_t tie_mask
+    double alpha
+    bint exploring_starts
 
 
-cdef inline uint64_t splitmix(uint64_t* counter) noexcept nogil:
+cdef inline uint64_t one_word(Streams* s, int i) noexcept nogil:
+    return xoshiro(s.a[i], s.b[i], s.c[i], s.d[i])
+
+
+cdef inline void block_of_words(Streams* s, int i, uint64_t[BLOCK][LANES] words) noexcept nogil:
+    """For the four lanes from i."""
+    cdef Words a = four(s.a[i])[0], b = four(s.b[i])[0], c = four(s.c[i])[0], d = four(s.d[i])[0]
+    cdef int t
+    for t in range(BLOCK):
+        four(words[t][i])[0] = xoshiro4(a, b, c, d)
+    four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
+
+
+cdef inline uint64_t pick(uint64_t word, uint64_t count) noexcept nogil:
+    """A uniform place below `count`, from the low half of the word."""
+    return (<uint64_t><uint32_t>word * count) >> 32
+
+
+cdef inline const Outcome* search(const Outcome* first, int64_t count, uint32_t luck) noexcept nogil:
+    cdef int64_t half
+    while count > 1:
+        half = count >> 1
+        first += half * (luck > first[half - 1].upto)
+        count -= half
+    return first
+
+
+cdef inline void force_exploring(Core* core, int64_t t, int i, int width) noexcept nogil:
+    core.exploring[t][i] = 1
+    core.place[t][i] = core.words[t][i] if width == WIDE else pick(core.words[t][i], PLACES)
+
+
+cdef inline void begin_block(Core* core, int width, int moves) noexcept nogil:
+    cdef int64_t block = min(core.step // BLOCK - core.first_block, core.blocks - 1)
+    cdef const double* settings = core.settings + block * (2 + LANES)
+    cdef uint64_t explore_below = <uint64_t>settings[1], tie_mask = core.tie_mask
+    cdef Words word, exploring
+    cdef int t, i
+    for i in range(0, core.lanes, 4):
+        block_of_words(&core.acting, i, core.words)
+        for t in range(BLOCK):
+            word = four(core.words[t][i])[0]
+            exploring = ((word >> 32) - explore_below) >> 63
+            word &= (tie_mask | (0 - exploring)) & 0xFFFFFFFFULL
+            four(core.exploring[t][i])[0] = exploring
+            four(core.place[t][i])[0] = word if width == WIDE else (word * <uint64_t>PLACES) >> 32
+        if moves != ONE_OUTCOME:
+            block_of_words(&core.moving, i, core.luck)
+    core.alpha = settings[0]
+    for i in range(core.lanes):
+        core.lane[i].gamma = settings[2 + i]
+        if core.exploring_starts and core.lane[i].episode_start == core.step:
+            force_exploring(core, 0, i, width)
+
+
+cdef inline void begin_episode(Core* core, int i, int64_t step, int width) noexcept nogil:
+    cdef Lane* lane = &core.lane[i]
+    cdef const Outcome* start = core.starts
+    lane.episode_start = step
+    if core.exploring_starts:
+        start += pick(one_word(&core.starting, i), core.start_count)
+        if step % BLOCK:
+            force_exploring(core, step % BLOCK, i, width)
+    elif core.start_count > 1:
+        start = search(start, core.start_count, one_word(&core.starting, i) >> 32)
+    lane.at = start.after
+
+
+cdef inline void end_episode(Core* core, int i, int64_t step, int width) noexcept nogil:
+    core.lane[i].episodes += 1
+    if unlikely(core.lane[i].episodes == core.lane[i].stop_at):
+        core.last_step = step
+    begin_episode(core, i, step, width)
+
+
+cdef inline void time_out(Core* core, int width) noexcept nogil:
+    cdef int64_t oldest = core.step
+    cdef int i
+    for i in range(core.lanes):
+        if core.step - core.lane[i].episode_start == core.time_limit:
+            end_episode(core, i, core.step, width)
+        oldest = min(oldest, core.lane[i].episode_start)
+    core.next_time_out = oldest + core.time_limit
+
+
+cdef inline uint64_t choose_wide(const double* q, double least, uint64_t place) noexcept nogil:
+    """The action at this place among those worth at least `least`."""
+    cdef uint64_t action = 0, seen = q[0] >= least
+    while seen <= place:
+        action += 1
+        seen += q[action] >= least
+    return action
+
+
+cdef inline uint32_t store(
+    double* q, int64_t actions, uint64_t action, double value, double* best, bint wide
+) noexcept nogil:
+    """Sets one value and the row's best. Returns the greedy actions, as `Summary` holds them."""
+    cdef uint32_t greedy = 0
+    cdef int64_t a
+    q[action] = value
+    cdef double top = q[0]
+    for a in range(1, actions):
+        top = q[a] if q[a] > top else top
+    for a in range(actions):
+        greedy += <uint32_t>(q[a] >= top) << (0 if wide else a)
+    best[0] = top
+    return greedy
+
+
+cdef inline Move act(Core* core, int i, uint64_t t, int width, int moves) noexcept nogil:
+    """Chooses an action and draws its outcome."""
+    cdef uint64_t at = core.lane[i].at, action
+    cdef double* q = <double*>(core.lane[i].rows + at)
+    cdef Summary* summary = <Summary*>(q + (core.actions if width == WIDE else width))
+    cdef uint32_t choices = summary.choices[core.exploring[t][i]]
+    if width == WIDE:
+        least = -DBL_MAX if core.exploring[t][i] else summary.best
+        action = choose_wide(q, least, pick(core.place[t][i], choices))
+    else:
+        action = NTH_ACTION[choices][core.place[t][i]]
+    (<uint32_t*>(summary + 1))[action] += 1
+
+    cdef uint64_t slot = at + action * sizeof(Outcome)
+    cdef const Outcome* outcome = <const Outcome*>(core.slots + slot)
+    cdef uint32_t luck = core.luck[t][i] >> 32
+    if moves == FOUR_OUTCOMES:
+        outcome = <const Outcome*>(core.slots + 4 * slot)
+        outcome += <uint64_t>(luck > outcome[0].upto) + (luck > outcome[1].upto) + (luck > outcome[2].upto)
+    elif moves == ANY_OUTCOMES:
+        outcome = search(core.outcomes + (<Span*>outcome).first, (<Span*>outcome).count, luck)
+    return Move(q, action, outcome, 0)
+
+
+cdef inline void learn(Core* core, int i, Move* move, int64_t step, int width) noexcept nogil:
+    """Works out the pair's new value, and goes to the next state."""
+    cdef Lane* lane = &core.lane[i]
+    cdef uint64_t after = move.outcome.after
+    cdef double reward = move.outcome.reward, old = move.q[move.action]
+    cdef double future = (<double*>(lane.rows + after))[core.actions if width == WIDE else width]
+    move.value = old + core.alpha * (reward + lane.gamma * future - old)
+    lane.reward += reward
+    lane.at = after
+    if unlikely(after == 0):
+        end_episode(core, i, step, width)
+
+
+cdef inline void rank(Core* core, int i, Move* move, int64_t step, int width, bint avx2) noexcept nogil:
+    """Stores the new value, and finds the row's greedy actions again."""
+    cdef int64_t actions = core.actions if width == WIDE else width
+    cdef Summary* summary = <Summary*>(move.q + actions)
+    cdef bint was_greedy = move.q[move.action] == summary.best
+    cdef uint32_t greedy
+    if avx2 and width != WIDE:
+        greedy = store_avx2(move.q, width, move.action, move.value, &summary.best)
+    else:
+        greedy = store(move.q, actions, move.action, move.value, &summary.best, width == WIDE)
+    cdef int64_t changed = greedy != summary.choices[0]
+    if width == WIDE:
+        changed |= was_greedy != (move.value == summary.best)
+    summary.choices[0] = greedy
+    # A branch here would be mispredicted at every other step of early training.
+    core.lane[i].last_change = max(core.lane[i].last_change, step & -changed)
+
+
+cdef inline void take_step(Core* core, int lanes, int width, int moves, bint avx2) noexcept nogil:
+    """Three short passes, rather than one long chain a lane, keep the processor's queues moving."""
+    cdef Move[LANES] made
+    cdef uint64_t t = <uint64_t>core.step % BLOCK
+    cdef int64_t step = core.step + 1
+    cdef int i
+    for i in range(lanes):
+        made[i] = act(core, i, t, width, moves)
+    for i in range(lanes):
+        learn(core, i, &made[i], step, width)
+    for i in range(lanes):
+        rank(core, i, &made[i], step, width, avx2)
+    core.step = step
+
+
+cdef inline void run(Core* core, int width, int moves, bint avx2) noexcept nogil:
+    while core.step < core.last_step:
+        if unlikely(core.step % BLOCK == 0):
+            begin_block(core, width, moves)
+        if core.lanes == LANES:  # a constant count unrolls
+            take_step(core, LANES, width, moves, avx2)
+        else:
+            take_step(core, core.lanes, width, moves, avx2)
+        if unlikely(core.step == core.next_time_out):
+            time_out(core, width)
+
+
+cdef inline void run_for_moves(Core* core, int width, bint avx2) noexcept nogil:
+    if core.moves == ONE_OUTCOME:
+        run(core, width, ONE_OUTCOME, avx2)
+    elif core.moves == FOUR_OUTCOMES:
+        run(core, width, FOUR_OUTCOMES, avx2)
+    else:
+        run(core, width, ANY_OUTCOMES, avx2)
+
+
+cdef inline void run_for_width(Core* core, bint avx2) noexcept nogil:
+    if core.width == 2:
+        run_for_moves(core, 2, avx2)
+    elif core.width == 4:
+        run_for_moves(core, 4, avx2)
+    elif core.width == 6:
+        run_for_moves(core, 6, avx2)
+    else:
+        run_for_moves(core, WIDE, avx2)
+
+
+cdef void advance_avx2 "advance_avx2"(void* core) noexcept nogil:
+    run_for_width(<Core*>core, True)
+
+
+cdef void advance_portable "advance_portable"(void* core) noexcept nogil:
+    run_for_width(<Core*>core, False)
+
+
+cdef uint64_t splitmix(uint64_t* counter) noexcept:
     counter[0] += 0x9E3779B97F4A7C15ULL
     cdef uint64_t z = counter[0]
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
@@ -24,215 +309,74 @@ cdef inline uint64_t splitmix(uint64_t* counter) noexcept nogil:
     return z ^ (z >> 31)
 
 
-cdef Stream new_stream(uint64_t* counter) noexcept nogil:
-    cdef Stream s
-    s.a = splitmix(counter)
-    s.b = splitmix(counter)
-    s.c = splitmix(counter)
-    s.d = splitmix(counter)
-    return s
+cdef void seed_stream(Streams* s, int i, uint64_t* counter) noexcept:
+    s.a[i] = splitmix(counter)
+    s.b[i] = splitmix(counter)
+    s.c[i] = splitmix(counter)
+    s.d[i] = splitmix(counter)
 
 
-cdef inline uint64_t rotate(uint64_t x, int bits) noexcept nogil:
-    return (x << bits) | (x >> (64 - bits))
+cdef const void* address(array) except NULL:
+    cdef const uint8_t[::1] raw = array.reshape(-1).view("uint8")
+    return &raw[0]
 
 
-cdef inline uint64_t next_word(Stream* s) noexcept nogil:
-    """xoshiro256++."""
-    cdef uint64_t word = rotate(s.a + s.d, 23) + s.a
-    cdef uint64_t shifted = s.b << 17
-    s.c ^= s.a
-    s.d ^= s.b
-    s.b ^= s.c
-    s.a ^= s.d
-    s.c ^= shifted
-    s.d = rotate(s.d, 45)
-    return word
+cdef class Lanes:
+    """Runs in lockstep, one for each seed. Each learns in place in its line of `rows`."""
 
-
-cdef inline int64_t pick(uint64_t word, int64_t count) noexcept nogil:
-    """A uniform place below `count`, from the low half of the word."""
-    return <int64_t>(((word & 0xFFFFFFFFULL) * <uint64_t>count) >> 32)
-
-
-cdef inline int64_t draw(uint64_t word, const double* running, int64_t count) noexcept nogil:
-    """The first place whose running probability exceeds a uniform number, or else the last."""
-    cdef double uniform = <int64_t>(word >> 11) * (1.0 / 9007199254740992.0)
-    cdef int64_t place = 0, half
-    while count > 1:
-        half = count >> 1
-        place += half * (running[place + half - 1] <= uniform)
-        count -= half
-    return place
-
-
-cdef inline double largest(const double* row, int64_t actions) noexcept nogil:
-    cdef double best = row[0]
-    cdef int64_t a
-    for a in range(1, actions):
-        best = row[a] if row[a] > best else best
-    return best
-
-
-cdef inline int64_t choose(
-    const double* row, int64_t actions, double least, uint64_t word
-) noexcept nogil:
-    """A uniform choice among the actions worth at least `least`. It has no branch to mispredict."""
-    cdef int64_t a, place, count = 0, seen = 0, action = 0
-    for a in range(actions):
-        count += row[a] >= least
-    place = pick(word, count)
-    for a in range(actions - 1):
-        seen += row[a] >= least
-        action += seen <= place
-    return action
-
-
-cdef padded(Py_ssize_t size, dtype):
-    """Zeros that share no cache line with another thread's."""
-    return np.zeros(size + 32, dtype)[16:-16]
-
-
-cdef class Model:
-    """A world as the loop reads it. Every end leads to one extra state, whose value is zero."""
-
-    cdef int64_t states, actions, time_limit
-    cdef bint stochastic, exploring_starts
-    cdef const int64_t[::1] offsets, next_state, start_states
-    cdef const double[::1] reward, start_running
-    cdef double[::1] running
-
-    def __init__(self, world, bint exploring_starts):
-        cdef int64_t pair, i
-        self.states, self.actions = world.states, world.actions
-        self.time_limit = INT64_MAX if world.time_limit is None else world.time_limit
-        self.offsets, self.reward = world.offsets, world.reward
-        ends = (world.next_state < 0) | world.terminal[world.next_state]
-        self.next_state = np.where(ends, world.states, world.next_state)
-        self.stochastic = len(world.probability) > world.available.sum()
-        self.running = world.probability.copy()
-        for pair in range(self.states * self.actions):
-            for i in range(self.offsets[pair] + 1, self.offsets[pair + 1]):
-                self.running[i] += self.running[i - 1]
-        self.exploring_starts = exploring_starts
-        starts = np.flatnonzero(~world.terminal if exploring_starts else world.start)
-        self.start_states = starts.astype(np.int64)
-        self.start_running = world.start[starts].cumsum()
-
-
-cdef class Learner:
-    """One thread's working memory. `begin` starts a run, and `advance` continues it."""
-
-    cdef Model model
-    cdef double alpha, gamma
-    cdef uint64_t explore_below, tie_mask
-    cdef bint in_episodes
-    cdef const double[::1] initial_q
-    cdef double[::1] values, best
-    cdef int64_t[::1] counts
-    cdef Stream acting, moving, starting
-    cdef int64_t state, age
-    cdef readonly int64_t steps, episodes
-    cdef readonly object q, visits
+    cdef Core core
+    cdef bint avx2
+    cdef object packed, rows
 
     def __init__(
-        self, Model model, *, double alpha, uint64_t explore_below, bint random_ties,
-        bint in_episodes, initial_q,
+        self, packed, uint8_t[:, :] rows, seeds, *, bint random_ties, bint exploring_starts, bint avx2
     ):
-        self.model, self.alpha, self.explore_below = model, alpha, explore_below
-        self.tie_mask = 0xFFFFFFFFULL if random_ties else 0
-        self.in_episodes = in_episodes
-        self.initial_q = initial_q.ravel()
-        values = padded(model.states * model.actions, np.float64)
-        counts = padded(model.states * model.actions, np.int64)
-        self.values, self.q = values, values.reshape(model.states, model.actions)
-        self.counts, self.visits = counts, counts.reshape(model.states, model.actions)
-        self.best = padded(model.states + 1, np.float64)
+        cdef Core* core = &self.core
+        cdef uint64_t counter
+        cdef int i
+        if not 0 < len(seeds) == rows.shape[0] <= LANES:
+            raise ValueError(f"give from 1 to {LANES} seeds, and rows for each")
+        self.packed, self.rows, self.avx2 = packed, rows, avx2 and has_avx2()
+        core.slots = <const char*>address(packed.slots)
+        core.outcomes = <const Outcome*>address(packed.outcomes)
+        core.starts = <const Outcome*>address(packed.starts)
+        core.lanes, core.start_count = len(seeds), len(packed.starts)
+        core.actions, core.width, core.moves = packed.actions, packed.width, packed.moves
+        core.time_limit = core.next_time_out = packed.time_limit
+        core.tie_mask = 0xFFFFFFFFULL if random_ties else 0
+        core.exploring_starts = exploring_starts
+        for i, counter in enumerate(seeds):
+            seed_stream(&core.acting, i, &counter)
+            seed_stream(&core.moving, i, &counter)
+            seed_stream(&core.starting, i, &counter)
+            core.lane[i].rows = <char*>&rows[i, 0]
+            begin_episode(core, i, 0, core.width)
 
-    def begin(self, double gamma, uint64_t seed):
-        cdef int64_t state, actions = self.model.actions
-        self.gamma = gamma
-        self.acting = new_stream(&seed)
-        self.moving = new_stream(&seed)
-        self.starting = new_stream(&seed)
-        self.steps = self.episodes = self.age = 0
-        self.values[:] = self.initial_q
-        self.counts[:] = 0
-        for state in range(self.model.states):
-            self.best[state] = largest(&self.values[state * actions], actions)
+    def advance(self, int64_t last_step, const double[:, ::1] settings, int64_t first_block):
+        """Goes on to `last_step`, or until a lane has finished the episodes set by `stop_at`.
 
-    def advance(self, int64_t budget, int64_t most_updates):
-        """Go on until `budget` is spent or `most_updates` more are made. Returns what is spent."""
-        cdef int64_t last_step = self.steps + most_updates, last_episode = INT64_MAX
-        if self.in_episodes:
-            last_episode = budget
-        else:
-            last_step = min(last_step, budget)
+        Line k of `settings` is for block `first_block` + k, and the last line for all later ones.
+        """
+        self.core.settings, self.core.blocks = &settings[0, 0], settings.shape[0]
+        self.core.first_block, self.core.last_step = first_block, last_step
         with nogil:
-            # A constant number of actions lets the compiler unroll the loops over a row.
-            if self.model.actions == 2:
-                run(self, 2, last_step, last_episode)
-            elif self.model.actions == 4:
-                run(self, 4, last_step, last_episode)
+            if self.avx2:
+                advance_avx2(&self.core)
             else:
-                run(self, self.model.actions, last_step, last_episode)
-        return self.episodes if self.in_episodes else self.steps
+                advance_portable(&self.core)
 
+    def stop_at(self, int lane, int64_t episodes):
+        self.core.lane[lane].stop_at = episodes
 
-cdef inline void run(
-    Learner learner, int64_t actions, int64_t last_step, int64_t last_episode
-) noexcept nogil:
-    # Locals, so that a store to Q does not make the compiler read the objects again.
-    cdef const int64_t* offsets = &learner.model.offsets[0]
-    cdef const int64_t* next_state = &learner.model.next_state[0]
-    cdef const double* reward = &learner.model.reward[0]
-    cdef const double* running = &learner.model.running[0]
-    cdef const int64_t* start_states = &learner.model.start_states[0]
-    cdef const double* start_running = &learner.model.start_running[0]
-    cdef int64_t starts = learner.model.start_states.shape[0]
-    cdef int64_t end = learner.model.states, time_limit = learner.model.time_limit
-    cdef bint stochastic = learner.model.stochastic
-    cdef bint exploring_starts = learner.model.exploring_starts
-    cdef double* q = &learner.values[0]
-    cdef double* best = &learner.best[0]
-    cdef int64_t* visits = &learner.counts[0]
-    cdef double alpha = learner.alpha, gamma = learner.gamma
-    cdef uint64_t explore_below = learner.explore_below, tie_mask = learner.tie_mask
-    cdef Stream acting = learner.acting, moving = learner.moving, starting = learner.starting
-    cdef int64_t state = learner.state, age = learner.age
-    cdef int64_t steps = learner.steps, episodes = learner.episodes
-    cdef int64_t pair, outcome, after
-    cdef uint64_t word, exploring
-    cdef double least
+    @property
+    def step(self):
+        return self.core.step
 
-    while steps < last_step and episodes < last_episode:
-        word = next_word(&acting)
-        exploring = (word >> 32) < explore_below
-        if age == 0:
-            if exploring_starts:
-                state = start_states[pick(next_word(&starting), starts)]
-                exploring = 1
-            else:
-                state = start_states[draw(next_word(&starting), start_running, starts)]
+    def episodes(self, int lane):
+        return self.core.lane[lane].episodes
 
-        least = min(best[state], CANDIDATE_CAP[exploring])
-        pair = state * actions
-        pair += choose(q + pair, actions, least, word & (tie_mask | (0 - exploring)))
-        outcome = offsets[pair]
-        if stochastic:
-            outcome += draw(next_word(&moving), running + outcome, offsets[pair + 1] - outcome)
-        after = next_state[outcome]
+    def reward(self, int lane):
+        return self.core.lane[lane].reward
 
-        q[pair] += alpha * (reward[outcome] + gamma * best[after] - q[pair])
-        best[state] = largest(q + state * actions, actions)
-        visits[pair] += 1
-
-        state = after
-        steps += 1
-        age += 1
-        if after == end or age == time_limit:
-            episodes += 1
-            age = 0
-
-    learner.acting, learner.moving, learner.starting = acting, moving, starting
-    learner.state, learner.age, learner.steps, learner.episodes = state, age, steps, episodes
+    def last_change(self, int lane):
+        return self.core.lane[lane].last_change

@@ -14,8 +14,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sim.schedules import Schedule, as_schedule
 from sim.world import World
 
+SCHEDULE_STEPS = 64  # a schedule is read at multiples of this
 _MASK = 2**64 - 1
 
 
@@ -27,6 +29,8 @@ class Run:
     visits: list[list[int]]
     steps: int
     episodes: int
+    reward: float
+    last_change: int
 
 
 def splitmix64(seed: int) -> Iterator[int]:
@@ -49,12 +53,12 @@ def xoshiro256pp(state: Iterable[int]) -> Iterator[int]:
 def learn_one(
     world: World,
     *,
-    gamma: float,
+    gamma: float | Schedule,
     seed: int,
     steps: int | None = None,
     episodes: int | None = None,
-    alpha: float = 0.01,
-    epsilon: float = 0.5,
+    alpha: float | Schedule = 0.01,
+    epsilon: float | Schedule = 0.5,
     ties: Literal["random", "first"] = "random",
     exploring_starts: bool = False,
     initial_q: ArrayLike = 0.0,
@@ -67,19 +71,23 @@ def learn_one(
     starts = [state for state in live if world.start[state] > 0]
     q = np.where(world.available, np.asarray(initial_q, float) + 0.0, -math.inf).tolist()
     visits = [[0] * world.actions for _ in range(world.states)]
-    step = episode = age = state = 0
+    schedules = [as_schedule("a setting", setting) for setting in (gamma, alpha, epsilon)]
+    step = episode = age = state = last_change = 0
+    total = 0.0
 
     while step != steps and episode != episodes:
+        if step % SCHEDULE_STEPS == 0:
+            discount, rate, curiosity = (float(one.at([step])[0]) for one in schedules)
         if age == 0 and exploring_starts:
             state = _pick(next(starting), live)
         elif age == 0:
             state = starts[_draw(next(starting), world.start[starts].tolist())]
 
         word = next(acting)
-        if word >> 32 < round(epsilon * 2**32) or (age == 0 and exploring_starts):
+        greedy = [a for a in offered[state] if q[state][a] == max(q[state])]
+        if word >> 32 < round(curiosity * 2**32) or (age == 0 and exploring_starts):
             action = _pick(word, offered[state])
         else:
-            greedy = [a for a in offered[state] if q[state][a] == max(q[state])]
             action = _pick(word, greedy) if ties == "random" else greedy[0]
 
         outcomes = world.outcomes(state, action)
@@ -88,15 +96,19 @@ def learn_one(
             after = None
 
         future = 0.0 if after is None else max(q[after])
-        q[state][action] += alpha * (reward + gamma * future - q[state][action])
+        q[state][action] += rate * (reward + discount * future - q[state][action])
         visits[state][action] += 1
 
-        step, age = step + 1, age + 1
+        step, age, total = step + 1, age + 1, total + reward
+        if greedy != [a for a in offered[state] if q[state][a] == max(q[state])]:
+            last_change = step
         if after is None or age == world.time_limit:
             episode, age = episode + 1, 0
         else:
             state = after
-    return Run(q=q, visits=visits, steps=step, episodes=episode)
+    return Run(
+        q=q, visits=visits, steps=step, episodes=episode, reward=total, last_change=last_change
+    )
 
 
 def _rotate(word: int, bits: int) -> int:
@@ -110,7 +122,7 @@ def _pick(word: int, choices: Sequence[int]) -> int:
 
 def _draw(word: int, probabilities: Sequence[float]) -> int:
     """The first place whose running probability exceeds a uniform number, or else the last."""
-    uniform = (word >> 11) / 2**53
+    uniform = (word >> 32) / 2**32
     for place, running in enumerate(itertools.accumulate(probabilities)):
         if uniform < running:
             return place

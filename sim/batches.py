@@ -1,0 +1,160 @@
+"""Shares the runs of one call among threads, and drives the compiled loop in short slices."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim._tabular import BLOCK, LANES, Lanes
+from sim.packing import Packed, aligned_rows
+from sim.runs import Runs
+from sim.schedules import Constant, Schedule, as_schedule
+
+USE_AVX2 = True  # where the processor has it
+
+# Python looks at whether to stop after this many Q values a lane: some hundredths of a second.
+_SLICE = 2**20
+_FLUSH_STEPS = 2**31  # the loop counts visits in 32 bits
+_LANES_BYTES = 2**28
+_PROGRESS_SECONDS = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    packed: Packed
+    runs: Runs
+    budget: int
+    in_episodes: bool
+    alpha: Schedule
+    epsilon: Schedule
+    random_ties: bool
+    exploring_starts: bool
+
+
+def most_lanes(table_bytes: int) -> int:
+    return max(1, min(LANES, _LANES_BYTES // table_bytes))
+
+
+def fill(job: Job, threads: int, progress: Callable[[int, int], object] | None) -> None:
+    """Makes every run, while the caller's thread reports progress and waits for Ctrl-C."""
+    count = job.runs.steps.size
+    threads = min(threads, count)
+    size = min(most_lanes(job.packed.first_rows.nbytes), -(-count // threads))
+    waiting = iter(range(0, count, size))
+    lock, stop = threading.Lock(), threading.Event()
+    done = [0] * threads
+
+    def take() -> int | None:
+        with lock:
+            return next(waiting, None)
+
+    def work(thread: int) -> None:
+        rows = aligned_rows(job.packed, size)
+        while not stop.is_set() and (first := take()) is not None:
+            before, numbers = done[thread], range(first, min(first + size, count))
+            for spent in _Batch(job, numbers, rows[: len(numbers)]).slices():
+                done[thread] = before + spent
+                if stop.is_set():
+                    return
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            working = {pool.submit(work, thread) for thread in range(threads)}
+            while working:
+                finished, working = wait(working, _PROGRESS_SECONDS, FIRST_EXCEPTION)
+                for future in finished:
+                    future.result()
+                if progress is not None:
+                    progress(sum(done), job.budget * count)
+        finally:
+            stop.set()
+
+
+class _Batch:
+    """Runs in lockstep. One that has spent its episodes keeps stepping, but is no longer read."""
+
+    def __init__(self, job: Job, numbers: Sequence[int], rows: NDArray[np.uint8]) -> None:
+        self.job, runs = job, job.runs
+        self.places = [divmod(number, len(runs.seeds)) for number in numbers]
+        self.gammas = [as_schedule("gamma", runs.gammas[g]) for g, _ in self.places]
+        rows[:] = job.packed.first_rows.view(np.uint8)
+        table = rows.view(job.packed.first_rows.dtype)[:, 1:]
+        self.q = table["q"][..., : job.packed.actions]
+        self.visits = table["visits"][..., : job.packed.actions]
+        self.lanes = Lanes(
+            job.packed,
+            rows,
+            [runs.seeds[s] for _, s in self.places],
+            random_ties=job.random_ties,
+            exploring_starts=job.exploring_starts,
+            avx2=USE_AVX2,
+        )
+        self.marks = (*runs.checkpoints, job.budget)
+        self.next_mark = dict.fromkeys(range(len(numbers)), 0)  # of each lane that is still read
+
+    def slices(self) -> Iterator[int]:
+        """Yields the budget spent so far, over all lanes."""
+        job, lanes = self.job, self.lanes
+        slice_steps = max(1, _SLICE // max(4, job.packed.actions))
+        slice_end = flushed = 0
+        while self._record():
+            if lanes.step == slice_end:
+                first_block, slice_end = lanes.step // BLOCK, lanes.step + slice_steps
+                settings = self._settings(first_block, slice_end // BLOCK + 1)
+                if slice_end - flushed > _FLUSH_STEPS:
+                    flushed = lanes.step
+                    for lane in self.next_mark:
+                        self._flush(lane)
+            mark = slice_end if job.in_episodes else self.marks[self.next_mark[0]]
+            lanes.advance(min(mark, slice_end), settings, first_block)
+            yield sum(min(job.budget, self._spent(lane)) for lane in range(len(self.places)))
+        yield job.budget * len(self.places)
+
+    def _spent(self, lane: int) -> int:
+        return self.lanes.episodes(lane) if self.job.in_episodes else self.lanes.step
+
+    def _settings(self, first_block: int, end_block: int) -> NDArray[np.float64]:
+        schedules = [self.job.alpha, self.job.epsilon, *self.gammas]
+        if all(isinstance(schedule, Constant) for schedule in schedules):
+            end_block = first_block + 1
+        steps = np.arange(first_block, end_block) * BLOCK
+        values = {schedule: schedule.at(steps) for schedule in set(schedules)}
+        settings = np.zeros((len(steps), 2 + LANES))
+        for column, schedule in enumerate(schedules):
+            settings[:, column] = values[schedule]
+        settings[:, 1] = np.rint(settings[:, 1] * 2**32)
+        return settings
+
+    def _flush(self, lane: int) -> None:
+        self.job.runs.visits[self.places[lane]] += self.visits[lane]
+        self.visits[lane] = 0
+
+    def _record(self) -> bool:
+        """Copies out what each lane has reached. Returns whether any has further to go."""
+        for lane, mark in list(self.next_mark.items()):
+            while mark < len(self.marks) and self.marks[mark] == self._spent(lane):
+                self._keep(lane, mark)
+                mark += 1
+            self.next_mark[lane] = mark
+            if mark == len(self.marks):
+                del self.next_mark[lane]
+            elif self.job.in_episodes:
+                self.lanes.stop_at(lane, self.marks[mark])
+        return bool(self.next_mark)
+
+    def _keep(self, lane: int, mark: int) -> None:
+        runs, lanes, place = self.job.runs, self.lanes, self.places[lane]
+        if mark < len(runs.checkpoints):
+            at = (*place, mark)
+            runs.curve.reward[at], runs.curve.steps[at] = lanes.reward(lane), lanes.step
+            runs.curve.episodes[at] = lanes.episodes(lane)
+            if runs.snapshots.size:
+                runs.snapshots[at] = self.q[lane]
+            return
+        runs.q[place] = self.q[lane]
+        runs.steps[place], runs.episodes[place] = lanes.step, lanes.episodes(lane)
+        runs.last_change[place] = lanes.last_change(lane)
+        self._flush(lane)

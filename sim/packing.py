@@ -1,0 +1,122 @@
+"""A world and its Q table, laid out for the compiled loop.
+
+A state is known by the byte offset of its row, which holds its Q values, their maximum, its
+greedy and available actions, and its visit counts. Row 0 stands for every end, and is worth 0.
+A pair's slot in the table of outcomes is at its row's offset plus 16 bytes an action.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sim._tabular import ANY_OUTCOMES, FOUR_OUTCOMES, ONE_OUTCOME, WIDE
+from sim.errors import MAX_BUDGET
+from sim.world import World
+
+_OUTCOME = np.dtype([("reward", "f8"), ("after", "u4"), ("upto", "u4")])
+_SPAN = np.dtype([("first", "i8"), ("count", "i8")])
+_LAST_DRAW = 2**32 - 1
+_CACHE_LINE = 64
+_MAX_PADDED_BYTES = 2**24  # past the caches, padding each pair to four outcomes no longer pays
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Packed:
+    actions: int
+    width: int
+    moves: int
+    time_limit: int
+    slots: NDArray[Any]
+    outcomes: NDArray[Any]
+    starts: NDArray[Any]
+    first_rows: NDArray[Any]
+
+
+def row_type(actions: int) -> np.dtype[Any]:
+    width = actions + actions % 2 if actions <= 6 else actions
+    fields = [("q", "f8", width), ("best", "f8"), ("choices", "u4", 2), ("visits", "u4", width)]
+    dense = np.dtype([(name, *kind) for name, *kind in fields])
+    size = -(-max(dense.itemsize, _OUTCOME.itemsize * width) // 32) * 32
+    return np.dtype([*dense.descr, ("padding", "u1", (size - dense.itemsize,))])
+
+
+def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) -> Packed:
+    row = row_type(world.actions)
+    width = row["q"].shape[0] if world.actions <= 6 else WIDE
+    counts = np.diff(world.offsets)
+    ends = (world.next_state < 0) | world.terminal[world.next_state]
+    outcomes = np.empty(len(world.reward), _OUTCOME)
+    outcomes["reward"] = world.reward
+    outcomes["after"] = np.where(ends, 0, (world.next_state + 1) * row.itemsize)
+    outcomes["upto"] = _upto(world.probability, world.offsets[:-1], counts)
+    moves, slots = _slots(world, outcomes, counts, row.itemsize // _OUTCOME.itemsize)
+
+    states = np.flatnonzero(~world.terminal if exploring_starts else world.start)
+    starts = np.zeros(len(states), _OUTCOME)
+    starts["after"] = (states + 1) * row.itemsize
+    starts["upto"] = _upto(world.start[states], np.array([0]), np.array([len(states)]))
+
+    rows = np.zeros(world.states + 1, row)
+    rows["q"] = -np.inf
+    rows["q"][1:, : world.actions] = first_q
+    rows["best"][1:] = first_q.max(axis=1)
+    weights = np.ones(world.actions, np.int64) if width == WIDE else 2 ** np.arange(world.actions)
+    rows["choices"][1:, 0] = (first_q == rows["best"][1:, None]) @ weights
+    rows["choices"][1:, 1] = world.available @ weights
+    return Packed(
+        actions=world.actions,
+        width=int(width),
+        moves=int(moves),
+        time_limit=world.time_limit or 4 * MAX_BUDGET,
+        slots=slots,
+        outcomes=outcomes,
+        starts=starts,
+        first_rows=rows,
+    )
+
+
+def aligned_rows(packed: Packed, lanes: int) -> NDArray[np.uint8]:
+    """Room for each lane's rows. An odd number of cache lines apart, lanes share no cache set."""
+    size = packed.first_rows.nbytes
+    stride = (-(-size // _CACHE_LINE) | 1) * _CACHE_LINE
+    memory = np.empty(lanes * stride + 2 * _CACHE_LINE, np.uint8)
+    skip = -memory.ctypes.data % _CACHE_LINE
+    return memory[skip : skip + lanes * stride].reshape(lanes, stride)[:, :size]
+
+
+def _upto(
+    probability: NDArray[np.float64], firsts: NDArray[np.int64], counts: NDArray[np.int64]
+) -> NDArray[np.uint32]:
+    """The last 32-bit draw below each running total. Each distribution is summed on its own."""
+    running = probability.copy()
+    for count in np.unique(counts[counts > 1]):
+        places = firsts[counts == count, None] + np.arange(count)
+        running[places] = probability[places].cumsum(axis=1)
+    upto: NDArray[np.uint32] = np.clip(np.ceil(running * 2**32) - 1, 0, _LAST_DRAW).astype(
+        np.uint32
+    )
+    upto[(firsts + counts - 1)[counts > 0]] = _LAST_DRAW
+    return upto
+
+
+def _slots(
+    world: World, outcomes: NDArray[Any], counts: NDArray[np.int64], per_row: int
+) -> tuple[int, NDArray[Any]]:
+    pairs = np.flatnonzero(counts)
+    places = (pairs // world.actions + 1) * per_row + pairs % world.actions
+    size, firsts, counts = (world.states + 1) * per_row, world.offsets[pairs], counts[pairs]
+    if counts.max() == 1:
+        slots = np.zeros(size, _OUTCOME)
+        slots[places] = outcomes
+        return ONE_OUTCOME, slots
+    if counts.max() <= 4 and size * 4 * _OUTCOME.itemsize <= _MAX_PADDED_BYTES:
+        memory = np.zeros(4 * size * _OUTCOME.itemsize + _CACHE_LINE, np.uint8)
+        skip = -memory.ctypes.data % _CACHE_LINE
+        padded = memory[skip : skip - _CACHE_LINE].view(_OUTCOME).reshape(size, 4)
+        padded[places] = outcomes[firsts[:, None] + np.minimum(np.arange(4), counts[:, None] - 1)]
+        return FOUR_OUTCOMES, padded
+    spans = np.zeros(size, _SPAN)
+    spans["first"][places], spans["count"][places] = firsts, counts
+    return ANY_OUTCOMES, spans
