@@ -37,7 +37,7 @@ each_reading = pytest.mark.parametrize(
 def test_closed_form_solves_bellmans_equation_exactly(exact, closed_form, witness, case):
     model, q = exact(case.n, case.r_max), closed_form(case.n, case.r_max, case.gamma)
     for values, moves in zip(q, model.transitions, strict=True):
-        for action, ((_, after, reward),) in moves.items():
+        for action, ((_, after, reward, _),) in moves.items():
             assert values[action] == reward + (0 if after is None else case.gamma * max(q[after]))
 
 
