@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from theory.claims.own import claim as claim
     from theory.errors import FarsightedError as FarsightedError
     from theory.errors import InputError as InputError
+    from theory.learning.training import Learning as Learning
+    from theory.learning.training import learn as learn
     from theory.loading import load_model as load_model
     from theory.proof.language import Derive as Derive
     from theory.proof.language import Evaluate as Evaluate
@@ -28,6 +30,8 @@ _HOMES = {
     "InputError": "theory.errors",
     "Threshold": "theory.treasure.threshold",
     "threshold": "theory.treasure.threshold",
+    "Learning": "theory.learning.training",
+    "learn": "theory.learning.training",
     "load_model": "theory.loading",
     "verify": "theory.claims.files",
     "write_report": "theory.report.folder",

@@ -1,0 +1,112 @@
+"""`farsighted learn`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from theory.cli import options
+from theory.cli.common import JsonOption, print_json, progress, stdout
+
+_BAR_STEPS = 1000
+
+
+class Ties(StrEnum):
+    RANDOM = "random"
+    FIRST = "first"
+
+
+GammaOption = Annotated[
+    list[str],
+    typer.Option(
+        "--gamma", metavar="G[,G...]", help="Discounts, or schedules such as 0.1..0.99@200000."
+    ),
+]
+StepsOption = Annotated[
+    str | None, typer.Option("--steps", metavar="T", help="Each run's budget in steps.")
+]
+EpisodesOption = Annotated[
+    str | None, typer.Option("--episodes", metavar="E", help="Each run's budget in episodes.")
+]
+TiesOption = Annotated[Ties, typer.Option("--ties", help="Which of several best actions to take.")]
+ExploringOption = Annotated[
+    bool, typer.Option("--exploring-starts", help="Open episodes with a random state and action.")
+]
+InitialOption = Annotated[
+    float, typer.Option("--initial-q", metavar="Q", help="Every action's value before learning.")
+]
+SaveOption = Annotated[
+    Path | None, typer.Option("--save", metavar="FILE.npz", help="Save Q, visits and curves.")
+]
+PlotOption = Annotated[
+    Path | None, typer.Option("--plot", metavar="FILE", help="Draw learning curves: PNG, SVG, PDF.")
+]
+
+
+def learn(
+    model: options.ModelArgument,
+    gamma: GammaOption,
+    seeds: options.SeedsOption,
+    steps: StepsOption = None,
+    episodes: EpisodesOption = None,
+    alpha: options.AlphaOption = "0.01",
+    epsilon: options.EpsilonOption = "0.5",
+    ties: TiesOption = Ties.RANDOM,
+    exploring_starts: ExploringOption = False,
+    initial_q: InitialOption = 0.0,
+    kw: options.KwOption = None,
+    start: options.StartOption = None,
+    time_limit: options.TimeLimitOption = None,
+    threads: options.ThreadsOption = None,
+    save: SaveOption = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train tabular Q-learning on a model, for many discounts and seeds."""
+    from theory.learning import training
+    from theory.report.learning import learning_figure, learning_json, learning_text
+
+    if save is not None:
+        options.check_writable(save)
+        training.check_save_name(save)
+    if plot is not None:
+        from theory.report import plots
+
+        options.check_writable(plot)
+        plots.figure_format(plot)
+
+    with progress("Learning", total=_BAR_STEPS) as advance:
+        shown = 0
+
+        def report(done: int, total: int) -> None:
+            nonlocal shown
+            reached = done * _BAR_STEPS // total
+            advance(reached - shown)
+            shown = reached
+
+        result = training.learn(
+            model,
+            gamma=",".join(gamma),
+            seeds=seeds,
+            steps=steps,
+            episodes=episodes,
+            alpha=alpha,
+            epsilon=epsilon,
+            ties=ties.value,
+            exploring_starts=exploring_starts,
+            initial_q=initial_q,
+            kw=options.parse_kw(kw),
+            start=start,
+            time_limit=time_limit,
+            threads=threads,
+            progress=report,
+        )
+    if save is not None:
+        result.save(save)
+    if plot is not None:
+        plots.save_figure(learning_figure(result), plot)
+    if as_json:
+        print_json(learning_json(result))
+    else:
+        stdout.print(learning_text(result), soft_wrap=True)

@@ -1,0 +1,90 @@
+"""The arguments that the commands on models share."""
+
+import ast
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from theory.errors import InputError
+
+ModelArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="treasure:n=4,r_max=20, treasure-loop:n=4,r_max=20 or gym:ID."
+    ),
+]
+KwOption = Annotated[
+    list[str] | None,
+    typer.Option("--kw", metavar="NAME=VALUE", help="An option of the environment. May repeat."),
+]
+StartOption = Annotated[
+    str | None, typer.Option("--start", metavar="S", help="Begin every episode in this state.")
+]
+TimeLimitOption = Annotated[
+    str | None,
+    typer.Option("--time-limit", metavar="T", help="Cut episodes short after T steps, or `none`."),
+]
+SeedsOption = Annotated[
+    str, typer.Option("--seeds", metavar="N", help="Train with the seeds 0 to N − 1.")
+]
+AlphaOption = Annotated[
+    str, typer.Option("--alpha", metavar="A", help="The learning rate, or a schedule.")
+]
+EpsilonOption = Annotated[
+    str,
+    typer.Option("--epsilon", metavar="E", help="The chance of a random action, or a schedule."),
+]
+ThreadsOption = Annotated[
+    int | None, typer.Option("--threads", metavar="N", help="Default: one for each core.")
+]
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def parse_kw(pairs: list[str] | None) -> dict[str, object]:
+    """Each VALUE is a number, a ratio, True, False, None, text, or a tuple or list of those."""
+    kw: dict[str, object] = {}
+    for pair in pairs or ():
+        name, _, text = (part.strip() for part in pair.partition("="))
+        if not name.isidentifier() or not text:
+            raise InputError(f"--kw takes NAME=VALUE, not {pair!r}")
+        if name in kw:
+            raise InputError(f"--kw {name} is given twice")
+        try:
+            kw[name] = _literal(ast.parse(text, mode="eval").body)
+        except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+            if text[0] in "([{":
+                raise InputError(f"--kw {name}: cannot read {text!r} as plain values") from None
+            kw[name] = text
+    return kw
+
+
+def _literal(node: ast.expr) -> object:
+    match node:
+        case ast.Name(id=word):  # The shell strips the quotes from desc=["SF","HG"].
+            return _WORDS.get(word.lower(), word)
+        case ast.List(elts=items):
+            return [_literal(item) for item in items]
+        case ast.Tuple(elts=items):
+            return tuple(_literal(item) for item in items)
+        case ast.BinOp(left=left, op=ast.Div(), right=right):
+            return ast.literal_eval(left) / ast.literal_eval(right)
+    return ast.literal_eval(node)
+
+
+def check_writable(path: Path) -> None:
+    """Fail before long work, not after it."""
+    try:
+        if path.is_dir():
+            problem = "it is a folder"
+        elif not path.parent.is_dir():
+            problem = f"there is no folder {path.parent}"
+        elif not os.access(path.parent, os.W_OK | os.X_OK):
+            problem = "permission denied"
+        else:
+            return
+    except OSError as error:
+        problem = str(error.strerror)
+    raise InputError(f"cannot write {path}: {problem}")

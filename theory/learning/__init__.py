@@ -1,0 +1,1 @@
+"""Training the compiled learner on a model, and summing up what the seeds did."""

@@ -1,0 +1,124 @@
+"""What the seeds of one discount have in common. All of it is measured, in floats."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order
+
+if TYPE_CHECKING:
+    from sim import Runs, World
+    from theory.mdp.model import Model
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The median over seeds, with the least and the greatest."""
+
+    median: float
+    min: float
+    max: float
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> Spread:
+        return cls(*np.quantile(np.asarray(values, float), (0.5, 0, 1)).tolist())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """One discount's runs.
+
+    `start_value` is the learned max Q, averaged over the starts. `agreeing` seeds share the
+    commonest greedy policy, compared on the states that it reaches. `greedy_path` is that policy's
+    moves for as long as they are certain; tied actions are joined by "/". `training_reward` is
+    undiscounted, exploration included, over the last tenth of the budget.
+    """
+
+    gamma: str
+    start_value: Spread
+    agreeing: int
+    greedy_path: tuple[str, ...]
+    path_ends: bool
+    training_reward: Spread
+    last_change: Spread
+
+
+def last_tenth(runs: Runs, totals: NDArray[np.generic]) -> NDArray[np.float64]:
+    """How much a cumulative curve grew in the last tenth of the budget, for each run."""
+    marks = np.array(runs.checkpoints)
+    earlier = np.flatnonzero(marks <= marks[-1] - max(1, marks[-1] // 10))
+    curve = totals.astype(np.float64)
+    return np.asarray(curve[..., -1] - (curve[..., earlier[-1]] if earlier.size else 0))
+
+
+def summarise(
+    model: Model, world: World, runs: Runs, gammas: tuple[str, ...], *, per_episode: bool
+) -> tuple[Summary, ...]:
+    counts = runs.curve.episodes if per_episode else runs.curve.steps
+    rewards = last_tenth(runs, runs.curve.reward) / last_tenth(runs, counts)
+    starts = np.flatnonzero(world.start)
+    summaries = []
+    for index, gamma in enumerate(gammas):
+        q = runs.q[index]
+        policy, agreeing = _commonest_policy(world, q)
+        path, ends = _certain_path(model, policy)
+        summaries.append(
+            Summary(
+                gamma=gamma,
+                start_value=Spread.of(q.max(axis=2)[:, starts] @ world.start[starts]),
+                agreeing=agreeing,
+                greedy_path=path,
+                path_ends=ends,
+                training_reward=Spread.of(rewards[index]),
+                last_change=Spread.of(runs.last_change[index]),
+            )
+        )
+    return tuple(summaries)
+
+
+def _commonest_policy(world: World, q: NDArray[np.float64]) -> tuple[NDArray[np.bool_], int]:
+    """A mask of greedy actions, cleared in the states that they never reach, and its seeds."""
+    shape = world.available.shape
+    pairs = np.repeat(np.arange(world.available.size), np.diff(world.offsets))
+    goes_on = world.next_state >= 0
+    pairs, targets = pairs[goes_on], world.next_state[goes_on]
+    starts, root = np.flatnonzero(world.start), world.states
+
+    masks = Counter(
+        (world.available & (table == table.max(axis=1, keepdims=True))).tobytes() for table in q
+    )
+    policies: Counter[bytes] = Counter()
+    for mask, seeds in masks.items():
+        greedy = np.frombuffer(mask, np.bool_)
+        taken = greedy[pairs]
+        tails = np.concatenate([pairs[taken] // world.actions, np.full(starts.size, root)])
+        heads = np.concatenate([targets[taken], starts])
+        graph = csr_array((np.ones(tails.size), (tails, heads)), shape=(root + 1, root + 1))
+        reached = np.zeros(root + 1, np.bool_)
+        reached[breadth_first_order(graph, root, return_predecessors=False)] = True
+        policies[(greedy.reshape(shape) & reached[:root, None]).tobytes()] += seeds
+    ((policy, agreeing),) = policies.most_common(1)
+    return np.frombuffer(policy, np.bool_).reshape(shape), agreeing
+
+
+def _certain_path(model: Model, policy: NDArray[np.bool_]) -> tuple[tuple[str, ...], bool]:
+    """The greedy moves until chance, a tie or a loop takes over, and whether they end there."""
+    path: list[str] = []
+    seen: set[int] = set()
+    places: set[int | None] = set(model.start)
+    while len(places) == 1:
+        (state,) = places
+        if state is None or not model.transitions[state]:
+            return tuple(path), True
+        if state in seen:
+            break
+        seen.add(state)
+        actions = np.flatnonzero(policy[state]).tolist()
+        path.append("/".join(model.actions[action] for action in actions))
+        places = {to.next_state for action in actions for to in model.transitions[state][action]}
+    return tuple(path), False
