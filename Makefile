@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: verify test lint docs install
+.PHONY: verify test lint docs bench install
 
 verify: $(INSTALLED)
 	$(BIN)/farsighted verify
@@ -21,6 +21,10 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python -m sphinx --fail-on-warning --fresh-env --quiet docs docs/_build
+
+bench: $(INSTALLED)
+	$(INSTALL) -e '.[bench]'
+	$(BIN)/python -m tests.benchmarks.learner
 
 install: $(INSTALLED)
 
