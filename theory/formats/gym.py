@@ -11,6 +11,7 @@ import operator
 import random
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -55,7 +56,7 @@ def from_id(env_id: str, kw: Mapping[str, object]) -> Model:
         raise InputError(
             f"Gymnasium cannot make {env_id}{given}: {type(error).__name__}: {error}"
         ) from error
-    with env:
+    with closing(env):
         _check_flags(env.unwrapped, kw)
         return from_env(env)
 

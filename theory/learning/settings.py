@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from theory.errors import InputError
 from theory.exact.numbers import parse_count, parse_fraction
@@ -21,7 +21,7 @@ def read_schedule(value: object, *, name: str) -> Schedule:
     sim = load_sim()
     schedule: Schedule
     if isinstance(value, sim.schedules.Schedule):
-        schedule = value
+        schedule = cast("Schedule", value)
     elif not isinstance(value, str) or (".." not in value and "@" not in value):
         schedule = sim.schedules.Constant(_unit(value, name))
     elif "..." in value or not (parts := _SCHEDULE.fullmatch(value)):

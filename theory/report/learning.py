@@ -54,6 +54,7 @@ def learning_text(result: Learning) -> str:
         "",
         "Measured: median over seeds (least to greatest).",
         "The reward is undiscounted, from the last tenth of training, exploration included.",
+        "Where actions are equally good, seeds may differ and a right policy may keep changing.",
     ]
     return "\n".join(lines)
 
@@ -95,7 +96,7 @@ def learning_figure(result: Learning) -> Figure:
             settled = runs.last_change[index][:, None] <= runs.curve.steps[index]
             # By the last checkpoint every seed has made its last change, so that one says nothing.
             settled_axes.plot(marks[:-1], settled.mean(axis=0)[:-1])
-        reward_axes.set_title(f"Training reward per {result.reward_per}: median and quartiles")
+        reward_axes.set_title(f"Reward per {result.reward_per}: median and quartiles")
         settled_axes.set_title("Seeds with no later change of greedy policy")
         settled_axes.set_ylim(-0.03, 1.03)
         settled_axes.yaxis.set_major_formatter(PercentFormatter(1))

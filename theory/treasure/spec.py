@@ -42,4 +42,6 @@ def from_spec(text: str, kw: Mapping[str, object], *, loops: bool) -> Model:
         model = models.episodic(int(n), r_max, charge_last_step=charge == "true")
     if not prize.times_e:
         return model
-    return replace(model, notes=(f"r_max = {prize} is no fraction: rounded e to {E_PLACES} places",))
+    return replace(
+        model, notes=(f"r_max = {prize} is no fraction: rounded e to {E_PLACES} places",)
+    )
