@@ -22,12 +22,16 @@ if TYPE_CHECKING:
     from theory.proof.language import Use as Use
     from theory.report.folder import write_report as write_report
     from theory.report.gate import claim_tests as claim_tests
+    from theory.treasure.learning_time import LearningTime as LearningTime
+    from theory.treasure.learning_time import learning_time as learning_time
     from theory.treasure.threshold import Threshold as Threshold
     from theory.treasure.threshold import threshold as threshold
 
 _HOMES = {
     "FarsightedError": "theory.errors",
     "InputError": "theory.errors",
+    "LearningTime": "theory.treasure.learning_time",
+    "learning_time": "theory.treasure.learning_time",
     "Threshold": "theory.treasure.threshold",
     "threshold": "theory.treasure.threshold",
     "Learning": "theory.learning.training",

@@ -3,7 +3,7 @@
 Importing it runs no check.
 """
 
-from theory.claims import lemmas
+from theory.claims import learning_time, lemmas
 from theory.claims.claim import Claim
 from theory.claims.lin2022 import agreement, continuing, equations, errata, figures, paths, tables
 from theory.claims.run import matching, with_corrections
@@ -15,6 +15,7 @@ LEDGER: tuple[Claim, ...] = with_corrections(
         *sorted((claim for part in _PAPER for claim in part.CLAIMS), key=lambda claim: claim.id),
         *lemmas.CLAIMS,
         *agreement.CLAIMS,
+        *learning_time.CLAIMS,
     )
 )
 
