@@ -1,10 +1,10 @@
 """Every study, by name."""
 
 from theory.errors import InputError
-from theory.studies import ppo
+from theory.studies import dqn, ppo
 from theory.studies.study import Study
 
-STUDIES = {study.name: study for study in (*ppo.STUDIES,)}
+STUDIES = {study.name: study for study in (*dqn.STUDIES, *ppo.STUDIES)}
 
 
 def find(name: str) -> Study:

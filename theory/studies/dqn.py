@@ -1,0 +1,193 @@
+"""Wan's experiments with DQN: fixed discounts, initial myopia, exploration, and reward scale."""
+
+import dataclasses
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sim.mazes import MAZES, Maze
+from sim.schedules import Linear
+from theory.studies.study import JSON, Piece, Preset, SeedResult, Study
+
+GAMMAS = (0.2, 0.5, 0.8, 0.99)
+MYOPIA_GAMMAS = (0.99, 0.8)
+FRACTIONS = (0.2, 0.5, 0.8, 1)
+FIRST_GAMMA = 0.1
+LAST_EPSILON = 0.02
+# The share of the steps over which ε falls.
+USUAL_EXPLORATION, LONG_EXPLORATION, LOW_EXPLORATION = 0.2, 0.5, 0.01
+BINS = 50
+
+
+@dataclass(frozen=True)
+class Arm:
+    """γ rises to `gamma` over the share `myopia` of the steps. `scale` overrides the preset's."""
+
+    maze: str
+    gamma: float
+    myopia: float = 0
+    exploration: float = USUAL_EXPLORATION
+    scale: float | None = None
+
+    def __str__(self) -> str:
+        parts = [self.maze, f"γ {self.gamma:g}"]
+        if self.myopia:
+            parts.append(f"myopia {self.myopia:g}")
+        if self.exploration != USUAL_EXPLORATION:
+            parts.append(f"exploration {self.exploration:g}")
+        if self.scale is not None:
+            parts.append(f"rewards × {self.scale:g}")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Size:
+    """How one preset trains in one maze. `agent` holds options of `sim.deep.Agent`."""
+
+    steps: int
+    seeds: int
+    scale: float
+    agent: Mapping[str, JSON]
+
+
+_POST: dict[str, JSON] = {
+    "hidden": [128, 128],
+    "learning_rate": 1e-4,
+    "batch": 32,
+    "capacity": 150_000,
+    "update_every": 1,
+    "target_sync": 500,
+    "warm_up": 1000,
+}
+_SMALL: dict[str, JSON] = {**_POST, "hidden": [64, 64], "capacity": 50_000, "update_every": 4}
+_QUICK: dict[str, JSON] = {**_SMALL, "learning_rate": 5e-4}
+
+SIZES: dict[Preset, dict[str, Size]] = {
+    "full": dict.fromkeys(MAZES, Size(steps=1_500_000, seeds=3, scale=1, agent=_POST)),
+    "reduced": {
+        "corridor": Size(steps=100_000, seeds=20, scale=0.001, agent=_QUICK),
+        "sparse": Size(steps=750_000, seeds=10, scale=0.01, agent=_SMALL),
+        "dense": Size(steps=300_000, seeds=10, scale=0.01, agent=_QUICK),
+    },
+    "smoke": dict.fromkeys(
+        MAZES, Size(steps=2000, seeds=2, scale=0.01, agent={**_QUICK, "warm_up": 0})
+    ),
+}
+
+
+def run(piece: Piece) -> list[SeedResult]:
+    """The score is the mean return of the episodes that end in the last tenth of the steps.
+
+    The extra `greedy` is the return of the final network without exploration.
+    """
+    from sim.deep import Agent, train
+
+    settings: Mapping[str, Any] = piece.settings
+    steps = settings["steps"]
+    trainings = train(
+        Maze(**settings["maze"]),
+        gamma=Linear(**settings["gamma"]),
+        epsilon=Linear(**settings["epsilon"]),
+        seeds=piece.seeds,
+        steps=steps,
+        agent=Agent(**settings["agent"]),
+    )
+    results = []
+    for training in trainings:
+        bins = (training.ends - 1) * BINS // steps
+        score = _mean(training.returns[bins >= BINS - BINS // 10])
+        curve = tuple(_mean(training.returns[bins == index]) for index in range(BINS))
+        extras = {"greedy": float(training.greedy_return())}
+        results.append(SeedResult(piece.arm, training.seed, score, curve, steps, extras))
+    return results
+
+
+def _mean(returns: np.ndarray) -> float:
+    return round(float(returns.mean()), 1) if returns.size else np.nan
+
+
+def _piece(arm: Arm, size: Size) -> Piece:
+    def ramp(start: float, end: float, share: float) -> JSON:
+        return {"start": start, "end": end, "steps": max(1, round(share * size.steps))}
+
+    scale = size.scale if arm.scale is None else arm.scale
+    # Seeds follow from the arm's name, so that arms are independent samples. An arm that only
+    # spells out the preset's scale is the same arm, and is run once.
+    plain = dataclasses.replace(arm, scale=None) if scale == size.scale else arm
+    first_seed = 100 * zlib.crc32(str(plain).encode())
+    settings: dict[str, JSON] = {
+        "maze": dataclasses.asdict(MAZES[arm.maze]),
+        "steps": size.steps,
+        "gamma": ramp(FIRST_GAMMA if arm.myopia else arm.gamma, arm.gamma, arm.myopia),
+        "epsilon": ramp(1, LAST_EPSILON, arm.exploration),
+        "agent": {**size.agent, "reward_scale": float(scale)},
+    }
+    return Piece(str(arm), tuple(range(first_seed, first_seed + size.seeds)), settings)
+
+
+def _study(name: str, question: str, arms: list[Arm]) -> Study:
+    return Study(
+        name=name,
+        question=question,
+        presets={
+            preset: tuple(_piece(arm, sizes[arm.maze]) for arm in arms)
+            for preset, sizes in SIZES.items()
+        },
+        run=run,
+        extra="deep",
+        packages=("jax", "jaxlib", "optax", "numpy"),
+    )
+
+
+STUDIES = (
+    _study(
+        "low-exploration",
+        "With little exploration, does γ = 0.99 earn less in the corridor than γ = 0.2?",
+        [
+            Arm("corridor", gamma, exploration=exploration)
+            for exploration in (LONG_EXPLORATION, LOW_EXPLORATION)
+            for gamma in (0.2, 0.99)
+        ],
+    ),
+    *(
+        _study(
+            f"fixed-gamma-{maze}",
+            f"Which fixed γ learns best in the {maze} maze?",
+            [Arm(maze, gamma) for gamma in GAMMAS],
+        )
+        for maze in ("dense", "sparse")
+    ),
+    *(
+        _study(
+            f"myopia-{maze}",
+            f"Does raising γ from 0.1 help or harm in the {maze} maze?",
+            [Arm(maze, gamma, myopia) for gamma in MYOPIA_GAMMAS for myopia in (0, *FRACTIONS)],
+        )
+        for maze in ("dense", "sparse")
+    ),
+    _study(
+        "myopia-or-exploration",
+        "Does exploring for longer help in the dense maze as much as initial myopia does?",
+        [
+            Arm("dense", gamma, myopia, exploration)
+            for gamma in MYOPIA_GAMMAS
+            for myopia, exploration in (
+                (0, USUAL_EXPLORATION),
+                (0.2, USUAL_EXPLORATION),
+                (0, LONG_EXPLORATION),
+            )
+        ],
+    ),
+    _study(
+        "reward-scale",
+        "In the dense maze, does the scale of the rewards matter more than the schedule of γ?",
+        [
+            Arm("dense", gamma, myopia, scale=scale)
+            for scale in (0.01, 1)
+            for gamma, myopia in ((0.8, 0), (0.99, 0), (0.99, 0.2))
+        ],
+    ),
+)
