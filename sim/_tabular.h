@@ -22,43 +22,37 @@ typedef uint64_t Words __attribute__((vector_size(32), aligned(8), may_alias));
 
 static int has_avx2(void) { return __builtin_cpu_supports("avx2"); }
 
-/* Six doubles read from place 5 - a have their sign bit set in place a alone. */
-static const int64_t ONE_HOT[11] = {0, 0, 0, 0, 0, -1, 0, 0, 0, 0, 0};
-
-/* Sets q[action] in a row of 2, 4 or 6 values, writes the largest to *best, and returns a bit
-   for each place that holds it. The value is blended in a register: storing it alone and then
-   loading the row would stall. */
-AVX2 static inline unsigned store_avx2(
-    double *q, int width, uint64_t action, double value, double *best)
+/* Writes the largest of 2, 4 or 6 values to *best, and returns a bit for each place that has it.
+   One value has just been stored, and a wider load than that store would stall. */
+AVX2 static inline unsigned greedy_avx2(const double *q, int width, double *best)
 {
-    const double *hot = (const double *)ONE_HOT + 5 - action;
-    __m256d all = _mm256_set1_pd(value), four = all;
-    __m128d two = _mm256_castpd256_pd128(all), top;
-    int rest = width - 2;
+    __m128d pair[3], top = _mm_setzero_pd();
+    unsigned greedy = 0;
 
-    if (width != 2) {
-        four = _mm256_blendv_pd(_mm256_load_pd(q), all, _mm256_loadu_pd(hot));
-        _mm256_store_pd(q, four);
+    for (int p = 0; p < width / 2; p++) {
+        pair[p] = _mm_load_sd(q + 2 * p);
+        __asm__("" : "+x"(pair[p])); /* or the compiler would merge the two loads */
+        pair[p] = _mm_loadh_pd(pair[p], q + 2 * p + 1);
+        top = p ? _mm_max_pd(top, pair[p]) : pair[p];
     }
-    if (width != 4) {
-        two = _mm_blendv_pd(_mm_load_pd(q + rest), two, _mm_loadu_pd(hot + rest));
-        _mm_store_pd(q + rest, two);
-    }
-    top = _mm_max_pd(_mm256_castpd256_pd128(four), _mm256_extractf128_pd(four, 1));
-    top = width == 2 ? two : width == 4 ? top : _mm_max_pd(top, two);
     top = _mm_max_pd(top, _mm_permute_pd(top, 1));
     _mm_store_sd(best, top);
-
-    unsigned low = _mm256_movemask_pd(_mm256_cmp_pd(four, _mm256_broadcastsd_pd(top), _CMP_EQ_OQ));
-    unsigned high = _mm_movemask_pd(_mm_cmpeq_pd(two, top));
-    return width == 2 ? high : width == 4 ? low : low | high << 4;
+    if (width > 2)
+        greedy = _mm256_movemask_pd(_mm256_cmp_pd(
+            _mm256_set_m128d(pair[1], pair[0]), _mm256_broadcastsd_pd(top), _CMP_EQ_OQ));
+    if (width != 4)
+        greedy |= _mm_movemask_pd(_mm_cmpeq_pd(pair[width / 2 - 1], top)) << (width - 2);
+    return greedy;
 }
 #else
 #define AVX2
 #define has_avx2() 0
-#define store_avx2(q, width, action, value, best) 0u
+#define greedy_avx2(q, width, best) 0u
 #endif
 
 /* Both are written in Cython. These declarations compile the one loop for two processors. */
-AVX2 INLINED static void advance_avx2(void *batch);
-INLINED static void advance_portable(void *batch);
+AVX2 INLINED static void advance_avx2(void *core);
+INLINED static void advance_portable(void *core);
+
+/* Rare, so it stays out of the unrolled loop. */
+__attribute__((noinline)) static void draw_start(void *core, int lane, int64_t step);

@@ -17,11 +17,12 @@ class Lanes:
     def __init__(
         self,
         packed: Packed,
-        rows: NDArray[np.uint8],
+        rows: NDArray[np.void],
         seeds: Sequence[int],
         *,
         random_ties: bool,
         exploring_starts: bool,
+        curves: bool,
         avx2: bool,
     ) -> None: ...
     def advance(self, last_step: int, settings: NDArray[np.float64], first_block: int) -> None: ...

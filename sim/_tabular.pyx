@@ -15,7 +15,7 @@ cdef extern from "_tabular.h" nogil:
     uint64_t xoshiro(uint64_t a, uint64_t b, uint64_t c, uint64_t d)
     Words xoshiro4 "xoshiro"(Words a, Words b, Words c, Words d)
     bint has_avx2()
-    unsigned store_avx2(double* q, int width, uint64_t action, double value, double* best)
+    unsigned greedy_avx2(const double* q, int width, double* best)
     bint unlikely(bint condition)
 
 cpdef enum:
@@ -30,11 +30,11 @@ cpdef enum:
 cdef enum:
     PLACES = 60
 
-cdef uint8_t[64][64] NTH_ACTION
+cdef uint8_t[PLACES][64] NTH_ACTION
 for mask in range(1, 64):
     members = [action for action in range(6) if mask >> action & 1]
     for place in range(PLACES):
-        NTH_ACTION[mask][place] = members[place * len(members) // PLACES]
+        NTH_ACTION[place][mask] = members[place * len(members) // PLACES]
 
 HAS_AVX2 = has_avx2()
 
@@ -51,47 +51,43 @@ cdef struct Outcome:
 cdef struct Span:  # stands in an Outcome's place under ANY_OUTCOMES
     int64_t first, count
 
-cdef struct Move:
-    double* q
-    uint64_t action
-    const Outcome* outcome
-    double value
-
 cdef struct Streams:
     uint64_t[LANES] a, b, c, d
 
 cdef struct Lane:
-    char* rows
-    uint64_t at
+    uint32_t at, next_start
     double gamma, reward
-    int64_t last_change, episode_start, episodes, stop_at
+    int64_t episode_start, episodes, stop_at, last_change
+    uint32_t chosen, was_greedy  # kept only if WIDE
+
+cdef struct Tick:  # one step's random numbers
+    uint64_t[LANES] exploring, luck
+    uint64_t[LANES] place  # the address of a line of NTH_ACTION, or 32 random bits if WIDE
+    uint32_t[LANES] changed  # non-zero where the step changed the greedy actions
 
 cdef struct Core:
-    uint64_t[BLOCK][LANES] words, exploring, place, luck
+    Tick[BLOCK] ticks
+    uint64_t[BLOCK][LANES] even_place  # `place` before ties were given to the first action
     Streams acting, moving, starting
     Lane[LANES] lane
+    char* rows
     const char* slots
     const Outcome* outcomes
     const Outcome* starts
+    const uint32_t* start_guide
     const double* settings  # for each block: α, ε·2³², and each lane's γ
-    int64_t lanes, actions, width, moves, start_count, time_limit
+    int64_t lanes, actions, row_bytes, width, moves, start_count, guide_size, time_limit
     int64_t step, last_step, next_time_out, first_block, blocks
-    uint64_t tie_mask
     double alpha
-    bint exploring_starts
+    bint first_ties, exploring_starts, curves
 
-
-cdef inline uint64_t one_word(Streams* s, int i) noexcept nogil:
-    return xoshiro(s.a[i], s.b[i], s.c[i], s.d[i])
-
-
-cdef inline void block_of_words(Streams* s, int i, uint64_t[BLOCK][LANES] words) noexcept nogil:
-    """For the four lanes from i."""
-    cdef Words a = four(s.a[i])[0], b = four(s.b[i])[0], c = four(s.c[i])[0], d = four(s.d[i])[0]
-    cdef int t
-    for t in range(BLOCK):
-        four(words[t][i])[0] = xoshiro4(a, b, c, d)
-    four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
+cdef struct Shape:  # a local copy, which the compiler turns into constants and registers
+    char* rows
+    const char* slots
+    double alpha
+    int64_t lanes, actions, row_bytes, width, moves
+    bint avx2, curves
+    Tick* tick
 
 
 cdef inline uint64_t pick(uint64_t word, uint64_t count) noexcept nogil:
@@ -108,60 +104,109 @@ cdef inline const Outcome* search(const Outcome* first, int64_t count, uint32_t 
     return first
 
 
-cdef inline void force_exploring(Core* core, int64_t t, int i, int width) noexcept nogil:
-    core.exploring[t][i] = 1
-    core.place[t][i] = core.words[t][i] if width == WIDE else pick(core.words[t][i], PLACES)
+cdef inline void draw_choices(Core* core, int i, uint64_t explore_below, int width) noexcept nogil:
+    """A block of decisions for the four lanes from i."""
+    cdef Streams* s = &core.acting
+    cdef Words a = four(s.a[i])[0], b = four(s.b[i])[0], c = four(s.c[i])[0], d = four(s.d[i])[0]
+    cdef uint64_t first = 0 if width == WIDE else <uint64_t>&NTH_ACTION[0][0]
+    cdef Words word, low
+    cdef int t
+    for t in range(BLOCK):
+        word = xoshiro4(a, b, c, d)
+        low = word & 0xFFFFFFFFULL
+        four(core.ticks[t].exploring[i])[0] = ((word >> 32) - explore_below) >> 63
+        four(core.ticks[t].place[i])[0] = low if width == WIDE else first + ((low * <uint64_t>PLACES) >> 32 << 6)
+    four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
+    if core.first_ties:
+        for t in range(BLOCK):
+            word = four(core.even_place[t][i])[0] = four(core.ticks[t].place[i])[0]
+            low = (word - first) & (0 - four(core.ticks[t].exploring[i])[0])
+            four(core.ticks[t].place[i])[0] = first + low
+
+
+cdef inline void draw_luck(Core* core, int i) noexcept nogil:
+    cdef Streams* s = &core.moving
+    cdef Words a = four(s.a[i])[0], b = four(s.b[i])[0], c = four(s.c[i])[0], d = four(s.d[i])[0]
+    cdef Words word
+    cdef int t
+    for t in range(0, BLOCK, 2):
+        word = xoshiro4(a, b, c, d)
+        four(core.ticks[t].luck[i])[0], four(core.ticks[t + 1].luck[i])[0] = word >> 32, word
+    four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
+
+
+cdef inline void force_exploring(Core* core, int64_t t, int i) noexcept nogil:
+    core.ticks[t].exploring[i] = 1
+    if core.first_ties:
+        core.ticks[t].place[i] = core.even_place[t][i]
+
+
+cdef inline void note_changes(Core* core) noexcept nogil:
+    """Reads `changed` for the steps taken so far in the latest block."""
+    cdef int64_t taken = (core.step - 1) % BLOCK + 1, t
+    cdef uint32_t[LANES] somewhere = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef int i
+    for t in range(taken):
+        for i in range(LANES):
+            somewhere[i] |= core.ticks[t].changed[i]
+    for i in range(LANES):
+        if somewhere[i]:
+            t = taken
+            while not core.ticks[t - 1].changed[i]:
+                t -= 1
+            core.lane[i].last_change = core.step - taken + t
 
 
 cdef inline void begin_block(Core* core, int width, int moves) noexcept nogil:
     cdef int64_t block = min(core.step // BLOCK - core.first_block, core.blocks - 1)
     cdef const double* settings = core.settings + block * (2 + LANES)
-    cdef uint64_t explore_below = <uint64_t>settings[1], tie_mask = core.tie_mask
-    cdef Words word, exploring
-    cdef int t, i
+    cdef int i
     for i in range(0, core.lanes, 4):
-        block_of_words(&core.acting, i, core.words)
-        for t in range(BLOCK):
-            word = four(core.words[t][i])[0]
-            exploring = ((word >> 32) - explore_below) >> 63
-            word &= (tie_mask | (0 - exploring)) & 0xFFFFFFFFULL
-            four(core.exploring[t][i])[0] = exploring
-            four(core.place[t][i])[0] = word if width == WIDE else (word * <uint64_t>PLACES) >> 32
+        draw_choices(core, i, <uint64_t>settings[1], width)
         if moves != ONE_OUTCOME:
-            block_of_words(&core.moving, i, core.luck)
+            draw_luck(core, i)
     core.alpha = settings[0]
     for i in range(core.lanes):
         core.lane[i].gamma = settings[2 + i]
         if core.exploring_starts and core.lane[i].episode_start == core.step:
-            force_exploring(core, 0, i, width)
+            force_exploring(core, 0, i)
 
 
-cdef inline void begin_episode(Core* core, int i, int64_t step, int width) noexcept nogil:
-    cdef Lane* lane = &core.lane[i]
+cdef void draw_start "draw_start"(void* pointer, int i, int64_t step) noexcept nogil:
+    """Draws one episode ahead, so that no step has to wait for it."""
+    cdef Core* core = <Core*>pointer
+    cdef Streams* s = &core.starting
+    cdef uint64_t word = xoshiro(s.a[i], s.b[i], s.c[i], s.d[i])
     cdef const Outcome* start = core.starts
-    lane.episode_start = step
     if core.exploring_starts:
-        start += pick(one_word(&core.starting, i), core.start_count)
-        if step % BLOCK:
-            force_exploring(core, step % BLOCK, i, width)
-    elif core.start_count > 1:
-        start = search(start, core.start_count, one_word(&core.starting, i) >> 32)
-    lane.at = start.after
+        start += pick(word, core.start_count)
+        force_exploring(core, step % BLOCK, i)
+    else:
+        start += core.start_guide[(word >> 32) * <uint64_t>core.guide_size >> 32]
+        while unlikely(word >> 32 > start.upto):
+            start += 1
+    core.lane[i].next_start = start.after
 
 
-cdef inline void end_episode(Core* core, int i, int64_t step, int width) noexcept nogil:
+cdef inline void begin_episode(Core* core, int i, int64_t step) noexcept nogil:
+    core.lane[i].episode_start, core.lane[i].at = step, core.lane[i].next_start
+    if core.start_count > 1 or core.exploring_starts:
+        draw_start(core, i, step)
+
+
+cdef inline void end_episode(Core* core, int i, int64_t step) noexcept nogil:
     core.lane[i].episodes += 1
     if unlikely(core.lane[i].episodes == core.lane[i].stop_at):
         core.last_step = step
-    begin_episode(core, i, step, width)
+    begin_episode(core, i, step)
 
 
-cdef inline void time_out(Core* core, int width) noexcept nogil:
+cdef inline void time_out(Core* core) noexcept nogil:
     cdef int64_t oldest = core.step
     cdef int i
     for i in range(core.lanes):
         if core.step - core.lane[i].episode_start == core.time_limit:
-            end_episode(core, i, core.step, width)
+            end_episode(core, i, core.step)
         oldest = min(oldest, core.lane[i].episode_start)
     core.next_time_out = oldest + core.time_limit
 
@@ -175,102 +220,121 @@ cdef inline uint64_t choose_wide(const double* q, double least, uint64_t place) 
     return action
 
 
-cdef inline uint32_t store(
-    double* q, int64_t actions, uint64_t action, double value, double* best, bint wide
-) noexcept nogil:
-    """Sets one value and the row's best. Returns the greedy actions, as `Summary` holds them."""
+cdef inline double* row(Shape* shape, int i, uint64_t at) noexcept nogil:
+    return <double*>(shape.rows + at * shape.lanes + i * shape.row_bytes)
+
+
+cdef inline double* update(Core* core, Shape* shape, int i) noexcept nogil:
+    """One step of one lane. Returns the row whose value it changed."""
+    cdef Lane* lane = &core.lane[i]
+    cdef uint64_t at = lane.at, action
+    cdef double* q = row(shape, i, at)
+    cdef Summary* summary = <Summary*>(q + shape.actions)
+    cdef uint32_t choices = summary.choices[shape.tick.exploring[i]]
+    if shape.width == WIDE:
+        least = -DBL_MAX if shape.tick.exploring[i] else summary.best
+        action = choose_wide(q, least, pick(shape.tick.place[i], choices))
+        lane.chosen, lane.was_greedy = action, q[action] == summary.best
+    else:
+        action = (<const uint8_t*>shape.tick.place[i])[choices]
+    (<uint32_t*>(summary + 1))[action] += 1
+
+    cdef uint64_t slot = at + action * sizeof(Outcome)
+    cdef const Outcome* outcome = <const Outcome*>(shape.slots + slot)
+    cdef uint32_t luck = shape.tick.luck[i]
+    if shape.moves == FOUR_OUTCOMES:
+        outcome = <const Outcome*>(shape.slots + 4 * slot)
+        slot = <uint64_t>(luck > outcome[0].upto) + (luck > outcome[1].upto)
+        outcome += slot + (luck > outcome[2].upto)
+    elif shape.moves == ANY_OUTCOMES:
+        outcome = search(core.outcomes + (<Span*>outcome).first, (<Span*>outcome).count, luck)
+
+    cdef uint64_t after = outcome.after
+    cdef double reward = outcome.reward, future = row(shape, i, after)[shape.actions]
+    q[action] += shape.alpha * (reward + lane.gamma * future - q[action])
+    if shape.curves:
+        lane.reward += reward
+    lane.at = after
+    if unlikely(after == 0):
+        end_episode(core, i, core.step)
+    return q
+
+
+cdef inline uint32_t greedy_portable(const double* q, Shape* shape, double* best) noexcept nogil:
     cdef uint32_t greedy = 0
-    cdef int64_t a
-    q[action] = value
     cdef double top = q[0]
-    for a in range(1, actions):
+    cdef int64_t a
+    for a in range(1, shape.actions):
         top = q[a] if q[a] > top else top
-    for a in range(actions):
-        greedy += <uint32_t>(q[a] >= top) << (0 if wide else a)
+    for a in range(shape.actions):
+        greedy += <uint32_t>(q[a] >= top) << (0 if shape.width == WIDE else a)
     best[0] = top
     return greedy
 
 
-cdef inline Move act(Core* core, int i, uint64_t t, int width, int moves) noexcept nogil:
-    """Chooses an action and draws its outcome."""
-    cdef uint64_t at = core.lane[i].at, action
-    cdef double* q = <double*>(core.lane[i].rows + at)
-    cdef Summary* summary = <Summary*>(q + (core.actions if width == WIDE else width))
-    cdef uint32_t choices = summary.choices[core.exploring[t][i]]
-    if width == WIDE:
-        least = -DBL_MAX if core.exploring[t][i] else summary.best
-        action = choose_wide(q, least, pick(core.place[t][i], choices))
-    else:
-        action = NTH_ACTION[choices][core.place[t][i]]
-    (<uint32_t*>(summary + 1))[action] += 1
-
-    cdef uint64_t slot = at + action * sizeof(Outcome)
-    cdef const Outcome* outcome = <const Outcome*>(core.slots + slot)
-    cdef uint32_t luck = core.luck[t][i] >> 32
-    if moves == FOUR_OUTCOMES:
-        outcome = <const Outcome*>(core.slots + 4 * slot)
-        outcome += <uint64_t>(luck > outcome[0].upto) + (luck > outcome[1].upto) + (luck > outcome[2].upto)
-    elif moves == ANY_OUTCOMES:
-        outcome = search(core.outcomes + (<Span*>outcome).first, (<Span*>outcome).count, luck)
-    return Move(q, action, outcome, 0)
-
-
-cdef inline void learn(Core* core, int i, Move* move, int64_t step, int width) noexcept nogil:
-    """Works out the pair's new value, and goes to the next state."""
+cdef inline void rank(Core* core, Shape* shape, int i, double* q) noexcept nogil:
+    """Finds a changed row's best value and greedy actions again."""
     cdef Lane* lane = &core.lane[i]
-    cdef uint64_t after = move.outcome.after
-    cdef double reward = move.outcome.reward, old = move.q[move.action]
-    cdef double future = (<double*>(lane.rows + after))[core.actions if width == WIDE else width]
-    move.value = old + core.alpha * (reward + lane.gamma * future - old)
-    lane.reward += reward
-    lane.at = after
-    if unlikely(after == 0):
-        end_episode(core, i, step, width)
-
-
-cdef inline void rank(Core* core, int i, Move* move, int64_t step, int width, bint avx2) noexcept nogil:
-    """Stores the new value, and finds the row's greedy actions again."""
-    cdef int64_t actions = core.actions if width == WIDE else width
-    cdef Summary* summary = <Summary*>(move.q + actions)
-    cdef bint was_greedy = move.q[move.action] == summary.best
+    cdef Summary* summary = <Summary*>(q + shape.actions)
     cdef uint32_t greedy
-    if avx2 and width != WIDE:
-        greedy = store_avx2(move.q, width, move.action, move.value, &summary.best)
+    if shape.avx2 and shape.width != WIDE:
+        greedy = greedy_avx2(q, shape.width, &summary.best)
     else:
-        greedy = store(move.q, actions, move.action, move.value, &summary.best, width == WIDE)
-    cdef int64_t changed = greedy != summary.choices[0]
-    if width == WIDE:
-        changed |= was_greedy != (move.value == summary.best)
+        greedy = greedy_portable(q, shape, &summary.best)
+    cdef uint32_t changed = greedy ^ summary.choices[0]
+    if shape.width == WIDE:
+        changed |= lane.was_greedy != (q[lane.chosen] == summary.best)
     summary.choices[0] = greedy
-    # A branch here would be mispredicted at every other step of early training.
-    core.lane[i].last_change = max(core.lane[i].last_change, step & -changed)
+    # Noted and read later: a branch here would be mispredicted all through early training.
+    shape.tick.changed[i] = changed
 
 
-cdef inline void take_step(Core* core, int lanes, int width, int moves, bint avx2) noexcept nogil:
-    """Three short passes, rather than one long chain a lane, keep the processor's queues moving."""
-    cdef Move[LANES] made
-    cdef uint64_t t = <uint64_t>core.step % BLOCK
-    cdef int64_t step = core.step + 1
-    cdef int i
-    for i in range(lanes):
-        made[i] = act(core, i, t, width, moves)
-    for i in range(lanes):
-        learn(core, i, &made[i], step, width)
-    for i in range(lanes):
-        rank(core, i, &made[i], step, width, avx2)
-    core.step = step
+cdef inline void step_eight(Core* core, Shape* shape) noexcept nogil:
+    """Written out, so that each lane's addresses are constants. Ranking waits until all have
+    updated: two short chains a lane overlap better than one long one."""
+    q0, q1 = update(core, shape, 0), update(core, shape, 1)
+    q2, q3 = update(core, shape, 2), update(core, shape, 3)
+    q4, q5 = update(core, shape, 4), update(core, shape, 5)
+    q6, q7 = update(core, shape, 6), update(core, shape, 7)
+    rank(core, shape, 0, q0)
+    rank(core, shape, 1, q1)
+    rank(core, shape, 2, q2)
+    rank(core, shape, 3, q3)
+    rank(core, shape, 4, q4)
+    rank(core, shape, 5, q5)
+    rank(core, shape, 6, q6)
+    rank(core, shape, 7, q7)
 
 
 cdef inline void run(Core* core, int width, int moves, bint avx2) noexcept nogil:
+    cdef Shape shape = Shape(
+        rows=core.rows, slots=core.slots, alpha=0, lanes=0, curves=True, tick=NULL, width=width, moves=moves, avx2=avx2,
+        actions=core.actions if width == WIDE else width,
+        row_bytes=core.row_bytes if width == WIDE else 96 if width == 6 else 64,
+    )
+    cdef double* changed[LANES]
+    cdef int i
     while core.step < core.last_step:
-        if unlikely(core.step % BLOCK == 0):
+        if unlikely(<uint64_t>core.step % BLOCK == 0):
+            note_changes(core)
             begin_block(core, width, moves)
-        if core.lanes == LANES:  # a constant count unrolls
-            take_step(core, LANES, width, moves, avx2)
+        shape.tick, shape.alpha = &core.ticks[<uint64_t>core.step % BLOCK], core.alpha
+        core.step += 1
+        if width != WIDE and core.lanes == LANES and not core.curves:
+            shape.lanes, shape.curves = LANES, False
+            step_eight(core, &shape)
+        elif width != WIDE and core.lanes == LANES:
+            shape.lanes, shape.curves = LANES, True
+            step_eight(core, &shape)
         else:
-            take_step(core, core.lanes, width, moves, avx2)
+            shape.lanes, shape.curves = core.lanes, True
+            for i in range(shape.lanes):
+                changed[i] = update(core, &shape, i)
+            for i in range(shape.lanes):
+                rank(core, &shape, i, changed[i])
         if unlikely(core.step == core.next_time_out):
-            time_out(core, width)
+            time_out(core)
+    note_changes(core)
 
 
 cdef inline void run_for_moves(Core* core, int width, bint avx2) noexcept nogil:
@@ -322,19 +386,20 @@ cdef const void* address(array) except NULL:
 
 
 cdef class Lanes:
-    """Runs in lockstep, one for each seed. Each learns in place in its line of `rows`."""
+    """Runs in lockstep, one for each seed. Each learns in place in its column of `rows`."""
 
     cdef Core core
     cdef bint avx2
     cdef object packed, rows
 
     def __init__(
-        self, packed, uint8_t[:, :] rows, seeds, *, bint random_ties, bint exploring_starts, bint avx2
+        self, packed, rows, seeds, *, bint random_ties, bint exploring_starts, bint curves,
+        bint avx2
     ):
         cdef Core* core = &self.core
         cdef uint64_t counter
         cdef int i
-        if not 0 < len(seeds) == rows.shape[0] <= LANES:
+        if not 0 < len(seeds) == rows.shape[1] <= LANES:
             raise ValueError(f"give from 1 to {LANES} seeds, and rows for each")
         self.packed, self.rows, self.avx2 = packed, rows, avx2 and has_avx2()
         core.slots = <const char*>address(packed.slots)
@@ -343,14 +408,17 @@ cdef class Lanes:
         core.lanes, core.start_count = len(seeds), len(packed.starts)
         core.actions, core.width, core.moves = packed.actions, packed.width, packed.moves
         core.time_limit = core.next_time_out = packed.time_limit
-        core.tie_mask = 0xFFFFFFFFULL if random_ties else 0
-        core.exploring_starts = exploring_starts
+        core.first_ties, core.exploring_starts = not random_ties, exploring_starts
+        core.curves = curves
+        core.rows, core.row_bytes = <char*>address(rows), rows.itemsize
+        core.start_guide = <const uint32_t*>address(packed.start_guide)
+        core.guide_size = len(packed.start_guide)
         for i, counter in enumerate(seeds):
             seed_stream(&core.acting, i, &counter)
             seed_stream(&core.moving, i, &counter)
             seed_stream(&core.starting, i, &counter)
-            core.lane[i].rows = <char*>&rows[i, 0]
-            begin_episode(core, i, 0, core.width)
+            draw_start(core, i, 0)
+            begin_episode(core, i, 0)
 
     def advance(self, int64_t last_step, const double[:, ::1] settings, int64_t first_block):
         """Goes on to `last_step`, or until a lane has finished the episodes set by `stop_at`.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim._tabular import BLOCK, LANES, Lanes
-from sim.packing import Packed, aligned_rows
+from sim.packing import Packed, fresh_rows
 from sim.runs import Runs
 from sim.schedules import Constant, Schedule, as_schedule
 
@@ -19,6 +19,7 @@ USE_AVX2 = True  # where the processor has it
 _SLICE = 2**20
 _FLUSH_STEPS = 2**31  # the loop counts visits in 32 bits
 _LANES_BYTES = 2**28
+_FILL_FROM, _FILL_BYTES = 5, 2**16
 _PROGRESS_SECONDS = 0.1
 
 
@@ -52,10 +53,9 @@ def fill(job: Job, threads: int, progress: Callable[[int, int], object] | None) 
             return next(waiting, None)
 
     def work(thread: int) -> None:
-        rows = aligned_rows(job.packed, size)
         while not stop.is_set() and (first := take()) is not None:
             before, numbers = done[thread], range(first, min(first + size, count))
-            for spent in _Batch(job, numbers, rows[: len(numbers)]).slices():
+            for spent in _Batch(job, numbers).slices():
                 done[thread] = before + spent
                 if stop.is_set():
                     return
@@ -76,20 +76,25 @@ def fill(job: Job, threads: int, progress: Callable[[int, int], object] | None) 
 class _Batch:
     """Runs in lockstep. One that has spent its episodes keeps stepping, but is no longer read."""
 
-    def __init__(self, job: Job, numbers: Sequence[int], rows: NDArray[np.uint8]) -> None:
+    def __init__(self, job: Job, numbers: Sequence[int]) -> None:
         self.job, runs = job, job.runs
         self.places = [divmod(number, len(runs.seeds)) for number in numbers]
         self.gammas = [as_schedule("gamma", runs.gammas[g]) for g, _ in self.places]
-        rows[:] = job.packed.first_rows.view(np.uint8)
-        table = rows.view(job.packed.first_rows.dtype)[:, 1:]
+        seeds = [runs.seeds[s] for _, s in self.places]
+        # A full batch is the faster loop by so much that idle lanes can pay for themselves.
+        if len(seeds) >= _FILL_FROM and job.packed.first_rows.nbytes <= _FILL_BYTES:
+            seeds += [0] * (LANES - len(seeds))
+        rows = fresh_rows(job.packed, len(seeds))
+        table = rows[1:].T
         self.q = table["q"][..., : job.packed.actions]
         self.visits = table["visits"][..., : job.packed.actions]
         self.lanes = Lanes(
             job.packed,
             rows,
-            [runs.seeds[s] for _, s in self.places],
+            seeds,
             random_ties=job.random_ties,
             exploring_starts=job.exploring_starts,
+            curves=bool(runs.checkpoints),
             avx2=USE_AVX2,
         )
         self.marks = (*runs.checkpoints, job.budget)

@@ -31,6 +31,7 @@ class Packed:
     slots: NDArray[Any]
     outcomes: NDArray[Any]
     starts: NDArray[Any]
+    start_guide: NDArray[np.uint32]  # the first start that each equal part of the draws can give
     first_rows: NDArray[Any]
 
 
@@ -57,6 +58,7 @@ def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) 
     starts = np.zeros(len(states), _OUTCOME)
     starts["after"] = (states + 1) * row.itemsize
     starts["upto"] = _upto(world.start[states], np.array([0]), np.array([len(states)]))
+    parts = np.arange(0, 2**32, 2**32 >> min(22, len(states).bit_length() + 3))
 
     rows = np.zeros(world.states + 1, row)
     rows["q"] = -np.inf
@@ -73,17 +75,24 @@ def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) 
         slots=slots,
         outcomes=outcomes,
         starts=starts,
+        start_guide=np.searchsorted(starts["upto"], parts).astype(np.uint32),
         first_rows=rows,
     )
 
 
-def aligned_rows(packed: Packed, lanes: int) -> NDArray[np.uint8]:
-    """Room for each lane's rows. An odd number of cache lines apart, lanes share no cache set."""
-    size = packed.first_rows.nbytes
-    stride = (-(-size // _CACHE_LINE) | 1) * _CACHE_LINE
-    memory = np.empty(lanes * stride + 2 * _CACHE_LINE, np.uint8)
+def fresh_rows(packed: Packed, lanes: int) -> NDArray[Any]:
+    """Rows as (states + 1, lanes): the lanes' copies of one state lie side by side."""
+    rows = _aligned((len(packed.first_rows), lanes), packed.first_rows.dtype)
+    rows.view(np.uint8).reshape(*rows.shape, -1)[:] = packed.first_rows[:, None, None].view(
+        np.uint8
+    )
+    return rows
+
+
+def _aligned(shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
+    memory = np.zeros(shape[0] * shape[1] * dtype.itemsize + _CACHE_LINE, np.uint8)
     skip = -memory.ctypes.data % _CACHE_LINE
-    return memory[skip : skip + lanes * stride].reshape(lanes, stride)[:, :size]
+    return memory[skip : skip - _CACHE_LINE].view(dtype).reshape(shape)
 
 
 def _upto(
@@ -112,9 +121,7 @@ def _slots(
         slots[places] = outcomes
         return ONE_OUTCOME, slots
     if counts.max() <= 4 and size * 4 * _OUTCOME.itemsize <= _MAX_PADDED_BYTES:
-        memory = np.zeros(4 * size * _OUTCOME.itemsize + _CACHE_LINE, np.uint8)
-        skip = -memory.ctypes.data % _CACHE_LINE
-        padded = memory[skip : skip - _CACHE_LINE].view(_OUTCOME).reshape(size, 4)
+        padded = _aligned((size, 4), _OUTCOME)
         padded[places] = outcomes[firsts[:, None] + np.minimum(np.arange(4), counts[:, None] - 1)]
         return FOUR_OUTCOMES, padded
     spans = np.zeros(size, _SPAN)

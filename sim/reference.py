@@ -1,8 +1,8 @@
 """One run of Q-learning in plain Python: the definition that the compiled loop must equal.
 
 It is slow, and checks none of its arguments. A seed gives three random streams, so that what one
-decision draws never shifts another's numbers: `acting` and `moving` give one word a step, and
-`starting` one word an episode.
+decision draws never shifts another's numbers: `acting` gives one word a step, `moving` half a word,
+and `starting` one word an episode.
 """
 
 import itertools
@@ -66,6 +66,7 @@ def learn_one(
     """`sim.learn` for one discount and one seed."""
     words = splitmix64(seed)
     acting, moving, starting = (xoshiro256pp([next(words) for _ in range(4)]) for _ in range(3))
+    luck = (half for word in moving for half in (word >> 32, word % 2**32))
     offered = [np.flatnonzero(row).tolist() for row in world.available]
     live = [state for state in range(world.states) if offered[state]]
     starts = [state for state in live if world.start[state] > 0]
@@ -81,7 +82,7 @@ def learn_one(
         if age == 0 and exploring_starts:
             state = _pick(next(starting), live)
         elif age == 0:
-            state = starts[_draw(next(starting), world.start[starts].tolist())]
+            state = starts[_draw(next(starting) >> 32, world.start[starts].tolist())]
 
         word = next(acting)
         greedy = [a for a in offered[state] if q[state][a] == max(q[state])]
@@ -91,7 +92,7 @@ def learn_one(
             action = _pick(word, greedy) if ties == "random" else greedy[0]
 
         outcomes = world.outcomes(state, action)
-        _, after, reward = outcomes[_draw(next(moving), [outcome[0] for outcome in outcomes])]
+        _, after, reward = outcomes[_draw(next(luck), [outcome[0] for outcome in outcomes])]
         if after is not None and not offered[after]:
             after = None
 
@@ -120,9 +121,9 @@ def _pick(word: int, choices: Sequence[int]) -> int:
     return choices[(word % 2**32) * len(choices) >> 32]
 
 
-def _draw(word: int, probabilities: Sequence[float]) -> int:
+def _draw(luck: int, probabilities: Sequence[float]) -> int:
     """The first place whose running probability exceeds a uniform number, or else the last."""
-    uniform = (word >> 32) / 2**32
+    uniform = luck / 2**32
     for place, running in enumerate(itertools.accumulate(probabilities)):
         if uniform < running:
             return place

@@ -7,8 +7,8 @@ it is timed on its own schedules and is not checked.
 Timing. Compilation and the peers' tables are left out; our time is the whole call, with its checks
 and tables. A round calls every learner once, so that a slow spell of the machine falls on all of
 them. The figures are wall-clock nanoseconds per update, as the best and the median of the rounds.
-Tuned numba comes in two forms, and on each world the faster one counts. Only ratios within one run
-mean anything.
+Tuned numba does our whole job; lean numba learns Q alone, with coarser random numbers. Each comes in
+two forms, and on each world the faster one counts. Only ratios within one run mean anything.
 
 Agreement. The random streams differ, so the learners are compared in distribution. They run
 briefly from Q₀ = 1 with α = 0.2, where Q is still moving and shows how the learner behaves. Five
@@ -37,7 +37,7 @@ from rich.table import Table
 import sim
 
 BATCH, STEPS = 32, 250_000
-OURS, TUNED = f"ours, {BATCH} runs", "tuned numba"
+OURS, TUNED, LEAN = f"ours, {BATCH} runs", "tuned numba", "lean numba"
 CHECK_STEPS, LEAST_P = 4_000, 1e-5
 # The treasure grid has (n + 1)(n + 2)/2 states: 496 at n = 30, and 4,950 at n = 98.
 SCALES = {
@@ -87,8 +87,13 @@ def worlds(peers):
 def entries(peers, world, env, quick):
     chosen = {
         OURS: Entry(ours(world), BATCH, STEPS),
-        f"{TUNED}, branching": Entry(peers.tuned_numba(world, branch_free=False), 16, STEPS, 500),
-        f"{TUNED}, branch-free": Entry(peers.tuned_numba(world, branch_free=True), 16, STEPS, 500),
+        **{
+            f"{name}, {form}": Entry(
+                peers.tuned_numba(world, branch_free=free, whole_job=name == TUNED), 16, STEPS, 500
+            )
+            for name in (TUNED, LEAN)
+            for form, free in (("branching", False), ("branch-free", True))
+        },
     }
     if quick:
         return chosen
@@ -164,8 +169,10 @@ def compare(*, quick, rounds):
                 cells.append("rejected" if wrong <= LEAST_P else "MISSED")
             table.add_row(name, *cells)
         console.print(table)
-        tuned = np.min([each for name, each in times.items() if name.startswith(TUNED)], axis=0)
-        speeds = {f"ours is {{}} as fast as {TUNED}": tuned / times[OURS]}
+        speeds = {}
+        for peer in (TUNED, LEAN):
+            faster = np.min([each for name, each in times.items() if name.startswith(peer)], axis=0)
+            speeds[f"ours is {{}} as fast as {peer}"] = faster / times[OURS]
         if not quick:
             speeds["two threads are {} one"] = times[OURS] / times[f"{OURS}, 2 threads"]
         for text, (best, median) in speeds.items():

@@ -90,15 +90,17 @@ def _splitmix64(counter):
     return z ^ z >> uint64(31)
 
 
-def tuned_numba(world, *, branch_free):
+def tuned_numba(world, *, branch_free, whole_job):
     """One run at a time, compiled for this processor and this world's shape.
 
     The actions, outcomes and time limit are constants, so the hand-written loops unroll. Indices
-    are unsigned and flat, and an end leads to a row of zeros. One inline splitmix64 word serves a
-    step: 22 bits decide whether to explore, 20 the action and 22 the outcome, which is coarser than
-    `sim`. The tied actions form a bit mask, and a table picks among them. `branch_free` builds that
-    mask on exploring steps too, which saves a branch that cannot be predicted. Visits are not
-    counted, and the starts must be equally likely.
+    are unsigned and flat, an end leads to a row of zeros, and splitmix64 is inline. The tied actions
+    form a bit mask, and a table picks among them. `branch_free` saves the branch on exploring, which
+    cannot be predicted. The starts must be equally likely.
+
+    With `whole_job` it does what `sim.learn` does: it honours probabilities to 1e-9, counts visits
+    and notes the last change of the greedy actions, whose mask it caches with the row's best value.
+    Without, it learns Q alone, from one word a step: 22 bits for ε and 22 for the outcome.
     """
     running, after, reward = padded(world)
     actions, width = uint64(world.actions), uint64(running.shape[2])
@@ -108,7 +110,7 @@ def tuned_numba(world, *, branch_free):
     assert np.ptp(world.start[starts]) == 0
     members = [[a for a in range(actions) if mask >> a & 1] for mask in range(2**world.actions)]
     tables = (
-        np.round(running * 2**22).astype(np.uint32).ravel(),
+        np.round(running * 2 ** (31 if whole_job else 22)).astype(np.uint32).ravel(),
         (after * world.actions).astype(np.uint32).ravel(),
         reward.ravel(),
         (starts * world.actions).astype(np.uint32),
@@ -118,7 +120,7 @@ def tuned_numba(world, *, branch_free):
     golden, zero, one = uint64(0x9E3779B97F4A7C15), uint64(0), uint64(1)
 
     @numba.njit(fastmath=True, error_model="numpy", boundscheck=False)
-    def run(q, running, after, reward, starts, sizes, picks, steps, job, seed):
+    def run_lean(q, running, after, reward, starts, sizes, picks, steps, job, seed):
         gamma, alpha, explore_below = job.gamma, job.alpha, uint64(job.epsilon * 2**22)
         counter, row, age = _splitmix64(uint64(seed)), end, zero
         for _ in range(steps):
@@ -152,6 +154,48 @@ def tuned_numba(world, *, branch_free):
                 future = value if value > future else future
             q[pair] += alpha * (reward[outcome] + gamma * future - q[pair])
             age += one
+
+    @numba.njit(fastmath=True, error_model="numpy", boundscheck=False)
+    def run_whole_job(q, running, after, reward, starts, sizes, picks, steps, job, seed):
+        gamma, alpha, explore_below = job.gamma, job.alpha, uint64(job.epsilon * 2**32)
+        counter, row, age, last_change = _splitmix64(uint64(seed)), end, zero, 0
+        bests, visits = q.copy(), np.zeros(q.size, np.uint32)
+        masks = np.full(q.size, every, np.uint8)
+        for step in range(steps):
+            if row == end or age == time_limit:
+                counter += golden
+                place = (_splitmix64(counter) >> uint64(32)) * uint64(starts.size) >> uint64(32)
+                row, age = uint64(starts[place]), zero
+            counter += golden
+            word = _splitmix64(counter)
+            explores, choice = word >> uint64(32) < explore_below, word & uint64(2**32 - 1)
+            if branch_free or not explores:
+                mask = uint64(masks[row]) | every * uint64(explores)
+                place = choice * uint64(sizes[mask]) >> uint64(32)
+                pair = row + uint64(picks[mask * actions + place])
+            else:
+                pair = row + (choice * actions >> uint64(32))
+            outcome = first = pair * width
+            if width > one:
+                counter += golden
+                luck = _splitmix64(counter) >> uint64(33)
+                for other in range(zero, width - one):
+                    outcome += uint64(luck >= running[first + other])
+            following = uint64(after[outcome])
+            q[pair] += alpha * (reward[outcome] + gamma * bests[following] - q[pair])
+            visits[pair] += 1
+            best, mask = q[row], zero
+            for other in range(one, actions):
+                value = q[row + other]
+                best = value if value > best else best
+            for other in range(zero, actions):
+                mask |= uint64(q[row + other] == best) << other
+            last_change = max(last_change, step * (mask != masks[row]))
+            bests[row], masks[row] = best, mask
+            row, age = following, age + one
+        return visits, last_change
+
+    run = run_whole_job if whole_job else run_lean
 
     def learn(runs, steps, job):
         q = np.full((runs, world.states + 1, world.actions), job.initial_q)
