@@ -5,13 +5,16 @@ INSTALLED := .venv/.installed
 
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: verify test lint docs bench install
+.PHONY: verify test test-bounds lint docs bench install
 
 verify: $(INSTALLED)
 	$(BIN)/farsighted verify
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest
+
+test-bounds: $(INSTALLED)
+	bash tests/bounds_checked.sh
 
 lint: $(INSTALLED)
 	$(BIN)/ruff format --check .

@@ -13,7 +13,9 @@ typedef uint64_t Words __attribute__((vector_size(32), aligned(8), may_alias));
     word;                                                            \
 })
 
+#ifndef INLINED
 #define INLINED __attribute__((flatten))
+#endif
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -22,27 +24,20 @@ typedef uint64_t Words __attribute__((vector_size(32), aligned(8), may_alias));
 
 static int has_avx2(void) { return __builtin_cpu_supports("avx2"); }
 
-/* Writes the largest of 2, 4 or 6 values to *best, and returns a bit for each place that has it.
-   One value has just been stored, and a wider load than that store would stall. */
+/* Writes the largest of 2, 4 or 6 values to *best, and returns a bit for each place that has it. */
 AVX2 static inline unsigned greedy_avx2(const double *q, int width, double *best)
 {
-    __m128d pair[3], top = _mm_setzero_pd();
-    unsigned greedy = 0;
-
-    for (int p = 0; p < width / 2; p++) {
-        pair[p] = _mm_load_sd(q + 2 * p);
-        __asm__("" : "+x"(pair[p])); /* or the compiler would merge the two loads */
-        pair[p] = _mm_loadh_pd(pair[p], q + 2 * p + 1);
-        top = p ? _mm_max_pd(top, pair[p]) : pair[p];
-    }
+    __m128d last = _mm_load_pd(q + width - 2), top = last;
+    for (int a = 0; a < width - 2; a += 2)
+        top = _mm_max_pd(top, _mm_load_pd(q + a));
     top = _mm_max_pd(top, _mm_permute_pd(top, 1));
     _mm_store_sd(best, top);
-    if (width > 2)
-        greedy = _mm256_movemask_pd(_mm256_cmp_pd(
-            _mm256_set_m128d(pair[1], pair[0]), _mm256_broadcastsd_pd(top), _CMP_EQ_OQ));
-    if (width != 4)
-        greedy |= _mm_movemask_pd(_mm_cmpeq_pd(pair[width / 2 - 1], top)) << (width - 2);
-    return greedy;
+
+    unsigned of_last = _mm_movemask_pd(_mm_cmpeq_pd(last, top));
+    if (width == 2)
+        return of_last;
+    __m256d equal = _mm256_cmp_pd(_mm256_load_pd(q), _mm256_broadcastsd_pd(top), _CMP_EQ_OQ);
+    return _mm256_movemask_pd(equal) | (width == 6 ? of_last << 4 : 0);
 }
 #else
 #define AVX2

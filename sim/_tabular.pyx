@@ -66,7 +66,7 @@ cdef struct Tick:  # one step's random numbers
     uint32_t[LANES] changed  # non-zero where the step changed the greedy actions
 
 cdef struct Core:
-    Tick[BLOCK] ticks
+    Tick[BLOCK + 1] ticks
     uint64_t[BLOCK][LANES] even_place  # `place` before ties were given to the first action
     Streams acting, moving, starting
     Lane[LANES] lane
@@ -87,7 +87,6 @@ cdef struct Shape:  # a local copy, which the compiler turns into constants and 
     double alpha
     int64_t lanes, actions, row_bytes, width, moves
     bint avx2, curves
-    Tick* tick
 
 
 cdef inline uint64_t pick(uint64_t word, uint64_t count) noexcept nogil:
@@ -95,7 +94,9 @@ cdef inline uint64_t pick(uint64_t word, uint64_t count) noexcept nogil:
     return (<uint64_t><uint32_t>word * count) >> 32
 
 
-cdef inline const Outcome* search(const Outcome* first, int64_t count, uint32_t luck) noexcept nogil:
+cdef inline const Outcome* search(
+    const Outcome* first, int64_t count, uint32_t luck
+) noexcept nogil:
     cdef int64_t half
     while count > 1:
         half = count >> 1
@@ -115,7 +116,9 @@ cdef inline void draw_choices(Core* core, int i, uint64_t explore_below, int wid
         word = xoshiro4(a, b, c, d)
         low = word & 0xFFFFFFFFULL
         four(core.ticks[t].exploring[i])[0] = ((word >> 32) - explore_below) >> 63
-        four(core.ticks[t].place[i])[0] = low if width == WIDE else first + ((low * <uint64_t>PLACES) >> 32 << 6)
+        if width != WIDE:
+            low = first + ((low * <uint64_t>PLACES) >> 32 << 6)
+        four(core.ticks[t].place[i])[0] = low
     four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
     if core.first_ties:
         for t in range(BLOCK):
@@ -224,24 +227,24 @@ cdef inline double* row(Shape* shape, int i, uint64_t at) noexcept nogil:
     return <double*>(shape.rows + at * shape.lanes + i * shape.row_bytes)
 
 
-cdef inline double* update(Core* core, Shape* shape, int i) noexcept nogil:
+cdef inline double* update(Core* core, Shape* shape, Tick* tick, int i) noexcept nogil:
     """One step of one lane. Returns the row whose value it changed."""
     cdef Lane* lane = &core.lane[i]
     cdef uint64_t at = lane.at, action
     cdef double* q = row(shape, i, at)
     cdef Summary* summary = <Summary*>(q + shape.actions)
-    cdef uint32_t choices = summary.choices[shape.tick.exploring[i]]
+    cdef uint32_t choices = summary.choices[tick.exploring[i]]
     if shape.width == WIDE:
-        least = -DBL_MAX if shape.tick.exploring[i] else summary.best
-        action = choose_wide(q, least, pick(shape.tick.place[i], choices))
+        least = -DBL_MAX if tick.exploring[i] else summary.best
+        action = choose_wide(q, least, pick(tick.place[i], choices))
         lane.chosen, lane.was_greedy = action, q[action] == summary.best
     else:
-        action = (<const uint8_t*>shape.tick.place[i])[choices]
+        action = (<const uint8_t*>tick.place[i])[choices]
     (<uint32_t*>(summary + 1))[action] += 1
 
     cdef uint64_t slot = at + action * sizeof(Outcome)
     cdef const Outcome* outcome = <const Outcome*>(shape.slots + slot)
-    cdef uint32_t luck = shape.tick.luck[i]
+    cdef uint32_t luck = tick.luck[i]
     if shape.moves == FOUR_OUTCOMES:
         outcome = <const Outcome*>(shape.slots + 4 * slot)
         slot = <uint64_t>(luck > outcome[0].upto) + (luck > outcome[1].upto)
@@ -272,12 +275,12 @@ cdef inline uint32_t greedy_portable(const double* q, Shape* shape, double* best
     return greedy
 
 
-cdef inline void rank(Core* core, Shape* shape, int i, double* q) noexcept nogil:
+cdef inline void rank(Core* core, Shape* shape, Tick* tick, int i, double* q) noexcept nogil:
     """Finds a changed row's best value and greedy actions again."""
     cdef Lane* lane = &core.lane[i]
     cdef Summary* summary = <Summary*>(q + shape.actions)
     cdef uint32_t greedy
-    if shape.avx2 and shape.width != WIDE:
+    if shape.avx2:
         greedy = greedy_avx2(q, shape.width, &summary.best)
     else:
         greedy = greedy_portable(q, shape, &summary.best)
@@ -286,52 +289,75 @@ cdef inline void rank(Core* core, Shape* shape, int i, double* q) noexcept nogil
         changed |= lane.was_greedy != (q[lane.chosen] == summary.best)
     summary.choices[0] = greedy
     # Noted and read later: a branch here would be mispredicted all through early training.
-    shape.tick.changed[i] = changed
+    tick.changed[i] = changed
 
 
-cdef inline void step_eight(Core* core, Shape* shape) noexcept nogil:
-    """Written out, so that each lane's addresses are constants. Ranking waits until all have
-    updated: two short chains a lane overlap better than one long one."""
-    q0, q1 = update(core, shape, 0), update(core, shape, 1)
-    q2, q3 = update(core, shape, 2), update(core, shape, 3)
-    q4, q5 = update(core, shape, 4), update(core, shape, 5)
-    q6, q7 = update(core, shape, 6), update(core, shape, 7)
-    rank(core, shape, 0, q0)
-    rank(core, shape, 1, q1)
-    rank(core, shape, 2, q2)
-    rank(core, shape, 3, q3)
-    rank(core, shape, 4, q4)
-    rank(core, shape, 5, q5)
-    rank(core, shape, 6, q6)
-    rank(core, shape, 7, q7)
+cdef inline void run_eight(Core* core, Shape* shape, int64_t until) noexcept nogil:
+    """Written out, so that each lane's addresses are constants. A lane is ranked half a round
+    after its update and half a round before its next, so that neither has to wait."""
+    cdef Tick* tick = &core.ticks[<uint64_t>core.step % BLOCK]
+    cdef Tick* before = &core.ticks[BLOCK]  # a spare: nothing waits to be ranked yet
+    q4, q5 = row(shape, 4, core.lane[4].at), row(shape, 5, core.lane[5].at)
+    q6, q7 = row(shape, 6, core.lane[6].at), row(shape, 7, core.lane[7].at)
+    while core.step < until and core.step < core.last_step:
+        core.step += 1
+        q0 = update(core, shape, tick, 0)
+        rank(core, shape, before, 4, q4)
+        q1 = update(core, shape, tick, 1)
+        rank(core, shape, before, 5, q5)
+        q2 = update(core, shape, tick, 2)
+        rank(core, shape, before, 6, q6)
+        q3 = update(core, shape, tick, 3)
+        rank(core, shape, before, 7, q7)
+        q4 = update(core, shape, tick, 4)
+        rank(core, shape, tick, 0, q0)
+        q5 = update(core, shape, tick, 5)
+        rank(core, shape, tick, 1, q1)
+        q6 = update(core, shape, tick, 6)
+        rank(core, shape, tick, 2, q2)
+        q7 = update(core, shape, tick, 7)
+        rank(core, shape, tick, 3, q3)
+        before, tick = tick, tick + 1
+    rank(core, shape, before, 4, q4)
+    rank(core, shape, before, 5, q5)
+    rank(core, shape, before, 6, q6)
+    rank(core, shape, before, 7, q7)
+
+
+cdef inline void run_any(Core* core, Shape* shape, int64_t until) noexcept nogil:
+    cdef double* changed[LANES]
+    cdef int i
+    while core.step < until and core.step < core.last_step:
+        tick = &core.ticks[<uint64_t>core.step % BLOCK]
+        core.step += 1
+        for i in range(shape.lanes):
+            changed[i] = update(core, shape, tick, i)
+        for i in range(shape.lanes):
+            rank(core, shape, tick, i, changed[i])
 
 
 cdef inline void run(Core* core, int width, int moves, bint avx2) noexcept nogil:
     cdef Shape shape = Shape(
-        rows=core.rows, slots=core.slots, alpha=0, lanes=0, curves=True, tick=NULL, width=width, moves=moves, avx2=avx2,
+        rows=core.rows, slots=core.slots, alpha=0, lanes=0, curves=True, width=width, moves=moves, avx2=avx2,
         actions=core.actions if width == WIDE else width,
         row_bytes=core.row_bytes if width == WIDE else 96 if width == 6 else 64,
     )
-    cdef double* changed[LANES]
-    cdef int i
     while core.step < core.last_step:
-        if unlikely(<uint64_t>core.step % BLOCK == 0):
+        if core.step % BLOCK == 0:
             note_changes(core)
             begin_block(core, width, moves)
-        shape.tick, shape.alpha = &core.ticks[<uint64_t>core.step % BLOCK], core.alpha
-        core.step += 1
-        if width != WIDE and core.lanes == LANES and not core.curves:
-            shape.lanes, shape.curves = LANES, False
-            step_eight(core, &shape)
-        elif width != WIDE and core.lanes == LANES:
-            shape.lanes, shape.curves = LANES, True
-            step_eight(core, &shape)
+        until = min(core.step - core.step % BLOCK + BLOCK, core.next_time_out)
+        shape.alpha = core.alpha
+        if width == WIDE or core.lanes < LANES:
+            # So soon after the store of one value, a vector load of its row would stall.
+            shape.lanes, shape.curves, shape.avx2 = core.lanes, True, False
+            run_any(core, &shape, until)
+        elif core.curves:
+            shape.lanes, shape.curves, shape.avx2 = LANES, True, avx2
+            run_eight(core, &shape, until)
         else:
-            shape.lanes, shape.curves = core.lanes, True
-            for i in range(shape.lanes):
-                changed[i] = update(core, &shape, i)
-            for i in range(shape.lanes):
-                rank(core, &shape, i, changed[i])
+            shape.lanes, shape.curves, shape.avx2 = LANES, False, avx2
+            run_eight(core, &shape, until)
         if unlikely(core.step == core.next_time_out):
             time_out(core)
     note_changes(core)

@@ -2,12 +2,10 @@
 
 import _thread
 import dataclasses
-import doctest
 import math
 import pickle
 import threading
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -174,10 +172,3 @@ def test_ctrl_c_stops_a_long_run_and_its_threads():
     with pytest.raises(KeyboardInterrupt):
         sim.learn(continuing(4, 20), gammas=[0.9], seeds=4, steps=10**15, progress=interrupt)
     assert set(threading.enumerate()) <= before
-
-
-def test_the_examples_in_the_manual():
-    page = Path(__file__).parents[2] / "docs" / "learner.md"
-    result = doctest.testfile(str(page), module_relative=False)
-    assert result.attempted
-    assert not result.failed

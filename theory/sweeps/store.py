@@ -76,9 +76,7 @@ class Store:
             for name, value in settings.items():
                 execute("INSERT INTO settings VALUES (?, ?)", (name, canonical(value)))
         elif version != VERSION:
-            raise InputError(
-                f"{self._path} is a results store of version {version}, not {VERSION}"
-            )
+            raise InputError(f"{self._path} is a results store of version {version}, not {VERSION}")
         stored = dict(execute("SELECT name, value FROM settings"))
         execute("COMMIT")
         wanted = {name: canonical(value) for name, value in settings.items()}

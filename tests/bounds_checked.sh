@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs the learner's tests on a copy built with bounds checks. The loop works on pointers, which
+# Cython cannot check, so AddressSanitizer and UndefinedBehaviorSanitizer do.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+bin=$PWD/.venv/bin
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+cp -r sim theory tests pyproject.toml "$copy"
+cd "$copy"
+rm -f sim/*.so
+sed -i.bak '1s/boundscheck=False/boundscheck=True/' sim/_tabular.pyx
+"$bin/cython" sim/_tabular.pyx
+include=$("$bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+cc -O1 -ffp-contract=off -fsanitize=address,undefined -fno-sanitize-recover=all -DINLINED= \
+    -shared -fPIC -I"$include" sim/_tabular.c -o sim/_tabular.so
+export ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD
+LD_PRELOAD=$(cc -print-file-name=libasan.so)
+"$bin/python" -c 'import sim._tabular as loop; assert loop.__file__.endswith("_tabular.so")'
+"$bin/python" -m pytest -q tests/properties/test_learner_reference.py tests/unit/test_sim.py
