@@ -338,7 +338,8 @@ cdef inline void run_any(Core* core, Shape* shape, int64_t until) noexcept nogil
 
 cdef inline void run(Core* core, int width, int moves, bint avx2) noexcept nogil:
     cdef Shape shape = Shape(
-        rows=core.rows, slots=core.slots, alpha=0, lanes=0, curves=True, width=width, moves=moves, avx2=avx2,
+        rows=core.rows, slots=core.slots, alpha=0, lanes=0, curves=True,
+        width=width, moves=moves, avx2=avx2,
         actions=core.actions if width == WIDE else width,
         row_bytes=core.row_bytes if width == WIDE else 96 if width == 6 else 64,
     )
