@@ -11,6 +11,8 @@ from theory.errors import InputError
 from theory.exact.numbers import parse_count
 from theory.formats import gym
 from theory.formats.builder import check_start
+from theory.formats.table import from_csv
+from theory.formats.text import read_text
 from theory.mdp.model import Model
 from theory.mdp.names import find
 
@@ -62,5 +64,13 @@ def _read(spec: object, kw: Mapping[str, object]) -> Model:
 
 
 def _read_file(path: Path, kw: Mapping[str, object]) -> Model:
-    """No file format has a reader, so every path is refused."""
-    raise InputError(f"cannot read {str(path)!r} as a model: give {FORMS}")
+    if kw:
+        raise InputError("--kw is for gym: models, and has no effect on a file")
+    try:
+        return from_csv(read_text(path))
+    except FileNotFoundError:
+        raise InputError(f"there is no file {str(path)!r}: a model is {FORMS}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -4,6 +4,7 @@ import math
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import NamedTuple
 
 from theory.errors import InputError
@@ -51,10 +52,12 @@ def build_model(
     start: Mapping[int, object] | None = None,
     time_limit: int | None = None,
     notes: Sequence[str] = (),
+    lines: Mapping[tuple[int, int], int] | None = None,
 ) -> Model:
     """A state with no rows is terminal. Without `start`, any other is equally likely to be first.
 
     Outcomes of probability 0 are dropped. Duplicates stay apart, since their rewards may differ.
+    `lines` says, for errors, where in a file each pair of a state and an action begins.
     """
     check_size(len(states), len(actions))
     reader = _Reader()
@@ -62,6 +65,10 @@ def build_model(
 
     def place(state: int, action: int) -> str:
         return f"state {states[state]}, action {actions[action]}"
+
+    def refusal(state: int, action: int, error: InputError) -> InputError:
+        line = f"line {lines[state, action]}: " if lines else ""
+        return InputError(f"{line}{place(state, action)}: {error}")
 
     for count, row in enumerate(rows, 1):
         if count > MAX_OUTCOMES:
@@ -80,11 +87,14 @@ def build_model(
                     else Transition(probability, row.next_state, reward)
                 )
         except InputError as error:
-            raise InputError(f"{place(row.state, row.action)}: {error}") from None
+            raise refusal(row.state, row.action, error) from None
 
     def scaled(state: int, action: int) -> tuple[Transition, ...]:
         outcomes = table[state][action]
-        total = reader.total((each.probability for each in outcomes), place(state, action))
+        try:
+            total = reader.total((each.probability for each in outcomes), place(state, action))
+        except InputError as error:
+            raise refusal(state, action, error) from None
         if total == 1:
             return tuple(outcomes)
         return tuple(each._replace(probability=each.probability / total) for each in outcomes)
@@ -114,6 +124,13 @@ def check_start(model: Model) -> None:
             )
 
 
+def cleaning_note(cleaned: Mapping[str, Fraction]) -> list[str]:
+    """Says which numbers, if any, were read as simpler ones."""
+    shown = [f"{text} as {number}" for text, number in islice(cleaned.items(), 2)]
+    more = f", and {len(cleaned) - 2:,} more" if len(cleaned) > 2 else ""
+    return [f"read {', '.join(shown)}{more}"] if cleaned else []
+
+
 class _Reader:
     """Reads numbers, and remembers what it changed."""
 
@@ -122,6 +139,11 @@ class _Reader:
         self._scaled: list[tuple[Fraction, str]] = []
 
     def number(self, value: object, name: str) -> Fraction:
+        if (
+            type(value) is Fraction
+            and value.numerator.bit_length() + value.denominator.bit_length() < 999
+        ):
+            return value
         if not isinstance(value, float):
             return parse_fraction(value, name=name)
         if not math.isfinite(value):
@@ -133,7 +155,7 @@ class _Reader:
 
     def probability(self, value: object) -> Fraction:
         number = self.number(value, "the probability")
-        if number < 0:
+        if number.numerator < 0:
             raise InputError(f"the probability {reprlib.repr(value)} is negative")
         return number
 
@@ -142,23 +164,20 @@ class _Reader:
         if total != 1:
             if abs(total - 1) >= SUM_TOLERANCE:
                 shown = f"{float(total):.10g}" if total < 10**300 else "over 1e300"
-                raise InputError(f"{place}: the probabilities sum to {shown}, not 1")
+                raise InputError(f"the probabilities sum to {shown}, not 1")
             self._scaled.append((abs(total - 1), place))
         return total
 
     def start(self, given: Mapping[int, object]) -> dict[int, Fraction]:
         try:
             chances = {state: self.probability(chance) for state, chance in given.items()}
+            total = self.total(chances.values(), "the start")
         except InputError as error:
             raise InputError(f"the start: {error}") from None
-        total = self.total(chances.values(), "the start")
         return {state: chance / total for state, chance in chances.items() if chance}
 
     def notes(self) -> Iterable[str]:
-        if self._cleaned:
-            shown = [f"{value!r} as {number}" for value, number in self._cleaned.items()]
-            more = f", and {len(shown) - 2:,} more" if len(shown) > 2 else ""
-            yield f"read {', '.join(shown[:2])}{more}"
+        yield from cleaning_note({repr(value): number for value, number in self._cleaned.items()})
         if self._scaled:
             miss, place = max(self._scaled)
             yield (

@@ -1,7 +1,7 @@
 """A finite Markov decision process in exact fractions. It holds no discount: γ is the unknown."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ class Model:
 
     `transitions[s]` maps each action available in state s to its outcomes. A state with no
     action is terminal. `notes` says what was done to the source in order to read it.
+    `groups` names sets of states, such as a grid's cells and symbols.
     """
 
     states: tuple[str, ...]
@@ -32,3 +33,4 @@ class Model:
     start: Mapping[int, Fraction]
     time_limit: int | None = None
     notes: tuple[str, ...] = ()
+    groups: Mapping[str, frozenset[int]] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from theory.errors import InputError
+from theory.mdp.model import Model
 
 _SHOWN = 8
 
@@ -16,5 +17,25 @@ def find(names: Sequence[str], wanted: str | int, *, what: str) -> int:
     numbered = text.isdecimal() and len(text) < 20 and int(text) < len(names)
     if numbered and not any(name.isdecimal() for name in names):
         return int(text)
-    shown = names if len(names) <= _SHOWN else (*names[: _SHOWN - 1], "…", names[-1])
-    raise InputError(f"the model has no {what} {text!r}; its {what}s are {', '.join(shown)}")
+    raise InputError(f"the model has no {what} {text!r}; its {what}s are {listed(names)}")
+
+
+def find_states(model: Model, name: str | int) -> frozenset[int]:
+    """The states that `name` means: one state, or a group such as a grid's cell or map symbol."""
+    text = str(name)
+    for spelling in (text, text.replace(" ", "")):
+        if spelling in model.groups:
+            return model.groups[spelling]
+    try:
+        if model.groups and text.isdecimal():  # It may be a map symbol, so it is no place.
+            raise InputError(f"the model has no state {text!r}")
+        return frozenset({find(model.states, name, what="state")})
+    except InputError as error:
+        if not model.groups:
+            raise
+        raise InputError(f"{error}; its groups are {listed(list(model.groups))}") from None
+
+
+def listed(names: Sequence[str]) -> str:
+    """The names for a message, with the middle of a long list left out."""
+    return ", ".join(names if len(names) <= _SHOWN else (*names[: _SHOWN - 1], "…", names[-1]))
