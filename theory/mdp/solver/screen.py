@@ -1,0 +1,143 @@
+"""Floats propose and integers prove that most pairs are worse than the policy throughout a cell.
+
+On a cell, γ = (first + width·x)/2^bits for x in [0, 1]. Floats give a polynomial Ṽ(x) near the
+policy's values, which is rounded to integers. From there on all is exact. If ρ bounds its Bellman
+residual and E ≥ ρ + γ·P·E at the cell's end, then |V − Ṽ| ≤ E on the cell. A poor proposal only
+leaves more pairs for the polynomials of `advantages`.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import eye_array
+from scipy.sparse.linalg import splu
+
+from theory.exact.algebraic import Algebraic
+from theory.mdp.solver.part import Integers, Part, Policy
+
+Floats = NDArray[np.float64]
+
+_GRID_BITS = 7  # a grid step is at most 1/128 of the way to 1
+_MAX_STEPS = 32  # so that each Taylor term is at most a quarter of the one before
+_ACCURACY_BITS = 44
+_FIXED_BITS = 300  # far from a reward, values are tiny, and still have to be told apart
+_NOISE = 1e-11
+
+
+@dataclass(frozen=True)
+class Cell:
+    first: int
+    width: int
+    bits: int
+
+    @classmethod
+    def around(cls, point: Algebraic) -> "Cell":
+        """The widest cell that starts on the grid, at or just before the point."""
+        while 1 - point.upper <= point.upper - point.lower:
+            point.halve()
+        bits = math.ceil(1 / (1 - point.upper)).bit_length() + _GRID_BITS
+        point.narrow(Fraction(1, 2**bits))
+        return cls(math.floor(point.lower * 2**bits), _MAX_STEPS, bits)
+
+    @property
+    def low(self) -> Fraction:
+        return Fraction(self.first, 2**self.bits)
+
+    @property
+    def high(self) -> Fraction:
+        return Fraction(self.first + self.width, 2**self.bits)
+
+
+class Screen:
+    def __init__(self, part: Part, policy: Policy) -> None:
+        self.part, self.policy = part, policy
+        self.moves = part.chances[part.law[policy]].tocsc()
+
+    def _solver(self, gamma: float | Fraction) -> Any:
+        # The diagonal dominates, and pivoting on it keeps small values accurate.
+        matrix = eye_array(len(self.policy), format="csc") - float(gamma) * self.moves
+        return splu(matrix, diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+
+    def _improvable(self, gammas: Floats, values: Floats) -> NDArray[np.bool_]:
+        """For each column of values, whether some pair looks better than the policy."""
+        part = self.part
+        future = gammas * (part.chances @ values)[part.law]
+        gain = part.float_reward[:, None] + future - values[part.owner]
+        size = abs(part.float_reward)[:, None] + abs(future) + abs(values[part.owner])
+        return np.asarray((gain > _NOISE * size).any(axis=0))
+
+    def looks_final(self) -> bool:
+        """Whether the policy seems to stay optimal all the way to 1."""
+        gammas = 1 - 0.5 ** np.array([10, 14, 19, 24])
+        reward = self.part.float_reward[self.policy]
+        values = np.column_stack([self._solver(gamma)(reward) for gamma in gammas])
+        return not self._improvable(gammas, values).any()
+
+    def doubtful(self, cell: Cell, beyond: Fraction) -> tuple[Cell, NDArray[np.int64]]:
+        """Ends the cell past `beyond`, soon after the policy seems to stop being optimal.
+
+        Returns it with the pairs that are not proved worse than the policy on all of it.
+        """
+        solve, step = self._solver(cell.low), 0.5**cell.bits
+        terms = [solve(self.part.float_reward[self.policy])]
+        for _ in range(_degree(cell)):
+            terms.append(solve(step * (self.moves @ terms[-1])))
+        taylor = np.column_stack(terms)
+        steps = np.arange(math.floor(beyond * 2**cell.bits) + 1 - cell.first, cell.width + 1.0)
+        values = taylor @ steps ** np.arange(len(terms))[:, None]
+        stops = steps[self._improvable((cell.first + steps) * step, values)]
+        cell = replace(cell, width=int(stops[0])) if len(stops) else cell
+        degrees = np.arange(_degree(cell) + 1)
+        worse = self._proved_worse(cell, taylor[:, degrees] * float(cell.width) ** degrees)
+        worse[self.policy] = True
+        return cell, np.flatnonzero(~worse)
+
+    def _proved_worse(self, cell: Cell, proposal: Floats) -> NDArray[np.bool_]:
+        part, policy, end = self.part, self.policy, cell.first + cell.width
+        scale = part.divisor * (part.common << cell.bits)
+        values = _integers(np.ldexp(proposal, _FIXED_BITS)) << part.reward_bits
+        zero = np.zeros((len(part.law_divisor), 1), object)
+        future = part.laws @ values
+        future = cell.first * np.hstack([future, zero]) + cell.width * np.hstack([zero, future])
+        values = np.hstack([values, np.zeros((len(policy), 1), object)])
+        reward = part.reward * (part.common << cell.bits + _FIXED_BITS)
+
+        residual = future[part.law[policy]] - scale[policy, None] * values
+        residual[:, 0] += reward[policy]
+        largest = abs(residual).sum(axis=1)
+        solve = self._solver(cell.high)
+        rough = (largest / (scale[policy] << part.reward_bits)).astype(float) + 1
+        error = _integers(solve(2 * rough + 1e-9 * solve(rough))) << part.reward_bits
+        spread = end * (part.laws @ error)[part.law]
+        if (error < 0).any() or (scale[policy] * error < largest + spread[policy]).any():
+            return np.zeros(len(part.law), bool)
+
+        # On [0, 1] a polynomial is at most the largest partial sum of its coefficients.
+        future, values = future.cumsum(axis=1), values.cumsum(axis=1)
+        highest = (future[part.law] - scale[:, None] * values[part.owner]).max(axis=1)
+        return np.asarray(reward + highest + spread + scale * error[part.owner] < 0, bool)
+
+
+def _degree(cell: Cell) -> int:
+    return math.ceil(_ACCURACY_BITS / math.log2((2**cell.bits - cell.first) / cell.width))
+
+
+def _integers(numbers: Floats) -> Integers:
+    return np.array([int(number) for number in numbers.ravel()], object).reshape(numbers.shape)
+
+
+def myopic_policy(part: Part) -> Policy:
+    """A guess at the optimum just above γ = 0: the best first reward, then second, and so on."""
+    running, worth = np.ones(len(part.owner), bool), part.float_reward
+    for _ in part.states:
+        best = np.maximum.reduceat(np.where(running, worth, -np.inf), part.first_pairs)
+        running &= worth >= (best - _NOISE * abs(best))[part.owner]
+        if running.sum() == len(best) or not best.any():
+            break
+        worth = (part.chances @ (best / abs(best).max()))[part.law]
+    pairs = np.flatnonzero(running)
+    return pairs[np.searchsorted(pairs, part.first_pairs)]

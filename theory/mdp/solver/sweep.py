@@ -1,0 +1,76 @@
+"""Follows one part's optimal policy from γ = 0 to 1, by policy iteration just right of each root."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from theory.exact.algebraic import Algebraic, between, roots, sign_at
+from theory.mdp.solver.advantages import Advantages
+from theory.mdp.solver.part import Part
+from theory.mdp.solver.screen import Cell, Screen, myopic_policy
+
+SCREEN_FROM = 400  # states × pairs; below it, exact roots for every pair are quicker
+_NEAR_ONE = Fraction(1, 2**9)
+_PAST_FLOATS = Fraction(1, 2**24)
+
+Sets = dict[int, frozenset[int]]
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The optimal actions at `gamma`, and from there to the part's next stop."""
+
+    gamma: Algebraic
+    at: Sets
+    after: Sets
+
+
+def sweep(part: Part) -> Iterator[Stop]:
+    """Stops at 0, at every break point, and at some points where nothing changes."""
+    current, gamma = Advantages(part, myopic_policy(part)), Algebraic.rational(0)
+    while gamma < 1:
+        low, high, doubtful = _cell(current, gamma)
+        following = Algebraic.rational(high)
+        tied_here, tied_after, better = [], [], {}
+        for pair in doubtful:
+            advantage = current.of(pair)
+            if advantage.is_zero():
+                tied_after.append(pair)
+                continue
+            ahead = [root for root in roots(advantage, low, high) if root >= gamma]
+            if ahead and ahead[0] == gamma:
+                tied_here.append(pair)
+                del ahead[0]
+            if sign_at(advantage, between(gamma, ahead[0]) if ahead else high) > 0:
+                better[part.owner[pair]] = pair
+            elif ahead and ahead[0] < following:
+                following = ahead[0]
+        if better:
+            policy = current.policy.copy()
+            policy[list(better)] = list(better.values())
+            current = Advantages(part, policy, current)
+            continue
+        optimal = [*current.policy, *tied_after]
+        yield Stop(gamma, _sets(part, optimal + tied_here), _sets(part, optimal))
+        gamma = following
+
+
+def _cell(current: Advantages, gamma: Algebraic) -> tuple[Fraction, Fraction, list[int]]:
+    """A stretch from γ or just before it, and the pairs that may be optimal somewhere on it."""
+    part, cell = current.part, Cell.around(gamma)
+    if len(part.states) * len(part.owner) >= SCREEN_FROM and 1 - cell.low > _PAST_FLOATS:
+        screen = Screen(part, current.policy)
+        if 1 - cell.low > _NEAR_ONE or not screen.looks_final():
+            cell, doubtful = screen.doubtful(cell, gamma.upper)
+            return cell.low, cell.high, doubtful.tolist()
+    return cell.low, Fraction(1), np.setdiff1d(np.arange(len(part.owner)), current.policy).tolist()
+
+
+def _sets(part: Part, pairs: Iterable[int]) -> Sets:
+    sets: Sets = {}
+    for pair in pairs:
+        state, actions = part.states[part.owner[pair]], part.actions[pair]
+        sets[state] = sets[state] | actions if state in sets else actions
+    return sets
