@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from theory.proof.language import Suppose as Suppose
     from theory.proof.language import Unfold as Unfold
     from theory.proof.language import Use as Use
+    from theory.rechecking import Recheck as Recheck
+    from theory.rechecking import recheck as recheck
     from theory.report.folder import write_report as write_report
     from theory.report.gate import claim_tests as claim_tests
     from theory.treasure.learning_time import LearningTime as LearningTime
@@ -37,6 +39,8 @@ _HOMES = {
     "Learning": "theory.learning.training",
     "learn": "theory.learning.training",
     "load_model": "theory.loading",
+    "Recheck": "theory.rechecking",
+    "recheck": "theory.rechecking",
     "verify": "theory.claims.files",
     "write_report": "theory.report.folder",
     "Claim": "theory.claims.claim",

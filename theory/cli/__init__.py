@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from theory.cli import axioms, learn, report, study, threshold, verify
+from theory.cli import axioms, learn, recheck, report, study, threshold, verify
 from theory.cli.common import NEGATIVE_ARGUMENTS, guarded, stdout
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(guarded(verify.verify))
 app.command()(guarded(report.report))
 app.command()(guarded(axioms.axioms))
+app.command()(guarded(recheck.recheck))
 app.command()(guarded(learn.learn))
 app.command()(guarded(study.study))
 app.command(context_settings=NEGATIVE_ARGUMENTS)(guarded(threshold.threshold))

@@ -1,0 +1,44 @@
+"""`farsighted recheck`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from theory.cli import options
+from theory.cli.common import ExitStatus, JsonOption, print_json, progress, stdout
+
+_BAR_STEPS = 1000
+
+FileArgument = Annotated[
+    Path, typer.Argument(metavar="FILE", help="What `regions --certificate` wrote.")
+]
+
+
+def recheck(
+    model: options.ModelArgument,
+    file: FileArgument,
+    kw: options.KwOption = None,
+    start: options.StartOption = None,
+    as_json: JsonOption = False,
+) -> ExitStatus:
+    """Check a certificate of discount regions exactly, without the solver."""
+    from theory import rechecking
+
+    with progress("Rechecking", total=_BAR_STEPS) as advance:
+
+        def report(done: int, total: int) -> None:
+            advance(done * _BAR_STEPS // total - max(done - 1, 0) * _BAR_STEPS // total)
+
+        result = rechecking.recheck(
+            model, file, kw=options.parse_kw(kw), start=start, progress=report
+        )
+    count = len(result.certificate.breakpoints)
+    if as_json:
+        print_json({"valid": result.valid, "reason": result.reason})
+    elif result.valid:
+        points = f"{count} break point{'' if count == 1 else 's'}"
+        stdout.print(f"Valid: exactly {points}, and the optimal actions for every γ in (0, 1).")
+    else:
+        stdout.print(f"Invalid: {result.reason}.", soft_wrap=True)
+    return ExitStatus.OK if result.valid else ExitStatus.FAILED
