@@ -58,6 +58,8 @@ def learn(
     kw: options.KwOption = None,
     start: options.StartOption = None,
     time_limit: options.TimeLimitOption = None,
+    layout: options.LayoutOption = None,
+    minimize: options.MinimizeOption = False,
     threads: options.ThreadsOption = None,
     save: SaveOption = None,
     plot: PlotOption = None,
@@ -99,6 +101,8 @@ def learn(
             kw=options.parse_kw(kw),
             start=start,
             time_limit=time_limit,
+            layout=layout,
+            minimize=minimize,
             threads=threads,
             progress=report,
         )

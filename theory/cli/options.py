@@ -12,7 +12,9 @@ from theory.errors import InputError
 ModelArgument = Annotated[
     str,
     typer.Argument(
-        metavar="MODEL", help="treasure:n=4,r_max=20, treasure-loop:n=4,r_max=20 or gym:ID."
+        metavar="MODEL",
+        help="treasure:n=4,r_max=20, treasure-loop:n=4,r_max=20, gym:ID, example:NAME, "
+        "or a .csv, .grid or .npz file.",
     ),
 ]
 KwOption = Annotated[
@@ -25,6 +27,17 @@ StartOption = Annotated[
 TimeLimitOption = Annotated[
     str | None,
     typer.Option("--time-limit", metavar="T", help="Cut episodes short after T steps, or `none`."),
+]
+LayoutOption = Annotated[
+    str | None,
+    typer.Option(
+        "--layout",
+        metavar="NAME",
+        help="The arrays' axes: pymdptoolbox (A,S,S) or quantecon (S,A,S).",
+    ),
+]
+MinimizeOption = Annotated[
+    bool, typer.Option("--minimize", help="The model holds costs, not rewards.")
 ]
 SeedsOption = Annotated[
     str, typer.Option("--seeds", metavar="N", help="Train with the seeds 0 to N − 1.")

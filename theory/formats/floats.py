@@ -10,6 +10,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 NOISE = 1e-15
+SINGLE_NOISE = 1.2e-7
 _DELIBERATE_DIGITS = 12
 _CHANCE = 1e-7
 
@@ -36,3 +37,20 @@ def read_float(value: float) -> tuple[Fraction, bool]:
         if number and abs(number - value) <= min(tolerance, _CHANCE):
             return Fraction(simple), Fraction(simple) != printed
     return printed, False
+
+
+def read_single(value: float, *, printed: str) -> Fraction:
+    """What a finite float32 stands for. With so few digits, only very simple numbers attract it."""
+    exact, decimal = Fraction(value), Fraction(printed)
+    if Fraction(f"{value:.5g}") == decimal:
+        return decimal
+    if value.is_integer() or abs(exact.numerator) < 2**12:
+        return exact
+    nearby = [(Fraction(f"{value:.3g}"), abs(value))]
+    if abs(value) < 10:
+        scale = max(1.0, abs(value))
+        nearby += [(exact.limit_denominator(32), scale), (Fraction(f"{value:.3f}"), scale)]
+    for simple, scale in nearby:
+        if simple and abs(simple - exact) <= SINGLE_NOISE * scale:
+            return simple
+    return decimal

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import islice
@@ -65,7 +66,11 @@ def from_csv(text: str, *, minimize: bool = False) -> Model:
     pairs: dict[tuple[int, int], list[_Record]] = {}
     for record in records:
         pairs.setdefault((state_of[record.state], action_of[record.action]), []).append(record)
-    notes = _terminal_note(records, state_of, states)
+    _check_names({s: r.line for r in records for s in (r.state, r.next_state)}, state_of, "state")
+    _check_names({r.action: r.line for r in records}, action_of, "action")
+    live = {state for state, _ in pairs}
+    terminal = [name for state, name in enumerate(states) if state not in live]
+    notes = [f"terminal, having no rows: {listed(terminal)}"] if terminal else []
     noisy = {cell for cell, number in numbers.items() if number.typed != number.meant}
     cleaned: dict[str, Fraction] = {}
 
@@ -151,7 +156,7 @@ def _records(text: str, header: _Header, places: dict[str, int]) -> Iterator[_Re
         for raw in reader:
             line, last = line + 1, header.line + reader.line_num
             if last > line and any("\n" in raw[place] for place in wanted if place < len(raw)):
-                raise InputError("a quotation mark is not closed")
+                raise InputError("a cell holds a line break, or a quotation mark is not closed")
             line = last
             cells = [cell.strip() for cell in raw]
             if not any(cells) or cells == titles:
@@ -196,21 +201,16 @@ def _number(cells: Iterable[str]) -> tuple[list[str], dict[str, int]]:
     return names, {cell: place[name] for cell, name in name_of.items()}
 
 
-def _terminal_note(
-    records: list[_Record], state_of: dict[str, int], states: list[str]
-) -> list[str]:
-    """A misspelt next state would end the episode, so refuse near misses and list the others."""
-
-    def loosely(name: str) -> str:
-        return "".join(name.split()).casefold().removesuffix(".0")
-
-    live = {state_of[record.state] for record in records}
-    alike = {loosely(states[state]): states[state] for state in live}
-    terminal = {r.next_state: r.line for r in records if state_of[r.next_state] not in live}
-    for name, line in terminal.items():
-        if loosely(name) in alike:
+def _check_names(lines: dict[str, int], place: dict[str, int], what: str) -> None:
+    """A name spelt in two ways would quietly be two states, one of them perhaps terminal."""
+    seen: dict[str, str] = {}
+    for name, line in lines.items():
+        if any(unicodedata.category(letter) == "Cc" for letter in name):
+            raise InputError(f"line {line}: the {what} {name!r} holds a control character")
+        loose = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        other = seen.setdefault(re.sub(r"(?<=\w)\.0?$", "", loose), name)
+        if place[other] != place[name]:
             raise InputError(
-                f"line {line}: the state {name!r} has no rows, but {alike[loosely(name)]!r} has: "
-                "spell them alike, or give the terminal state a distinct name"
+                f"line {line}: the {what} {name!r} looks like {other!r} (line {lines[other]}): "
+                "spell them alike, or more differently"
             )
-    return [f"terminal, having no rows: {listed(list(terminal))}"] if terminal else []

@@ -1,5 +1,6 @@
 """Opening a user's text file."""
 
+import unicodedata
 from pathlib import Path
 
 from theory.errors import InputError
@@ -17,4 +18,4 @@ def read_text(path: Path) -> str:
         raise InputError(f"line {line}: this is not UTF-8 text: save the file as UTF-8") from None
     if "\0" in text:
         raise InputError("this is not UTF-8 text: save the file as UTF-8")
-    return text
+    return unicodedata.normalize("NFC", text)

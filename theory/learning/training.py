@@ -116,13 +116,16 @@ def learn(
     kw: Mapping[str, object] | None = None,
     start: str | int | None = None,
     time_limit: int | str | None = None,
+    layout: str | None = None,
+    minimize: bool = False,
     threads: int | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Learning:
     """Run ε-greedy Q-learning for each discount in `gamma` and the seeds 0 to `seeds` − 1.
 
-    `model`, `kw`, `start` and `time_limit` go to `load_model`. Each discount, `alpha` and `epsilon`
-    is a number, a `sim.schedules` object, or text such as "0.1..0.99@200000".
+    `model`, `kw`, `start`, `time_limit`, `layout` and `minimize` go to `load_model`. Each discount,
+    `alpha` and `epsilon` is a number, a `sim.schedules` object, or text such as
+    "0.1..0.99@200000".
     """
     sim = load_sim()
     if (steps is None) == (episodes is None):
@@ -140,7 +143,9 @@ def learn(
         "ties": ties,
         "exploring_starts": bool(exploring_starts),
     }
-    exact = load_model(model, kw=kw, start=start, time_limit=time_limit)
+    exact = load_model(
+        model, kw=kw, start=start, time_limit=time_limit, layout=layout, minimize=minimize
+    )
     world = to_world(exact)
     marks = {-(-budget * point // CURVE_POINTS) for point in range(1, CURVE_POINTS + 1)}
     try:
@@ -166,6 +171,8 @@ def learn(
             "kw": {name: repr(value) for name, value in (kw or {}).items()},
             "start": None if start is None else str(start),
             "time_limit": exact.time_limit,
+            "layout": layout,
+            "minimize": bool(minimize),
             "gamma": names,
             **{name: str(rate) for name, rate in rates.items()},
             **options,

@@ -1,0 +1,241 @@
+"""The arrays of pymdptoolbox and QuantEcon, dense or sparse.
+
+Every layout is first brought to one form: a matrix with a row for each pair of a state and an
+action, and a column for each next state.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from theory.errors import InputError
+from theory.formats.builder import Row, build_model, check_size, cleaning_note
+from theory.formats.floats import read_single
+from theory.mdp.model import Model
+
+ACTION_FIRST, STATE_FIRST = "pymdptoolbox", "quantecon"
+_LAYOUTS = f"--layout {ACTION_FIRST} for (A,S,S), or --layout {STATE_FIRST} for (S,A,S)"
+_NAMES = {
+    **dict.fromkeys(("p", "q", "t", "transitions"), "transitions"),
+    **dict.fromkeys(("r", "reward", "rewards"), "rewards"),
+    **dict.fromkeys(("beta", "gamma", "discount"), "discount"),
+    **{name: name for name in ("s_indices", "a_indices", "start")},
+}
+
+
+class _Pairs(NamedTuple):
+    """Row i of `matrix` belongs to `state[i]` and `action[i]`."""
+
+    matrix: Any
+    state: Any
+    action: Any
+
+
+def from_arrays(source: Any, *, layout: str | None = None, minimize: bool = False) -> Model:
+    """`source` is (P, R), a mapping of named arrays, a `DiscreteDP` or a pymdptoolbox solver.
+
+    `minimize` only makes +inf the mark of an unavailable action: the caller changes the signs.
+    """
+    if layout is not None and (layout := str(layout).lower()) not in (ACTION_FIRST, STATE_FIRST):
+        raise InputError(f"there is no layout {layout!r}: give {_LAYOUTS}")
+    arrays, own = _named(source)
+    if own and layout and own != layout:
+        raise InputError(f"these arrays have the layout {own}, not {layout}")
+    transitions = _array(arrays["transitions"], "the transitions")
+    if "s_indices" in arrays or "a_indices" in arrays:
+        pairs, layout = _listed_pairs(transitions, arrays), None
+    else:
+        layout = _layout(transitions, own or layout)
+        pairs = _all_pairs(transitions, layout)
+    states, actions = pairs.matrix.shape[1], int(pairs.action.max()) + 1
+    filled = pairs.matrix.nnz if sparse.issparse(pairs.matrix) else np.count_nonzero(pairs.matrix)
+    check_size(states, actions, int(filled))
+    rewards = _rewards(_array(arrays["rewards"], "the rewards"), pairs, layout)
+    cleaned: dict[str, Fraction] = {}
+    start = None
+    if "start" in arrays:
+        chances = _array(arrays["start"], "start")
+        if sparse.issparse(chances) or getattr(chances, "shape", None) != (states,):
+            raise InputError(f"start must hold a probability for each of the {states} states")
+        start = dict(enumerate(_numbers(chances, cleaned)))
+    model = build_model(
+        _rows(pairs, rewards, math.inf if minimize else -math.inf, cleaned),
+        states=[str(state) for state in range(states)],
+        actions=[str(action) for action in range(actions)],
+        start=start,
+    )
+    if not all(model.transitions):
+        raise InputError(f"state {model.transitions.index({})} has no available action")
+    unused = ["the source's discount is not used"] if "discount" in arrays else []
+    return replace(model, notes=(*cleaning_note(cleaned), *model.notes, *unused))
+
+
+def _named(source: Any) -> tuple[dict[str, Any], str | None]:
+    """The arrays by their roles, and the layout if the source itself settles it."""
+    own = None
+    if hasattr(source, "s_indices"):
+        listed = ("s_indices", "a_indices") if np.ndim(source.R) == 1 else ()
+        source = {name: getattr(source, name) for name in ("Q", "R", "beta", *listed)}
+        own = STATE_FIRST
+    elif hasattr(source, "P"):  # A solver keeps one vector of expected rewards for each action.
+        source, own = {"P": source.P, "R": np.transpose(source.R), "discount": 0}, ACTION_FIRST
+    elif not isinstance(source, Mapping):
+        if len(source) != 2:
+            raise InputError("arrays come as a pair (transitions, rewards), or by name in a dict")
+        source = {"P": source[0], "R": source[1]}
+    arrays: dict[str, Any] = {}
+    for name, array in source.items():
+        role = _NAMES.get(str(name).lower())
+        if role is None:
+            raise InputError(
+                f"the array {name!r} is unknown: use P or Q, R, s_indices, a_indices, start"
+            )
+        if role in arrays:
+            raise InputError(f"two arrays give the {role}")
+        arrays[role] = array
+    for role, name in (("transitions", "P or Q"), ("rewards", "R")):
+        if role not in arrays:
+            raise InputError(f"the {role} are missing: name them {name}")
+    return arrays, STATE_FIRST if "s_indices" in arrays else own
+
+
+def _array(value: Any, name: str) -> Any:
+    """A dense array, a CSR matrix, or a list of CSR matrices."""
+    if np.ma.is_masked(value):
+        raise InputError(f"{name} have masked entries: fill them")
+    if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
+        value = list(value)
+    if isinstance(value, list | tuple) and any(map(sparse.issparse, value)):
+        return [_array(sparse.coo_array(each), name) for each in value]
+    if sparse.issparse(value):
+        if value.ndim != 2:
+            raise InputError(f"{name}: a sparse matrix must have two axes")
+        check_size(value.shape[1], 1)
+        check_size(1, value.shape[0])
+        array = sparse.csr_array(value, copy=True)
+        array.sum_duplicates()
+    else:
+        try:
+            array = np.asarray(value)
+        except ValueError:
+            raise InputError(f"{name} have rows of different lengths") from None
+    if array.dtype.kind not in "biufO" or array.dtype == np.float16:
+        raise InputError(f"{name} must be real numbers of at least 32 bits, not {array.dtype}")
+    if 0 in array.shape:
+        raise InputError(f"{name} are empty")
+    return array
+
+
+def _layout(transitions: Any, layout: str | None) -> str:
+    if isinstance(transitions, list):
+        if layout == STATE_FIRST:
+            raise InputError(f"a list of sparse matrices has the layout {ACTION_FIRST}")
+        return ACTION_FIRST
+    shape = transitions.shape
+    if len(shape) == 2 and shape[0] % shape[1] == 0:
+        fitting = [ACTION_FIRST, STATE_FIRST]
+    else:
+        axes = {ACTION_FIRST: 1, STATE_FIRST: 0} if len(shape) == 3 else {}
+        fitting = [name for name, axis in axes.items() if shape[axis] == shape[2]]
+    if layout in fitting or (layout is None and len(fitting) == 1):
+        return layout or fitting[0]
+    if layout is None and fitting:
+        raise InputError(f"transitions of shape {shape} fit both layouts: give {_LAYOUTS}")
+    wanted = {ACTION_FIRST: "(A,S,S)", STATE_FIRST: "(S,A,S)", None: "(A,S,S) or (S,A,S)"}[layout]
+    raise InputError(f"the transitions have shape {shape}, not {wanted}")
+
+
+def _stacked(array: Any) -> Any:
+    if not isinstance(array, list):
+        return array if array.ndim == 2 else array.reshape(-1, array.shape[-1])
+    if {each.shape for each in array} != {(array[0].shape[1],) * 2}:
+        raise InputError("each action's matrix must have the same shape, (S,S)")
+    return sparse.vstack(array, format="csr")
+
+
+def _all_pairs(transitions: Any, layout: str) -> _Pairs:
+    matrix = _stacked(transitions)
+    count, states = matrix.shape
+    check_size(states, count // states)
+    if layout == ACTION_FIRST:
+        action, state = np.divmod(np.arange(count), states)
+    else:
+        state, action = np.divmod(np.arange(count), count // states)
+    return _Pairs(matrix, state, action)
+
+
+def _listed_pairs(matrix: Any, arrays: Mapping[str, Any]) -> _Pairs:
+    if isinstance(matrix, list) or matrix.ndim != 2:
+        raise InputError("with s_indices and a_indices, the transitions must have shape (L,S)")
+    state, action = (np.asarray(arrays.get(name)) for name in ("s_indices", "a_indices"))
+    for name, index in (("s_indices", state), ("a_indices", action)):
+        if index.shape != matrix.shape[:1] or index.dtype.kind not in "iu" or index.min() < 0:
+            raise InputError(f"{name} must hold {matrix.shape[0]} integers, none negative")
+    if state.max() >= matrix.shape[1]:
+        raise InputError(f"s_indices holds {state.max()}, but there are {matrix.shape[1]} states")
+    distinct, counts = np.unique(np.stack([state, action], axis=1), axis=0, return_counts=True)
+    if counts.max() > 1:
+        raise InputError("state {}, action {} is listed twice".format(*distinct[counts.argmax()]))
+    return _Pairs(matrix, state, action)
+
+
+def _rewards(rewards: Any, pairs: _Pairs, layout: str | None) -> Any:
+    """One reward for each pair, or a matrix like the transitions'. No layout means listed pairs."""
+    count, states = pairs.matrix.shape
+    actions = count // states
+    shape = (len(rewards), *rewards[0].shape) if isinstance(rewards, list) else rewards.shape
+    if layout is None:
+        if shape != (count,):
+            raise InputError(f"the rewards have shape {shape}, not (L,) = ({count},)")
+        return rewards
+    full = (actions, states, states) if layout == ACTION_FIRST else (states, actions, states)
+    if shape == full:
+        return _stacked(rewards)
+    if shape == (states, actions):
+        return (rewards.toarray() if sparse.issparse(rewards) else rewards)[
+            pairs.state, pairs.action
+        ]
+    if shape == (states,):
+        return rewards[pairs.state]
+    raise InputError(
+        f"the rewards have shape {shape}, not (S,) = ({states},), (S,A) = {(states, actions)} "
+        f"or that of the transitions, {full}"
+    )
+
+
+def _rows(
+    pairs: _Pairs, rewards: Any, unavailable: float, cleaned: dict[str, Fraction]
+) -> Iterator[Row]:
+    available = rewards != unavailable if rewards.ndim == 1 else np.ones(len(pairs.state), bool)
+    row, column = pairs.matrix.nonzero()
+    row, column = row[available[row]], column[available[row]]
+    state, action = pairs.state.tolist(), pairs.action.tolist()
+    # A row of zeros must reach the builder, which refuses its sum.
+    for empty in np.setdiff1d(np.flatnonzero(available), row).tolist():
+        yield Row(state[empty], action[empty], None, 0, 0)
+    if len(row):
+        chances = _numbers(pairs.matrix[row, column], cleaned)
+        paid = _numbers(rewards[row] if rewards.ndim == 1 else rewards[row, column], cleaned)
+        for i, to, chance, reward in zip(row.tolist(), column.tolist(), chances, paid, strict=True):
+            yield Row(state[i], action[i], to, chance, reward)
+
+
+def _numbers(vector: Any, cleaned: dict[str, Fraction]) -> list[object]:
+    if vector.dtype.kind != "f" or vector.dtype.itemsize != 4:
+        return list((vector.astype(int) if vector.dtype == bool else vector).tolist())
+    distinct, places = np.unique(vector, return_inverse=True)
+    meant: list[object] = []
+    for value in distinct:
+        if not np.isfinite(value):
+            meant.append(float(value))
+            continue
+        number = read_single(float(value), printed=str(value))
+        if number not in (Fraction(str(value)), float(value)):
+            cleaned[f"float32 {value!s}"] = number
+        meant.append(number)
+    return [meant[place] for place in places.tolist()]

@@ -1,0 +1,98 @@
+"""A grid world's model. A state is a cell together with the items taken so far."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+from theory.errors import InputError
+from theory.formats.builder import Row, build_model, check_size
+from theory.formats.grid_text import Cell, Grid, parse_grid
+from theory.mdp.model import Model
+
+_MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
+_State = tuple[Cell, int]  # The second part has a bit for each item taken.
+
+
+def from_grid(text: str) -> Model:
+    grid = parse_grid(text)
+    kind = {cell: grid.legend[symbol].kind for cell, symbol in grid.cells.items()}
+    items = [cell for cell in kind if kind[cell] == "item"]
+    bound = len(kind) << min(len(items), 64)
+    try:
+        check_size(bound, len(_MOVES), bound * len(_MOVES) * (3 if grid.slip else 1))
+    except InputError as error:
+        raise InputError(f"{error}{': each item doubles the states' if items else ''}") from None
+    bit = {cell: 1 << place for place, cell in enumerate(items)}
+    # Every cell is a state, since --start may name any. Moves find the states with more items.
+    states: list[_State] = [(cell, bit.get(cell, 0)) for cell in kind]
+    number = {state: place for place, state in enumerate(states)}
+    rows = []
+    for place, (cell, taken) in enumerate(states):
+        if kind[cell] == "exit":
+            if grid.pay_on_leaving:
+                rows.append(Row(place, len(_MOVES), None, 1, grid.legend[grid.cells[cell]].reward))
+            continue
+        for action, target, chance in _moves(grid, cell):
+            exits = kind[target] == "exit"
+            unpaid = target == cell or taken & bit.get(target, 0) or (exits and grid.pay_on_leaving)
+            reward = grid.step + (0 if unpaid else grid.legend[grid.cells[target]].reward)
+            after = (target, 0 if exits else taken | bit.get(target, 0))
+            if number.setdefault(after, len(states)) == len(states):
+                states.append(after)
+            ends = exits and not grid.pay_on_leaving
+            rows.append(Row(place, action, number[after], chance, reward, ends))
+    starts = [number[cell, 0] for cell in kind if kind[cell] == "start"]
+    # Without an S it starts anywhere, but with nothing in hand.
+    starts = starts or [number[cell, 0] for cell in kind if kind[cell] not in ("exit", "item")]
+    if not starts:
+        raise InputError("the map has no cell to start in")
+    labels = _item_labels(grid, items)
+    model = build_model(
+        rows,
+        states=[
+            "+".join([_name(cell), *(labels[item] for item in items if taken & bit[item])])
+            for cell, taken in states
+        ],
+        actions=[*_MOVES, "exit"] if grid.pay_on_leaving else list(_MOVES),
+        start=dict.fromkeys(starts, Fraction(1, len(starts))),
+        time_limit=grid.time_limit,
+    )
+    return replace(model, groups=_groups(grid, states))
+
+
+def _moves(grid: Grid, cell: Cell) -> Iterator[tuple[int, Cell, Fraction]]:
+    """Each action's targets and their chances. A slip goes to either side, never backwards."""
+    steps = list(_MOVES.values())
+    turns = ((0, 1 - grid.slip), (1, grid.slip / 2), (-1, grid.slip / 2))
+    for action in range(len(steps)):
+        for turn, chance in turns:
+            if chance:
+                down, right = steps[(action + turn) % len(steps)]
+                target = (cell[0] + down, cell[1] + right)
+                yield action, target if target in grid.cells else cell, chance
+
+
+def _name(cell: Cell) -> str:
+    return f"r{cell[0]}c{cell[1]}"
+
+
+def _item_labels(grid: Grid, items: list[Cell]) -> dict[Cell, str]:
+    """An item goes by its symbol, numbered in reading order if there are several."""
+    total = Counter(grid.cells[cell] for cell in items)
+    seen: Counter[str] = Counter()
+    labels = {}
+    for cell in items:
+        symbol = grid.cells[cell]
+        seen[symbol] += 1
+        labels[cell] = symbol if total[symbol] == 1 else f"{symbol}{seen[symbol]}"
+    return labels
+
+
+def _groups(grid: Grid, states: list[_State]) -> dict[str, frozenset[int]]:
+    symbols: dict[str, list[int]] = {}
+    cells: dict[str, list[int]] = {}
+    for place, (cell, _) in enumerate(states):
+        symbols.setdefault(grid.cells[cell], []).append(place)
+        cells.setdefault(_name(cell), []).append(place)
+    return {name: frozenset(members) for name, members in (symbols | cells).items()}
