@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from theory.proof.language import Suppose as Suppose
     from theory.proof.language import Unfold as Unfold
     from theory.proof.language import Use as Use
+    from theory.questions import Analysis as Analysis
+    from theory.questions import When as When
+    from theory.questions import regions as regions
+    from theory.questions import when as when
     from theory.rechecking import Recheck as Recheck
     from theory.rechecking import recheck as recheck
     from theory.report.folder import write_report as write_report
@@ -39,6 +43,10 @@ _HOMES = {
     "Learning": "theory.learning.training",
     "learn": "theory.learning.training",
     "load_model": "theory.loading",
+    "Analysis": "theory.questions",
+    "When": "theory.questions",
+    "regions": "theory.questions",
+    "when": "theory.questions",
     "Recheck": "theory.rechecking",
     "recheck": "theory.rechecking",
     "verify": "theory.claims.files",

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from theory.cli import axioms, learn, recheck, report, study, threshold, verify
+from theory.cli import axioms, learn, recheck, regions, report, study, threshold, verify, when
 from theory.cli.common import NEGATIVE_ARGUMENTS, guarded, stdout
 
 app = typer.Typer(
@@ -18,6 +18,8 @@ app.command()(guarded(verify.verify))
 app.command()(guarded(report.report))
 app.command()(guarded(axioms.axioms))
 app.command()(guarded(recheck.recheck))
+app.command()(guarded(regions.regions))
+app.command()(guarded(when.when))
 app.command()(guarded(learn.learn))
 app.command()(guarded(study.study))
 app.command(context_settings=NEGATIVE_ARGUMENTS)(guarded(threshold.threshold))

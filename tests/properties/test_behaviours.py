@@ -1,0 +1,163 @@
+"""The least and the greatest over all ways of breaking ties, against trying every policy."""
+
+import itertools
+import random
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+import sympy
+
+import theory
+from theory.mdp import endless_play, finite_play
+from theory.mdp.behaviours import best_within_limit
+from theory.mdp.model import Model, Transition
+from theory.mdp.play import Player
+from theory.mdp.wishes import Avoid, Reach
+
+SEEDS = range(60)
+ALMOST_ONE = 1 - Fraction(1, 10**30)
+
+
+def random_model(seed, size=3):
+    """The last state is terminal. Few distinct rewards make many ties."""
+    rng = random.Random(seed)
+
+    def outcome(chance):
+        state, reward = rng.randrange(size + 1), Fraction(rng.choice([0, 0, 0, 1, 2, -1]))
+        if rng.random() < 0.1:
+            return Transition(chance, None, reward, state)
+        return Transition(chance, state, reward)
+
+    def action():
+        return tuple(outcome(Fraction(p, 3)) for p in rng.choice([(3,), (3,), (1, 2)]))
+
+    table = (*({0: action(), 1: action()} for _ in range(size)), {})
+    start = rng.choice([{0: Fraction(1)}, {0: Fraction(1, 4), 1: Fraction(3, 4)}])
+    return Model(tuple(map(str, range(size + 1))), ("a", "b"), table, start)
+
+
+def anything(model):
+    return tuple(frozenset(moves) for moves in model.transitions)
+
+
+def policies(allowed):
+    return list(itertools.product(*(sorted(actions) or [None] for actions in allowed)))
+
+
+def values(model, policy, gamma, worth=lambda outcome: outcome.reward, stop=()):
+    size = len(policy)
+    matrix, known = sympy.eye(size), sympy.zeros(size, 1)
+    for state, action in enumerate(policy):
+        for o in () if action is None or state in stop else model.transitions[state][action]:
+            known[state] += o.probability * worth(o)
+            if o.next_state is not None:
+                matrix[state, o.next_state] -= gamma * o.probability
+    return [Fraction(int(v.p), int(v.q)) for v in matrix.LUsolve(known)]
+
+
+def at_start(model, worth):
+    return sum(chance * worth[state] for state, chance in model.start.items())
+
+
+def eventual_chance(model, policy, goal):
+    """Discounting by 1 − 1e-30 is off by far less than the gaps between such small fractions."""
+
+    def hits(o):
+        return o.next_state in (None, 3) if goal is None else goal in (o.next_state, o.arrives)
+
+    worth = values(model, policy, ALMOST_ONE, hits, stop=[goal])
+    worth = [1 if state == goal else each for state, each in enumerate(worth)]
+    return at_start(model, worth).limit_denominator(10**8)
+
+
+def returns_within(model, allowed, steps):
+    """Of every policy that may change from step to step, by following the distribution forwards."""
+    for plan in itertools.product(policies(allowed), repeat=steps):
+        where, total = dict(model.start), Fraction(0)
+        for policy in plan:
+            onward = {}
+            for state, chance in where.items():
+                for o in model.transitions[state].get(policy[state], ()):
+                    total += chance * o.probability * o.reward
+                    if o.next_state is not None:
+                        onward[o.next_state] = onward.get(o.next_state, 0) + chance * o.probability
+            where = onward
+        yield total
+
+
+def extremes(numbers):
+    numbers = list(numbers)
+    return pytest.approx((float(min(numbers)), float(max(numbers))), abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_chances(seed):
+    model = random_model(seed)
+    player, allowed = Player(model), anything(model)
+    for goal in (None, 1, 3):
+        chances = [eventual_chance(model, policy, goal) for policy in policies(allowed)]
+        wish = Reach("", goal and frozenset({goal}), Fraction(1), None)
+        process = wish.process(player, allowed)
+        assert endless_play.least_chance(process) == min(chances)
+        assert endless_play.estimate_chance(process) == extremes(chances)
+        assert wish.granted(player, allowed) == (min(chances) == 1)
+        if goal:
+            assert Avoid("", wish.states, None).granted(player, allowed) == (max(chances) == 0)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_returns(seed):
+    model = random_model(seed)
+    allowed = anything(model)
+    process = Player(model).earning(allowed)
+    totals = [at_start(model, values(model, policy, ALMOST_ONE)) for policy in policies(allowed)]
+    assert endless_play.estimate_per_step(process) == extremes(t * (1 - ALMOST_ONE) for t in totals)
+    if (total := endless_play.estimate_total(process)) is not None:
+        assert total == extremes(totals)
+    else:
+        assert any(eventual_chance(model, policy, None) < 1 for policy in policies(allowed))
+
+    limited = list(returns_within(model, allowed, 3))
+    assert finite_play.least_within(process, 3) == min(limited)
+    assert finite_play.estimate_within(process, 3) == extremes(limited)
+    assert finite_play.earns_at_least(process, 3, min(limited))
+    assert not finite_play.earns_at_least(process, 3, min(limited) + Fraction(1, 10**40))
+
+
+@pytest.mark.parametrize("seed", SEEDS[:30])
+def test_sets_of_discounts(seed):
+    model = replace(random_model(seed), time_limit=2)
+    analysis = theory.regions(model)
+    ending, goal = theory.when(model, ends=True), theory.when(model, reach=3, at_least="1/2")
+    both = theory.when(model, take="0:a", avoid=2)
+    best, best_spans = best_within_limit(analysis.behaviours)
+    for gamma in map(Fraction, ("1/10", "1/3", "1/2", "2/3", "99/100")):
+        worth = {policy: values(model, policy, gamma) for policy in policies(anything(model))}
+        optimal = [policy for policy, each in worth.items() if each == max(worth.values(), key=sum)]
+        expected = [
+            all(eventual_chance(model, policy, None) == 1 for policy in optimal),
+            all(eventual_chance(model, policy, 3) >= 0.5 for policy in optimal),
+            all(policy[0] == 0 and eventual_chance(model, policy, 2) == 0 for policy in optimal),
+        ]
+        assert [any(gamma in s for s in a.intervals) for a in (ending, goal, both)] == expected
+        allowed = [{policy[state] for policy in optimal} - {None} for state in range(4)]
+        limited = list(returns_within(model, allowed, 2))
+        (behaviour,) = (each for each in analysis.behaviours if gamma in each.span)
+        assert behaviour.total_reward == extremes(limited)
+        assert min(limited) <= best
+        assert any(gamma in span for span in best_spans) == (min(limited) == best)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_floats_agree_with_fractions_on_larger_models(seed):
+    model = random_model(seed, size=200)
+    player, allowed = Player(model), anything(model)
+    reaching = player.reaching(allowed, frozenset(range(2, 8)))
+    assert endless_play.estimate_chance(reaching)[0] == pytest.approx(
+        float(endless_play.least_chance(reaching)), abs=1e-9
+    )
+    earning = player.earning(allowed)
+    estimate = Fraction(finite_play.estimate_within(earning, 70)[0])
+    error = abs(estimate - finite_play.least_within(earning, 70))
+    assert error <= finite_play.rounding_bound(earning, 70)

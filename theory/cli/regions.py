@@ -1,0 +1,104 @@
+"""`farsighted regions`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from theory.cli import options
+from theory.cli.common import JsonOption, print_json, progress, stdout
+from theory.errors import InputError
+
+_BAR_STEPS = 1000
+
+CertificateOption = Annotated[
+    Path | None,
+    typer.Option("--certificate", metavar="FILE", help="Write a certificate for `recheck`."),
+]
+PlotOption = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="FILE", help="Draw play against the horizon: PNG, SVG, PDF."),
+]
+AllOption = Annotated[
+    bool, typer.Option("--all", help="List every break point and what changes there.")
+]
+
+
+@contextmanager
+def solving() -> Iterator[Callable[[float], None]]:
+    """A progress bar that is told the γ reached so far."""
+    with progress("Solving", total=_BAR_STEPS) as advance:
+        shown = 0
+
+        def report(gamma: float) -> None:
+            nonlocal shown
+            reached = int(gamma * _BAR_STEPS)
+            advance(reached - shown, description=f"Solved up to γ = {gamma:.8g}")
+            shown = reached
+
+        yield report
+
+
+def regions(
+    model: options.ModelArgument,
+    certificate: CertificateOption = None,
+    plot: PlotOption = None,
+    everything: AllOption = False,
+    kw: options.KwOption = None,
+    start: options.StartOption = None,
+    time_limit: options.TimeLimitOption = None,
+    layout: options.LayoutOption = None,
+    minimize: options.MinimizeOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Find exactly how a model's optimal play depends on the discount."""
+    from theory import questions
+    from theory.mdp.regions import Interrupted
+    from theory.report.regions import regions_json, regions_text
+
+    def show(result: questions.Analysis) -> None:
+        if as_json:
+            print_json(regions_json(result))
+        else:
+            stdout.print(regions_text(result, model, everything=everything), soft_wrap=True)
+
+    _check_outputs(model, certificate, plot)
+    if plot is not None:
+        from theory.report import plots
+
+        plots.figure_format(plot)
+    try:
+        with solving() as report:
+            result = questions.regions(
+                model,
+                kw=options.parse_kw(kw),
+                start=start,
+                time_limit=time_limit,
+                layout=layout,
+                minimize=minimize,
+                progress=report,
+            )
+    except Interrupted as stopped:
+        if stopped.certain is not None:
+            show(questions.Analysis.of(stopped.certain))
+        raise
+    if certificate is not None:
+        from theory.mdp.certificate import write_certificate
+
+        write_certificate(result, certificate)
+    if plot is not None:
+        from theory.report.regions_plot import regions_figure
+
+        plots.save_figure(regions_figure(result, model), plot)
+    show(result)
+
+
+def _check_outputs(model: str, *paths: Path | None) -> None:
+    taken = {Path(model).resolve(): "the model"}
+    for path in filter(None, paths):
+        options.check_writable(path)
+        if path.resolve() in taken:
+            raise InputError(f"cannot write {path}: it is {taken[path.resolve()]}")
+        taken[path.resolve()] = "the certificate too"

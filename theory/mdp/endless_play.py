@@ -1,0 +1,192 @@
+"""The least and the greatest that a process earns with no limit on its steps.
+
+One method serves three questions: multichain policy iteration (Puterman 1994, section 9.2). The
+gain is the reward per step in the long run. With a reward of 1 in HIT it is the chance of getting
+there. Where every policy stops earning, the bias is the total reward.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq_mat
+
+from theory.mdp.play import HIT, ONE, OVER, ZERO, Choice, Process, to_fraction
+
+Number = Any  # all fmpq, or all float
+Row = tuple[Number, list[tuple[int, Number]]]  # a reward, and each next node with its chance
+
+_EXACT_NODES = 30  # up to here exact arithmetic is as quick as floats
+_WORST_CONDITION = 1e6
+_NOISE = 1e-12
+
+
+class _NeedsFractions(ArithmeticError):
+    """Floats would lose too many digits."""
+
+
+def least_chance(process: Process) -> Fraction:
+    """Of ever being in HIT, exactly."""
+    settled = _settled_chance(process)
+    if settled is not None:
+        return Fraction(settled)
+    return to_fraction(_extreme(process, -1, exact=True, total=False))
+
+
+def estimate_chance(process: Process) -> tuple[float, float]:
+    settled = _settled_chance(process)
+    return _estimate(process, total=False) if settled is None else (float(settled), float(settled))
+
+
+def estimate_total(process: Process) -> tuple[float, float] | None:
+    """None if some policy may go on gaining or losing for ever."""
+    paying = (n for n, choices in enumerate(process.choices) if any(c.reward for c in choices))
+    quiet = set(range(len(process.choices))) - process.leading_to(paying)
+    if not process.surely_enters(quiet):
+        return None
+    stop = [Choice(ZERO, [OVER], [ONE])]
+    choices = [stop if node in quiet else each for node, each in enumerate(process.choices)]
+    return _estimate(replace(process, choices=choices), total=True)
+
+
+def estimate_per_step(process: Process) -> tuple[float, float]:
+    return _estimate(process, total=False)
+
+
+def _settled_chance(process: Process) -> int | None:
+    if process.steps_to_hit() is None:
+        return 0
+    return 1 if process.surely_enters([HIT]) else None
+
+
+def _estimate(process: Process, *, total: bool) -> tuple[float, float]:
+    def extreme(sign: int) -> float:
+        if len(process.choices) > _EXACT_NODES:
+            with suppress(_NeedsFractions):
+                return float(_extreme(process, sign, exact=False, total=total)) + 0.0
+        return float(_extreme(process, sign, exact=True, total=total))
+
+    greatest = extreme(1)
+    return extreme(-1) if process.tied else greatest, greatest
+
+
+def _extreme(process: Process, sign: int, *, exact: bool, total: bool) -> Number:
+    """The greatest gain, or bias if `total`, from the start; the least if `sign` is −1."""
+
+    def row(choice: Choice, bonus: int = 0) -> Row:
+        reward = sign * (choice.reward + bonus)
+        chances = choice.chances if exact else map(float, choice.chances)
+        return reward if exact else float(reward), list(zip(choice.nodes, chances, strict=True))
+
+    table = [
+        [row(choice, int(node == HIT and not total)) for choice in choices]
+        for node, choices in enumerate(process.choices)
+    ]
+    tied = [node for node, rows in enumerate(table) if len(rows) > 1]
+    policy, tried = [0] * len(table), set()
+    while True:
+        chain = [rows[place] for rows, place in zip(table, policy, strict=True)]
+        gain, bias = _evaluate(chain, exact=exact, with_bias=total or bool(tied))
+        tried.add(tuple(policy))
+        noise = 0 if exact else _NOISE * max(map(abs, (*gain, *bias)))
+        by_gain, by_bias = {}, {}
+        for node in tied:
+            gains = [_mean(onward, gain) for _, onward in table[node]]
+            best = [place for place, each in enumerate(gains) if each >= max(gains) - noise]
+            biases = {p: table[node][p][0] + _mean(table[node][p][1], bias) for p in best}
+            choice = max(best, key=biases.__getitem__)
+            if policy[node] not in best:
+                by_gain[node] = choice
+            elif biases[choice] > biases[policy[node]] + noise:
+                by_bias[node] = choice
+        if not by_gain and not by_bias:
+            return sign * _mean(row(process.start)[1], bias if total else gain)
+        policy = [(by_gain or by_bias).get(node, place) for node, place in enumerate(policy)]
+        if tuple(policy) in tried:
+            raise _NeedsFractions
+
+
+def _mean(onward: list[tuple[int, Number]], values: Sequence[Number]) -> Number:
+    return sum(chance * values[node] for node, chance in onward)
+
+
+def _evaluate(chain: list[Row], *, exact: bool, with_bias: bool) -> tuple[list[Any], list[Any]]:
+    """The gain and the bias of a Markov chain. The bias is 0 at each closed class's first node."""
+    gain: list[Number] = [ZERO if exact else 0.0] * len(chain)
+    bias = gain.copy()
+    for part in _components([[node for node, _ in onward] for _, onward in chain]):
+        place = {node: index for index, node in enumerate(part)}
+        rows = [chain[node] for node in part]
+        entries = [(i, i, ONE if exact else 1.0) for i in range(len(part))]
+        entries += [(i, place[n], -p) for i, r in enumerate(rows) for n, p in r[1] if n in place]
+        exits = {gain[n] for _, onward in rows for n, _ in onward if n not in place}
+        if not exits:  # A closed class: its one gain takes the place of the first node's bias.
+            entries = [entry for entry in entries if entry[1]]
+            entries += [(i, 0, ONE if exact else 1.0) for i in range(len(part))]
+            first, *rest = _solve(entries, [reward for reward, _ in rows], exact=exact)
+            gains, biases = [first] * len(part), [0 * first, *rest]
+        else:  # Its own gains and biases are still 0, so a mean counts only the ways out.
+            if len(exits) == 1:
+                gains = list(exits) * len(part)
+            else:
+                gains = _solve(entries, [_mean(onward, gain) for _, onward in rows], exact=exact)
+            biases = [bias[node] for node in part]
+            if with_bias:
+                known = [r - g + _mean(on, bias) for (r, on), g in zip(rows, gains, strict=True)]
+                biases = _solve(entries, known, exact=exact)
+        for node, its_gain, its_bias in zip(part, gains, biases, strict=True):
+            gain[node], bias[node] = its_gain, its_bias
+    return gain, bias
+
+
+def _solve(entries: list[tuple[int, int, Number]], known: list[Number], *, exact: bool) -> Any:
+    size = len(known)
+    if exact:
+        matrix = fmpq_mat(size, size)
+        for row, column, value in entries:
+            matrix[row, column] += value
+        return matrix.solve(fmpq_mat(size, 1, known)).entries()
+
+    from scipy.sparse import csc_array
+    from scipy.sparse.linalg import splu
+
+    rows, columns, values = zip(*entries, strict=True)
+    try:
+        factors = splu(csc_array((values, (rows, columns)), shape=(size, size)))
+    except RuntimeError:  # singular after rounding
+        raise _NeedsFractions from None
+    # A second, irregular right-hand side shows how much the matrix magnifies rounding.
+    solution = np.column_stack(
+        [factors.solve(np.array(known, float)), factors.solve(2 + np.sin(np.arange(size)))]
+    )
+    if not np.abs(solution[:, 1]).max() < _WORST_CONDITION or not np.isfinite(solution).all():
+        raise _NeedsFractions
+    return solution[:, 0].tolist()
+
+
+def _components(successors: list[list[int]]) -> Iterator[list[int]]:
+    """Strongly connected parts, each after all those that it leads to (Tarjan, with a stack)."""
+    done = len(successors) + 1
+    low = [0] * len(successors)  # 0 until found; then the lowest place on the stack in reach
+    stack: list[int] = []
+    for root in range(len(successors)):
+        path: list[tuple[int, int, Iterator[int]]] = []
+        found = None if low[root] else root
+        while found is not None or path:
+            if found is not None:
+                stack.append(found)
+                low[found] = len(stack)
+                path.append((found, len(stack), iter(successors[found])))
+            node, place, onward = path[-1]
+            found = next((successor for successor in onward if not low[successor]), None)
+            if found is None:
+                path.pop()
+                low[node] = min(low[each] for each in (node, *successors[node]))
+                if low[node] == place:
+                    part, stack[place - 1 :] = sorted(stack[place - 1 :]), []
+                    for member in part:
+                        low[member] = done
+                    yield part

@@ -1,0 +1,137 @@
+"""Play from the start, when any allowed action may be taken at any time.
+
+A policy is optimal exactly when it takes only optimal actions. It may break a tie at random, or
+differently on each visit, so "every optimal policy" means every way through a `Process`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from flint import fmpq
+
+from theory.mdp.model import Model
+from theory.mdp.regions import ActionSets
+
+# Two absorbing nodes open every process. Being in HIT is worth 1, and being in OVER nothing.
+OVER, HIT = 0, 1
+ZERO, ONE = fmpq(0), fmpq(1)
+
+
+class Choice(NamedTuple):
+    """An action's expected reward, and the nodes that it leads to with their chances."""
+
+    reward: fmpq
+    nodes: list[int]
+    chances: list[fmpq]
+
+
+@dataclass(frozen=True)
+class Process:
+    """`choices[node]` lists what may be done there. The start can reach all but OVER and HIT."""
+
+    start: Choice
+    choices: list[list[Choice]]
+
+    @property
+    def tied(self) -> bool:
+        return any(len(choices) > 1 for choices in self.choices)
+
+    def leading_to(self, nodes: Iterable[int], *, whatever_is_chosen: bool = False) -> set[int]:
+        """Where play has some chance of entering `nodes`: under some policy, or under every one."""
+        sources: list[list[tuple[int, int]]] = [[] for _ in self.choices]
+        for node, choices in enumerate(self.choices):
+            for place, choice in enumerate(choices):
+                for successor in choice.nodes:
+                    sources[successor].append((node, place))
+        leading: list[set[int]] = [set() for _ in self.choices]
+        found = set(nodes)
+        waiting = list(found)
+        while waiting:
+            for node, place in sources[waiting.pop()]:
+                leading[node].add(place)
+                needed = len(self.choices[node]) if whatever_is_chosen else 1
+                if node not in found and len(leading[node]) == needed:
+                    found.add(node)
+                    waiting.append(node)
+        return found
+
+    def surely_enters(self, nodes: Iterable[int]) -> bool:
+        """Whether every policy enters `nodes`, which play cannot leave, with probability 1."""
+        hopeful = self.leading_to(nodes, whatever_is_chosen=True)
+        lost = self.leading_to(set(range(len(self.choices))) - hopeful)
+        return lost.isdisjoint(self.start.nodes)
+
+    def steps_to_hit(self) -> int | None:
+        """The fewest steps after which play may be in HIT."""
+        seen, frontier, steps = set(self.start.nodes), set(self.start.nodes), 0
+        while frontier and HIT not in frontier:
+            onward = {n for node in frontier for choice in self.choices[node] for n in choice.nodes}
+            frontier, steps = onward - seen, steps + 1
+            seen |= frontier
+        return steps if frontier else None
+
+
+def to_fmpq(number: Fraction) -> fmpq:
+    return fmpq(number.numerator, number.denominator)
+
+
+def to_fraction(number: fmpq) -> Fraction:
+    return Fraction(int(number.p), int(number.q))
+
+
+@dataclass(frozen=True, eq=False)
+class Player:
+    """Turns action sets of one model into processes, converting each row of its table once."""
+
+    model: Model
+    _rows: dict[tuple[int, int], tuple[fmpq, list[fmpq]]] = field(default_factory=dict, repr=False)
+
+    def earning(self, allowed: ActionSets) -> Process:
+        """The model's own rewards. Nothing leads to HIT."""
+        return self._process(allowed, frozenset(), end=OVER, rewarded=True)
+
+    def ending(self, allowed: ActionSets) -> Process:
+        """HIT is the end of the episode. A time-out is no end."""
+        return self._process(allowed, frozenset(), end=HIT, rewarded=False)
+
+    def reaching(self, allowed: ActionSets, goal: frozenset[int]) -> Process:
+        """HIT is starting in one of the `goal` states, entering it, or ending there."""
+        return self._process(allowed, goal, end=OVER, rewarded=False)
+
+    def _row(self, state: int, action: int) -> tuple[fmpq, list[fmpq]]:
+        if (state, action) not in self._rows:
+            outcomes = self.model.transitions[state][action]
+            chances = [to_fmpq(outcome.probability) for outcome in outcomes]
+            terms = (p * to_fmpq(o.reward) for p, o in zip(chances, outcomes, strict=True))
+            self._rows[state, action] = sum(terms, ZERO), chances
+        return self._rows[state, action]
+
+    def _process(
+        self, allowed: ActionSets, goal: frozenset[int], *, end: int, rewarded: bool
+    ) -> Process:
+        table = self.model.transitions
+        nodes: dict[int | None, int] = {None: end} | dict.fromkeys(goal, HIT)
+        states: list[int] = []
+
+        def node(state: int | None) -> int:
+            if state is not None and state not in nodes:
+                nodes[state] = len(states) + 2 if table[state] else end
+                if table[state]:
+                    states.append(state)
+            return nodes[state]
+
+        def choice(state: int, action: int) -> Choice:
+            reward, chances = self._row(state, action)
+            onward = [
+                HIT if o.arrives in goal else node(o.next_state) for o in table[state][action]
+            ]
+            return Choice(reward if rewarded else ZERO, onward, chances)
+
+        first = {state: to_fmpq(chance) for state, chance in self.model.start.items() if chance}
+        start = Choice(ZERO, [node(state) for state in first], list(first.values()))
+        choices = [[Choice(ZERO, [sink], [ONE])] for sink in (OVER, HIT)]
+        for state in states:  # It grows as states are found.
+            choices.append([choice(state, action) for action in sorted(allowed[state])])
+        return Process(start, choices)

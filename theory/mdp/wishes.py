@@ -1,0 +1,159 @@
+"""What a user may want of every optimal policy, and the exact set of γ that grants it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+
+from theory.errors import InputError
+from theory.exact.numbers import parse_fraction
+from theory.mdp import endless_play, finite_play
+from theory.mdp.behaviours import Range, behaviours, span_of
+from theory.mdp.model import Model
+from theory.mdp.names import find, find_states
+from theory.mdp.play import HIT, Player, Process
+from theory.mdp.regions import ActionSets, Regions, reached
+from theory.mdp.spans import Span, merged
+
+
+@dataclass(frozen=True)
+class Take:
+    """`action` alone is optimal in each of `states`, even if optimal play is never there."""
+
+    name: str
+    states: frozenset[int]
+    action: int
+
+    def granted(self, player: Player, optimal: ActionSets) -> bool:
+        return all(optimal[state] == {self.action} for state in self.states)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Play gets to one of `states` with a chance of `at_least`; with no `states`, it ends."""
+
+    name: str
+    states: frozenset[int] | None
+    at_least: Fraction
+    within: int | None
+
+    def process(self, player: Player, optimal: ActionSets) -> Process:
+        if self.states is None:
+            return player.ending(optimal)
+        return player.reaching(optimal, self.states)
+
+    def granted(self, player: Player, optimal: ActionSets) -> bool:
+        process = self.process(player, optimal)
+        if self.at_least == 1 and not process.surely_enters([HIT]):
+            return False
+        if self.within is None:
+            return endless_play.least_chance(process) >= self.at_least
+        return finite_play.earns_at_least(process, self.within, self.at_least)
+
+
+@dataclass(frozen=True)
+class Avoid:
+    """Play has no chance at all of getting to any of `states`."""
+
+    name: str
+    states: frozenset[int]
+    within: int | None
+
+    def process(self, player: Player, optimal: ActionSets) -> Process:
+        return player.reaching(optimal, self.states)
+
+    def granted(self, player: Player, optimal: ActionSets) -> bool:
+        steps = self.process(player, optimal).steps_to_hit()
+        return steps is None or (self.within is not None and steps > self.within)
+
+
+Wish = Take | Reach | Avoid
+Names = str | int | Iterable[str | int]
+
+
+def chance(wish: Reach | Avoid, player: Player, optimal: ActionSets) -> Range:
+    """Of the event that the wish is about."""
+    process = wish.process(player, optimal)
+    if wish.within is None:
+        return Range(*endless_play.estimate_chance(process))
+    return Range(*finite_play.estimate_within(process, wish.within))
+
+
+def granting(regions: Regions, wishes: Sequence[Wish]) -> tuple[Span, ...]:
+    """Exactly the γ at which every optimal policy grants all the wishes."""
+    player = Player(regions.model)
+    of_actions = [wish for wish in wishes if isinstance(wish, Take)]
+    of_play = [wish for wish in wishes if not isinstance(wish, Take)]
+    plays = iter(behaviours(regions))
+    play, verdict, spans = next(plays), None, []
+    for piece in regions.pieces():
+        span = span_of(piece)
+        if all(wish.granted(player, piece.optimal) for wish in of_actions):
+            if verdict is None:
+                verdict = all(wish.granted(player, play.actions) for wish in of_play)
+            if verdict:
+                spans.append(span)
+        if span.end is play.span.end and span.end_included == play.span.end_included:
+            play, verdict = next(plays, play), None
+    return merged(spans)
+
+
+def read_wishes(
+    model: Model,
+    *,
+    take: Names = (),
+    reach: Names = (),
+    at_least: object = None,
+    avoid: Names = (),
+    ends: bool = False,
+    within: int | None = None,
+) -> tuple[Wish, ...]:
+    """From the names that a user gives. It may be empty."""
+    goals = _listed(reach)
+    if at_least is not None and not goals:
+        raise InputError("--at-least is the chance for --reach, which is not given")
+    least = parse_fraction(1 if at_least is None else at_least, name="--at-least")
+    if not 0 < least <= 1:
+        raise InputError(f"--at-least must be above 0 and at most 1, not {at_least}")
+    return (
+        *(_take(model, text) for text in _listed(take)),
+        *(Reach(name, find_states(model, name), least, within) for name in goals),
+        *(Avoid(name, find_states(model, name), within) for name in _listed(avoid)),
+        *([Reach("the end", None, Fraction(1), within)] if ends else []),
+    )
+
+
+def _listed(names: Names) -> list[str]:
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return [str(name) for name in names] if several else [str(names)]  # type: ignore[union-attr]
+
+
+def _take(model: Model, text: str) -> Take:
+    if ":" not in text:
+        raise InputError(f"--take needs STATE:ACTION, not {text!r}")
+    # Either name may itself hold a colon.
+    splits = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == ":"]
+    readings = []
+    for state, action in splits:
+        with suppress(InputError):
+            find_states(model, state)
+            find(model.actions, action, what="action")
+            readings.append((state, action))
+    if len(readings) > 1:
+        raise InputError(f"--take {text}: more than one state and action are spelt so")
+    name, action_name = (readings or splits)[-1]
+    named, action = find_states(model, name), find(model.actions, action_name, what="action")
+    live = frozenset(state for state in named if model.transitions[state])
+    if not live:
+        raise InputError(f"--take {text}: state {name} is terminal, so no action is taken there")
+    states = live & reached(model)
+    if not states:
+        raise InputError(
+            f"--take {text}: no policy ever acts in state {name}; use --start to begin there"
+        )
+    for member in sorted(states):
+        if action not in model.transitions[member]:
+            raise InputError(
+                f"--take {text}: state {model.states[member]} has no action {action_name}"
+            )
+    return Take(name, states, action)

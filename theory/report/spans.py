@@ -1,0 +1,97 @@
+"""Exact discounts as text, with enough digits that none is taken for its neighbour."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import pairwise
+
+from theory.exact.algebraic import Algebraic
+from theory.exact.numbers import format_fraction
+from theory.mdp.regions import Regions
+from theory.mdp.spans import Span
+
+_SHORT_DENOMINATOR = 1000
+
+
+class Labels:
+    """Spells the break points of `regions`, each apart from the others, 0, 1 and `also`."""
+
+    def __init__(self, regions: Regions, also: Iterable[Fraction | None] = ()) -> None:
+        first, last = regions.intervals[0].start, regions.intervals[-1].end
+        marks = [first, *(point.gamma for point in regions.breakpoints), last]
+        self._also = [Algebraic.rational(n) for n in (0, 1, *also) if n is not None]
+        self._neighbours: dict[int, list[Algebraic]] = {}
+        for left, right in pairwise(marks):
+            self._neighbours.setdefault(id(left), []).append(right)
+            self._neighbours.setdefault(id(right), []).append(left)
+        self._marks = marks
+        self._spelt: dict[tuple[int, int], str] = {}
+
+    def _mark(self, number: Algebraic) -> Algebraic:
+        if id(number) in self._neighbours:
+            return number
+        return next(mark for mark in self._marks if mark == number)
+
+    def _decimal(self, number: Algebraic, least: int) -> str:
+        number = self._mark(number)
+        if (id(number), least) not in self._spelt:
+            others = [n for n in (*self._neighbours[id(number)], *self._also) if n != number]
+            places = max(least, *(_places_apart(number, other) + 2 for other in others))
+            self._spelt[id(number), least] = f"{number.decimal(places):f}"
+        return self._spelt[id(number), least]
+
+    def long(self, number: Algebraic) -> str:
+        """At least 30 significant digits."""
+        if number in (0, 1):
+            return "0" if number == 0 else "1"
+        return self._decimal(number, 29 + _places_apart(number, self._also[0]))
+
+    def short(self, number: Algebraic) -> str:
+        """Exact where that is short. Otherwise rounded, and never so that it looks exact."""
+        if number in (0, 1):
+            return self.long(number)
+        places = 6
+        while True:
+            text = self._decimal(number, places)
+            if number == Fraction(text):
+                return text.rstrip("0")
+            if not text.endswith("00"):
+                break
+            places = len(text)
+        simple = Fraction(text).limit_denominator(_SHORT_DENOMINATOR)
+        return format_fraction(simple) if number == simple else text
+
+    def span(self, span: Span) -> str:
+        if span.is_point:
+            text = self.short(span.start)
+            return f"γ {'=' if span.start == Fraction(text) else '≈'} {text}"
+        left, right = (
+            "≤" if closed else "<" for closed in (span.start_included, span.end_included)
+        )
+        return f"{self.short(span.start)} {left} γ {right} {self.short(span.end)}"
+
+    def span_json(self, span: Span) -> dict[str, object]:
+        return {
+            "from": self.long(span.start),
+            "to": self.long(span.end),
+            "from_included": span.start_included,
+            "to_included": span.end_included,
+        }
+
+
+def distance(first: Algebraic, second: Algebraic) -> Fraction:
+    """Between two different numbers: never too large, and right to one part in a hundred."""
+    while True:
+        gap = max(first.lower - second.upper, second.lower - first.upper)
+        if gap > 100 * (first.upper - first.lower + second.upper - second.lower):
+            return gap
+        max(first, second, key=lambda number: number.upper - number.lower).halve()
+
+
+def decades(gap: Fraction) -> float:
+    """−log10, also past the range of floats."""
+    return math.log10(gap.denominator) - math.log10(gap.numerator)
+
+
+def _places_apart(first: Algebraic, second: Algebraic) -> int:
+    return math.ceil(decades(distance(first, second)))
