@@ -28,6 +28,7 @@ docs: $(INSTALLED)
 bench: $(INSTALLED)
 	$(INSTALL) -e '.[bench]'
 	$(BIN)/python -m tests.benchmarks.learner
+	$(BIN)/python -m tests.benchmarks.regions
 
 install: $(INSTALLED)
 

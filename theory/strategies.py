@@ -1,4 +1,4 @@
-"""Hypothesis strategies for testing a learner against the theory of the treasure worlds."""
+"""Hypothesis strategies: cases of the treasure worlds, and small models that are rich in ties."""
 
 import math
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from fractions import Fraction
 from hypothesis import strategies as st
 
 from theory.errors import InputError
+from theory.mdp.model import Model, Transition
 from theory.treasure import formulas
 from theory.treasure.numeric import exact_gain
 from theory.treasure.threshold import threshold
 
-__all__ = ["TreasureCase", "treasure_cases"]
+__all__ = ["TreasureCase", "small_models", "treasure_cases"]
 
 # Beyond this the exact gain, a fraction of about 53n bits, is slow to compute.
 MAX_N = 10_000
@@ -82,3 +83,26 @@ def _offsets(decades: int) -> st.SearchStrategy[float]:
     """Numbers of either sign, log-uniform in size from 0.1 down to 10^−decades."""
     sizes = st.integers(10, 10 * decades).map(lambda tenths: 10 ** (-tenths / 10))
     return st.builds(math.copysign, sizes, st.sampled_from([1, -1]))
+
+
+@st.composite
+def small_models(draw: st.DrawFn, *, max_states: int = 4, max_actions: int = 3) -> Model:
+    """Models small enough to try every policy. Few distinct numbers make ties common."""
+    size, width = draw(st.integers(1, max_states)), draw(st.integers(1, max_actions))
+    targets = st.sampled_from([*range(size), None])
+    rewards = st.integers(-2, 4).map(Fraction)
+    splits = st.sampled_from([(1,), (1,), (1, 1), (1, 2), (1, 1, 1), (3, 97)])
+
+    def outcomes() -> tuple[Transition, ...]:
+        weights, reward = draw(splits), draw(rewards)
+        return tuple(Transition(Fraction(w, sum(weights)), draw(targets), reward) for w in weights)
+
+    offered = st.just(range(width)) | st.sets(st.integers(0, width - 1), min_size=1).map(sorted)
+    transitions = tuple({action: outcomes() for action in draw(offered)} for _ in range(size))
+    starts = range(draw(st.sampled_from([1, size])))
+    return Model(
+        states=tuple(f"s{state}" for state in range(size)),
+        actions=tuple(f"a{action}" for action in range(width)),
+        transitions=transitions,
+        start=dict.fromkeys(starts, Fraction(1, len(starts))),
+    )

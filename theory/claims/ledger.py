@@ -3,7 +3,7 @@
 Importing it runs no check.
 """
 
-from theory.claims import learning_time, lemmas
+from theory.claims import learning_time, lemmas, thresholds
 from theory.claims.claim import Claim
 from theory.claims.lin2022 import agreement, continuing, equations, errata, figures, paths, tables
 from theory.claims.run import matching, with_corrections
@@ -16,6 +16,7 @@ LEDGER: tuple[Claim, ...] = with_corrections(
         *lemmas.CLAIMS,
         *agreement.CLAIMS,
         *learning_time.CLAIMS,
+        *thresholds.CLAIMS,
     )
 )
 

@@ -1,15 +1,16 @@
-"""Real algebraic numbers: isolating the roots of integer polynomials, and comparing them exactly."""
+"""Real algebraic numbers: isolating the roots of integer polynomials, and comparing them."""
 
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, total_ordering
-from itertools import pairwise
+from itertools import accumulate, pairwise, repeat
 
-from flint import arb, arb_poly, ctx, fmpq, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpq, fmpz, fmpz_poly
 
 _PLAIN_DEGREE = 24  # up to here, exact evaluation is quicker than a ball
 _FACTOR_DEGREE = 100
@@ -69,9 +70,7 @@ class Algebraic:
                 self.upper = point
 
     def halve(self) -> None:
-        self._cut(
-            simplest_dyadic(*(self.lower + (self.upper - self.lower) * k / 5 for k in (2, 3)))
-        )
+        self._cut((self.lower + self.upper) / 2)
 
     def narrow(self, width: Fraction) -> Algebraic:
         while self.upper - self.lower > width:
@@ -101,6 +100,8 @@ class Algebraic:
 
     def _nearly(self, other: Algebraic) -> bool:
         """Bisection is cheaper than a gcd, and usually parts two numbers first."""
+        if self.polynomial in (other.polynomial, -other.polynomial):
+            return True
         return max(self.upper - self.lower, other.upper - other.lower) < Fraction(1, 2**24)
 
     def __eq__(self, other: object) -> bool:
@@ -213,14 +214,21 @@ def _inside(
 
 def _sign_changes(polynomial: fmpz_poly, low: Fraction, high: Fraction) -> int:
     """Bounds the number of roots in the open interval, and is exact when it is 0 or 1."""
-    scale = math.lcm(low.denominator, high.denominator)
-    power, scaled = 1, []
-    for coefficient in reversed(polynomial.coeffs()):
-        scaled.append(coefficient * power)
-        power *= scale
-    line = fmpz_poly([int(low * scale), int((high - low) * scale)])
-    on_unit_interval = fmpz_poly(scaled[::-1])(line).coeffs()
+    # The Taylor shift is the costly step, so it goes to the end with fewer digits.
+    start, end = sorted((low, high), key=lambda point: point.denominator)
+    widened = stretched(polynomial.coeffs(), Fraction(1, start.denominator))
+    shifted = fmpz_poly(widened)(fmpz_poly([start.numerator, 1]))
+    on_unit_interval = stretched(shifted.coeffs(), (end - start) * start.denominator)
     if abs(on_unit_interval[0]) > sum(abs(coefficient) for coefficient in on_unit_interval[1:]):
         return 0
     signs = [c > 0 for c in fmpz_poly(on_unit_interval[::-1])(_SHIFT).coeffs() if c != 0]
     return sum(first != second for first, second in pairwise(signs))
+
+
+def stretched(coefficients: list[fmpz], factor: Fraction) -> list[fmpz]:
+    """Those of p(factor·x), times a positive number that makes them whole."""
+    for base, order in ((factor.numerator, 1), (factor.denominator, -1)):
+        if base != 1:
+            powers = accumulate(repeat(base), operator.mul, initial=fmpz(1))
+            coefficients = list(map(operator.mul, coefficients[::order], powers))[::order]
+    return coefficients

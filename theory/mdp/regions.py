@@ -73,7 +73,7 @@ class Regions:
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped the solver. `certain` is exact and complete as far as its last interval goes."""
+    """Ctrl-C stopped the solver. `certain` is complete up to the end of its last interval."""
 
     def __init__(self, certain: Regions | None) -> None:
         self.certain = certain

@@ -7,6 +7,7 @@ of u in M·N = D·r gives N by a sparse recurrence, and a switch changes D by a 
 
 import math
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 from flint import fmpz, fmpz_mat, fmpz_poly, nmod_mat
 from scipy.sparse.csgraph import connected_components
 
+from theory.exact.algebraic import stretched
 from theory.mdp.solver.part import Integers, Part, Policy
 
 _DENSE_SHARE = 8  # a matrix with one entry in this many is multiplied by FLINT
@@ -26,7 +28,7 @@ class Advantages:
 
     def __init__(self, part: Part, policy: Policy, known: "Advantages | None" = None) -> None:
         self.part, self.policy = part, policy
-        self._earlier = known and known._latest_determinant()
+        self._earlier = None if known is None else known._latest_determinant()
         self._polynomials: dict[int, fmpz_poly] = {}
         self._values: dict[int, fmpz_poly] = {}
         self._futures: dict[int, fmpz_poly] = {}
@@ -82,11 +84,8 @@ def _in_gamma(in_u: fmpz_poly, common: int) -> fmpz_poly:
     """The polynomial at u = γ/common, up to a positive factor and a power of γ."""
     coefficients = in_u.coeffs()
     zeros = next((power for power, one in enumerate(coefficients) if one != 0), 0)
-    scale, scaled = fmpz(1), []
-    for coefficient in reversed(coefficients[zeros:]):
-        scaled.append(coefficient * scale)
-        scale *= common
-    return fmpz_poly(scaled[::-1])
+    in_gamma = fmpz_poly(stretched(coefficients[zeros:], Fraction(1, common)))
+    return in_gamma // in_gamma.content() if coefficients else in_gamma
 
 
 def _adjugate_times(
@@ -124,7 +123,7 @@ def _after_switch(part: Part, policy: Policy, determinant: fmpz_poly, pair: int)
     powers = [power[needed] for power in _adjugate_times(part, policy, determinant, unit)]
     cofactors = {one: fmpz_poly([power[i] for power in powers]) for i, one in enumerate(needed)}
     later = _weighted(row, cofactors.__getitem__).left_shift(1)
-    return part.divisor[pair] * cofactors[state] - later
+    return int(part.divisor[pair]) * cofactors[state] - later
 
 
 def _block_determinant(part: Part, policy: Policy, block: list[int]) -> fmpz_poly:

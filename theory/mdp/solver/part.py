@@ -87,7 +87,7 @@ class Part:
     @cached_property
     def float_reward(self) -> NDArray[np.float64]:
         """In units of 2^reward_bits, so that no float overflows."""
-        return (self.reward / (self.divisor * 2**self.reward_bits)).astype(float)
+        return np.asarray(self.reward / (self.divisor * 2**self.reward_bits), float)
 
     def rows_of(self, policy: Policy) -> Rows:
         return Rows([self.laws.rows[law] for law in self.law[policy]])
@@ -145,9 +145,10 @@ def _part(model: Model, states: list[int]) -> Part:
         denominators = [common] * len(laws)
     else:
         common = 1
-    if len(states) ** 3 * max(denominators).bit_length() > MAX_BITS:
+    bits = max(denominators).bit_length()
+    if len(states) ** 3 * bits > MAX_BITS:
         raise InputError(
-            f"{len(states):,} connected states with probabilities of {max(denominators).bit_length()}"
+            f"{len(states):,} connected states with probabilities of {bits}"
             " binary digits are past the limit for exact regions. Round the probabilities"
         )
     rows = [

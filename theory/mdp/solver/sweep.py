@@ -1,10 +1,12 @@
-"""Follows one part's optimal policy from γ = 0 to 1, by policy iteration just right of each root."""
+"""Follows a part's optimal policy from γ = 0 to 1, by policy iteration just right of each root."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from flint import fmpz_poly
 
 from theory.exact.algebraic import Algebraic, between, roots, sign_at
 from theory.mdp.solver.advantages import Advantages
@@ -33,28 +35,46 @@ def sweep(part: Part) -> Iterator[Stop]:
     while gamma < 1:
         low, high, doubtful = _cell(current, gamma)
         following = Algebraic.rational(high)
-        tied_here, tied_after, better = [], [], {}
-        for pair in doubtful:
-            advantage = current.of(pair)
+        tied_here: list[int] = []
+        tied_after: list[int] = []
+        better: list[int] = []
+        arriving: list[int] = []
+        for advantage, pairs in _by_advantage(current, doubtful):
             if advantage.is_zero():
-                tied_after.append(pair)
+                tied_after += pairs
                 continue
             ahead = [root for root in roots(advantage, low, high) if root >= gamma]
             if ahead and ahead[0] == gamma:
-                tied_here.append(pair)
+                tied_here += pairs
                 del ahead[0]
             if sign_at(advantage, between(gamma, ahead[0]) if ahead else high) > 0:
-                better[part.owner[pair]] = pair
-            elif ahead and ahead[0] < following:
+                better += pairs
+            elif ahead and ahead[0] <= following:
+                arriving = [*arriving, *pairs] if ahead[0] == following else pairs
                 following = ahead[0]
+        if not better:
+            optimal = [*current.policy, *tied_after]
+            yield Stop(gamma, _sets(part, optimal + tied_here), _sets(part, optimal))
+            # These tie with the policy at the next stop, and usually overtake it there.
+            gamma, better = following, arriving
         if better:
             policy = current.policy.copy()
-            policy[list(better)] = list(better.values())
+            policy[part.owner[better]] = better
             current = Advantages(part, policy, current)
-            continue
-        optimal = [*current.policy, *tied_after]
-        yield Stop(gamma, _sets(part, optimal + tied_here), _sets(part, optimal))
-        gamma = following
+
+
+def _by_advantage(current: Advantages, pairs: list[int]) -> list[tuple[fmpz_poly, list[int]]]:
+    """Symmetry gives many pairs one polynomial, whose roots need finding only once."""
+    alike: dict[object, list[tuple[fmpz_poly, list[int]]]] = defaultdict(list)
+    for pair in pairs:
+        advantage = current.of(pair)
+        groups = alike[advantage(1), advantage(-1)]
+        members = next((members for other, members in groups if other == advantage), None)
+        if members is None:
+            groups.append((advantage, [pair]))
+        else:
+            members.append(pair)
+    return [group for groups in alike.values() for group in groups]
 
 
 def _cell(current: Advantages, gamma: Algebraic) -> tuple[Fraction, Fraction, list[int]]:

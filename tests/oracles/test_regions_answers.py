@@ -1,0 +1,117 @@
+"""The solver against stored answers, and against QuantEcon either side of each break point."""
+
+import json
+from fractions import Fraction
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from theory import InputError, load_model
+from theory.exact.algebraic import between
+from theory.mdp.model import Model, Transition
+from theory.mdp.regions import Interrupted
+from theory.mdp.solver import solve
+
+MODELS = Path(__file__).parents[1] / "models"
+ANSWERS = json.loads((MODELS / "answers.json").read_text())
+
+
+@cache
+def solved(name):
+    return solve(load_model(MODELS / f"{name}.csv"))
+
+
+def discrete_dp(model, gamma):
+    """QuantEcon's state-action form, with one more state for every end."""
+    from quantecon.markov import DiscreteDP
+
+    end = len(model.states)
+    ending = {0: (Transition(1, None, 0),)}
+    rows = [
+        (state, action, outcomes)
+        for state, offered in enumerate((*model.transitions, {}))
+        for action, outcomes in sorted((offered or ending).items())
+    ]
+    chances, rewards = np.zeros((len(rows), end + 1)), np.zeros(len(rows))
+    for row, (_, _, outcomes) in enumerate(rows):
+        for one in outcomes:
+            chances[row, end if one.next_state is None else one.next_state] += one.probability
+            rewards[row] += one.probability * one.reward
+    states, actions, _ = zip(*rows, strict=True)
+    return DiscreteDP(rewards, chances, gamma, states, actions)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_stored_answers(name):
+    points = solved(name).breakpoints
+    assert [point.kind for point in points] == [answer["kind"] for answer in ANSWERS[name]]
+    for point, answer in zip(points, ANSWERS[name], strict=True):
+        last_place = Fraction(1, 10 ** (len(answer["gamma"]) - 2))
+        assert abs(Fraction(point.gamma.decimal(32)) - Fraction(answer["gamma"])) <= 2 * last_place
+        assert point.lower <= point.gamma <= point.upper <= point.lower + Fraction(1, 10**9)
+    assert all(a.upper < b.lower for a, b in pairwise(points))
+
+
+@pytest.mark.parametrize(
+    ("name", "kw", "count", "blackwell"),
+    [
+        ("FrozenLake-v1", {}, 2, "0.97831645914332193811"),
+        ("FrozenLake8x8-v1", {}, 25, "0.99991960067730357803"),
+        ("CliffWalking-v1", {}, 0, "0"),
+        ("Taxi-v4", {}, 0, "0"),
+        ("Taxi-v4", {"is_rainy": True}, 3, "0.90617208363446189390"),
+    ],
+)
+def test_gymnasium(name, kw, count, blackwell):
+    regions = solve(load_model(f"gym:{name}", kw=kw))
+    assert len(regions.breakpoints) == count
+    assert Fraction(regions.blackwell.decimal(20)) == Fraction(blackwell)
+
+
+@pytest.mark.parametrize("name", ["forest3", "frozenlake4", "russell_norvig_4x3", "sparse_200"])
+def test_quantecon_changes_its_policy_at_each_break_point(name):
+    regions = solved(name)
+    problem = discrete_dp(regions.model, 0.5)
+    for place, point in enumerate(regions.breakpoints):
+        left, right = regions.intervals[place : place + 2]
+        for side, other, shift in ((left, right, -1e-6), (right, left, 1e-6)):
+            problem.beta = float(point.gamma) + shift
+            policy = problem.solve(method="policy_iteration").sigma
+            assert all(policy[state] in best for state, best in enumerate(side.optimal) if best)
+            assert any(policy[state] not in other.optimal[state] for state in point.states)
+
+
+def test_a_switch_that_play_never_meets_is_off_the_path():
+    model = load_model(MODELS / "unreachable_switch.csv", start="s")
+    assert [(p.gamma, p.on_path) for p in solve(model).breakpoints] == [
+        (Fraction(1, 2), True),
+        (Fraction(9, 10), False),
+    ]
+
+
+def test_ctrl_c_keeps_what_is_certain():
+    def interrupt(gamma):
+        if gamma > 0.8:
+            raise KeyboardInterrupt
+
+    whole = solved("frozenlake8")
+    with pytest.raises(Interrupted) as stopped:
+        solve(whole.model, progress=interrupt)
+    certain = stopped.value.certain
+    end = certain.intervals[-1].end
+    assert Fraction(3, 4) < end < Fraction(9, 10)
+    assert [p.gamma for p in certain.breakpoints] == [
+        p.gamma for p in whole.breakpoints if p.gamma < end
+    ]
+    last = certain.intervals[-1]
+    assert last.optimal == whole.optimal_at(between(last.start, end))
+
+
+def test_too_many_states_are_refused():
+    size = 3001
+    ring = tuple({0: (Transition(Fraction(1), (s + 1) % size, Fraction(0)),)} for s in range(size))
+    with pytest.raises(InputError, match="3,001 reachable states"):
+        solve(Model(tuple(map(str, range(size))), ("go",), ring, {0: Fraction(1)}))
