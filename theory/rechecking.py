@@ -30,15 +30,17 @@ def recheck(
     *,
     kw: Mapping[str, object] | None = None,
     start: str | int | None = None,
+    layout: str | None = None,
+    minimize: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Recheck:
     """Decide whether the certificate at `path` is exactly true of `model`.
 
-    `model`, `kw` and `start` are as in `load_model`. `progress` gets the intervals done and their
+    `model` and its options are as in `load_model`. `progress` gets the intervals done and their
     number. A file that is not a certificate of a known version raises `InputError`.
     """
     certificate = read_certificate(path)
-    loaded = load_model(model, kw=kw, start=start)
+    loaded = load_model(model, kw=kw, start=start, layout=layout, minimize=minimize)
     try:
         check(loaded, certificate, progress or (lambda done, total: None))
     except Invalid as error:

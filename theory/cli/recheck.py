@@ -20,6 +20,8 @@ def recheck(
     file: FileArgument,
     kw: options.KwOption = None,
     start: options.StartOption = None,
+    layout: options.LayoutOption = None,
+    minimize: options.MinimizeOption = False,
     as_json: JsonOption = False,
 ) -> ExitStatus:
     """Check a certificate of discount regions exactly, without the solver."""
@@ -31,7 +33,13 @@ def recheck(
             advance(done * _BAR_STEPS // total - max(done - 1, 0) * _BAR_STEPS // total)
 
         result = rechecking.recheck(
-            model, file, kw=options.parse_kw(kw), start=start, progress=report
+            model,
+            file,
+            kw=options.parse_kw(kw),
+            start=start,
+            layout=layout,
+            minimize=minimize,
+            progress=report,
         )
     count = len(result.certificate.breakpoints)
     if as_json:
