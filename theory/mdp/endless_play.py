@@ -143,6 +143,8 @@ def _evaluate(chain: list[Row], *, exact: bool, with_bias: bool) -> tuple[list[A
 
 
 def _solve(entries: list[tuple[int, int, Number]], known: list[Number], *, exact: bool) -> Any:
+    if len(entries) == 1:  # one node, and a coefficient of 1
+        return known
     size = len(known)
     if exact:
         matrix = fmpq_mat(size, size)
