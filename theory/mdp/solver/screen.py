@@ -9,6 +9,7 @@ leaves more pairs for the polynomials of `advantages`.
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,11 @@ from theory.mdp.solver.part import Integers, Part, Policy
 Floats = NDArray[np.float64]
 
 _GRID_BITS = 7  # a grid step is at most 1/128 of the way to 1
-_MAX_STEPS = 32  # so that each Taylor term is at most a quarter of the one before
-_ACCURACY_BITS = 44
-_FIXED_BITS = 300  # far from a reward, values are tiny, and still have to be told apart
+_SHARE = 3  # a cell goes a third of the way to 1, and Taylor terms fall at least as fast
+_ACCURACY_BITS = 36
+_FIXED_BITS = 200  # far from a reward, values are tiny, and still have to be told apart
 _NOISE = 1e-11
+_DENSE_STATES = 120
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class Cell:
             point.halve()
         bits = math.ceil(1 / (1 - point.upper)).bit_length() + _GRID_BITS
         point.narrow(Fraction(1, 2**bits))
-        return cls(math.floor(point.lower * 2**bits), _MAX_STEPS, bits)
+        first = math.floor(point.lower * 2**bits)
+        return cls(first, (2**bits - first) // _SHARE, bits)
 
     @property
     def low(self) -> Fraction:
@@ -55,10 +58,13 @@ class Cell:
 class Screen:
     def __init__(self, part: Part, policy: Policy) -> None:
         self.part, self.policy = part, policy
-        self.moves = part.chances[part.law[policy]].tocsc()
+        moves = part.chances[part.law[policy]]
+        self.moves = moves.toarray() if len(policy) <= _DENSE_STATES else moves.tocsc()
 
     def _solver(self, gamma: float | Fraction) -> Any:
         # The diagonal dominates, and pivoting on it keeps small values accurate.
+        if isinstance(self.moves, np.ndarray):
+            return np.linalg.inv(np.eye(len(self.policy)) - float(gamma) * self.moves.T).T.dot
         matrix = eye_array(len(self.policy), format="csc") - float(gamma) * self.moves
         return splu(matrix, diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
 
@@ -70,6 +76,7 @@ class Screen:
         size = abs(part.float_reward)[:, None] + abs(future) + abs(values[part.owner])
         return np.asarray((gain > _NOISE * size).any(axis=0))
 
+    @cached_property
     def looks_final(self) -> bool:
         """Whether the policy seems to stay optimal all the way to 1."""
         gammas = 1 - 0.5 ** np.array([10, 14, 19, 24])

@@ -32,8 +32,9 @@ class Stop:
 def sweep(part: Part) -> Iterator[Stop]:
     """Stops at 0, at every break point, and at some points where nothing changes."""
     current, gamma = Advantages(part, myopic_policy(part)), Algebraic.rational(0)
+    screen = Screen(part, current.policy)
     while gamma < 1:
-        low, high, doubtful = _cell(current, gamma)
+        low, high, doubtful = _cell(screen, gamma)
         following = Algebraic.rational(high)
         tied_here: list[int] = []
         tied_after: list[int] = []
@@ -60,7 +61,7 @@ def sweep(part: Part) -> Iterator[Stop]:
         if better:
             policy = current.policy.copy()
             policy[part.owner[better]] = better
-            current = Advantages(part, policy, current)
+            current, screen = Advantages(part, policy, current), Screen(part, policy)
 
 
 def _by_advantage(current: Advantages, pairs: list[int]) -> list[tuple[fmpz_poly, list[int]]]:
@@ -77,15 +78,14 @@ def _by_advantage(current: Advantages, pairs: list[int]) -> list[tuple[fmpz_poly
     return [group for groups in alike.values() for group in groups]
 
 
-def _cell(current: Advantages, gamma: Algebraic) -> tuple[Fraction, Fraction, list[int]]:
+def _cell(screen: Screen, gamma: Algebraic) -> tuple[Fraction, Fraction, list[int]]:
     """A stretch from γ or just before it, and the pairs that may be optimal somewhere on it."""
-    part, cell = current.part, Cell.around(gamma)
-    if len(part.states) * len(part.owner) >= SCREEN_FROM and 1 - cell.low > _PAST_FLOATS:
-        screen = Screen(part, current.policy)
-        if 1 - cell.low > _NEAR_ONE or not screen.looks_final():
-            cell, doubtful = screen.doubtful(cell, gamma.upper)
-            return cell.low, cell.high, doubtful.tolist()
-    return cell.low, Fraction(1), np.setdiff1d(np.arange(len(part.owner)), current.policy).tolist()
+    part, cell = screen.part, Cell.around(gamma)
+    worthwhile = len(part.states) * len(part.owner) >= SCREEN_FROM and 1 - cell.low > _PAST_FLOATS
+    if worthwhile and (1 - cell.low > _NEAR_ONE or not screen.looks_final):
+        cell, doubtful = screen.doubtful(cell, gamma.upper)
+        return cell.low, cell.high, doubtful.tolist()
+    return cell.low, Fraction(1), np.setdiff1d(np.arange(len(part.owner)), screen.policy).tolist()
 
 
 def _sets(part: Part, pairs: Iterable[int]) -> Sets:
