@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from theory.advice.advise import advise as advise
+    from theory.advice.result import Advice as Advice
     from theory.claims.claim import Claim as Claim
     from theory.claims.files import verify as verify
     from theory.claims.own import claim as claim
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from theory.treasure.threshold import threshold as threshold
 
 _HOMES = {
+    "Advice": "theory.advice.result",
+    "advise": "theory.advice.advise",
     "FarsightedError": "theory.errors",
     "InputError": "theory.errors",
     "LearningTime": "theory.treasure.learning_time",

@@ -7,8 +7,8 @@ it is timed on its own schedules and is not checked.
 Timing. Compilation and the peers' tables are left out; our time is the whole call, with its checks
 and tables. A round calls every learner once, so that a slow spell of the machine falls on all of
 them. The figures are wall-clock nanoseconds per update, as the best and the median of the rounds.
-Tuned numba does our whole job; lean numba learns Q alone, with coarser random numbers. Each comes in
-two forms, and on each world the faster one counts. Only ratios within one run mean anything.
+Tuned numba does our whole job; lean numba learns Q alone, with coarser random numbers. Each comes
+in two forms, and on each world the faster one counts. Only ratios within one run mean anything.
 
 Agreement. The random streams differ, so the learners are compared in distribution. They run
 briefly from Q₀ = 1 with α = 0.2, where Q is still moving and shows how the learner behaves. Five

@@ -94,9 +94,9 @@ def tuned_numba(world, *, branch_free, whole_job):
     """One run at a time, compiled for this processor and this world's shape.
 
     The actions, outcomes and time limit are constants, so the hand-written loops unroll. Indices
-    are unsigned and flat, an end leads to a row of zeros, and splitmix64 is inline. The tied actions
-    form a bit mask, and a table picks among them. `branch_free` saves the branch on exploring, which
-    cannot be predicted. The starts must be equally likely.
+    are unsigned and flat, an end leads to a row of zeros, and splitmix64 is inline. The tied
+    actions form a bit mask, and a table picks among them. `branch_free` saves the branch on
+    exploring, which cannot be predicted. The starts must be equally likely.
 
     With `whole_job` it does what `sim.learn` does: it honours probabilities to 1e-9, counts visits
     and notes the last change of the greedy actions, whose mask it caches with the row's best value.

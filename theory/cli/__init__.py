@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from theory.cli import axioms, learn, recheck, regions, report, study, threshold, verify, when
+from theory.cli import (
+    advise,
+    axioms,
+    learn,
+    recheck,
+    regions,
+    report,
+    study,
+    threshold,
+    verify,
+    when,
+)
 from theory.cli.common import NEGATIVE_ARGUMENTS, guarded, stdout
 
 app = typer.Typer(
@@ -17,12 +28,13 @@ app = typer.Typer(
 app.command()(guarded(verify.verify))
 app.command()(guarded(report.report))
 app.command()(guarded(axioms.axioms))
-app.command()(guarded(recheck.recheck))
+app.command(context_settings=NEGATIVE_ARGUMENTS)(guarded(threshold.threshold))
 app.command()(guarded(regions.regions))
+app.command()(guarded(recheck.recheck))
 app.command()(guarded(when.when))
+app.command()(guarded(advise.advise))
 app.command()(guarded(learn.learn))
 app.command()(guarded(study.study))
-app.command(context_settings=NEGATIVE_ARGUMENTS)(guarded(threshold.threshold))
 
 
 def _show_version(wanted: bool) -> None:

@@ -16,6 +16,8 @@ from theory.errors import FarsightedError
 
 P = ParamSpec("P")
 
+_BAR_STEPS = 1000
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 # Lets `-3` reach the command as an argument, instead of failing as an unknown option.
@@ -74,6 +76,21 @@ def progress(description: str, *, total: int | None = None) -> Iterator[Callable
             bar.update(task, advance=steps, description=description)
 
         yield advance
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, float], None]]:
+    """A bar for work of unknown length. Yields `report(stage, share)`, with the share done."""
+    with progress("Starting", total=_BAR_STEPS) as advance:
+        shown = 0
+
+        def report(stage: str, share: float) -> None:
+            nonlocal shown
+            reached = min(int(share * _BAR_STEPS), _BAR_STEPS - 1)  # a full bar stops its clock
+            advance(reached - shown, description=stage)
+            shown = reached
+
+        yield report
 
 
 def guarded(command: Callable[P, ExitStatus | None]) -> Callable[P, None]:

@@ -7,9 +7,7 @@ from typing import Annotated
 import typer
 
 from theory.cli import options
-from theory.cli.common import JsonOption, print_json, progress, stdout
-
-_BAR_STEPS = 1000
+from theory.cli.common import JsonOption, print_json, stages, stdout
 
 
 class Ties(StrEnum):
@@ -69,24 +67,11 @@ def learn(
     from theory.learning import training
     from theory.report.learning import learning_figure, learning_json, learning_text
 
+    options.check_outputs(model, save=save, plot=plot)
     if save is not None:
-        options.check_writable(save)
         training.check_save_name(save)
-    if plot is not None:
-        from theory.report import plots
 
-        options.check_writable(plot)
-        plots.figure_format(plot)
-
-    with progress("Learning", total=_BAR_STEPS) as advance:
-        shown = 0
-
-        def report(done: int, total: int) -> None:
-            nonlocal shown
-            reached = done * _BAR_STEPS // total
-            advance(reached - shown)
-            shown = reached
-
+    with stages() as report:
         result = training.learn(
             model,
             gamma=",".join(gamma),
@@ -104,12 +89,14 @@ def learn(
             layout=layout,
             minimize=minimize,
             threads=threads,
-            progress=report,
+            progress=lambda done, total: report("Learning", done / total),
         )
     if save is not None:
         result.save(save)
     if plot is not None:
-        plots.save_figure(learning_figure(result), plot)
+        from theory.report.plots import save_figure
+
+        save_figure(learning_figure(result), plot)
     if as_json:
         print_json(learning_json(result))
     else:

@@ -52,6 +52,12 @@ EpsilonOption = Annotated[
 ThreadsOption = Annotated[
     int | None, typer.Option("--threads", metavar="N", help="Default: one for each core.")
 ]
+SchedulerOption = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
+]
+CsvOption = Annotated[
+    Path | None, typer.Option("--csv", metavar="FILE", help="Write one row for each run.")
+]
 
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -87,8 +93,23 @@ def _literal(node: ast.expr) -> object:
     return ast.literal_eval(node)
 
 
-def check_writable(path: Path) -> None:
-    """Fail before long work, not after it."""
+def check_outputs(model: str | None = None, **outputs: Path | None) -> None:
+    """Fail before long work, not after it. Each keyword is the option that names the file."""
+    taken = {} if model is None else {Path(model).resolve(): "the model"}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        _check_writable(path)
+        if path.resolve() in taken:
+            raise InputError(f"cannot write {path}: it is {taken[path.resolve()]}")
+        taken[path.resolve()] = f"the {option} too"
+        if option == "plot":
+            from theory.report.plots import figure_format
+
+            figure_format(path)
+
+
+def _check_writable(path: Path) -> None:
     try:
         if path.is_dir():
             problem = "it is a folder"

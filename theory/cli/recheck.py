@@ -6,9 +6,7 @@ from typing import Annotated
 import typer
 
 from theory.cli import options
-from theory.cli.common import ExitStatus, JsonOption, print_json, progress, stdout
-
-_BAR_STEPS = 1000
+from theory.cli.common import ExitStatus, JsonOption, print_json, stages, stdout
 
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="What `regions --certificate` wrote.")
@@ -27,11 +25,7 @@ def recheck(
     """Check a certificate of discount regions exactly, without the solver."""
     from theory import rechecking
 
-    with progress("Rechecking", total=_BAR_STEPS) as advance:
-
-        def report(done: int, total: int) -> None:
-            advance(done * _BAR_STEPS // total - max(done - 1, 0) * _BAR_STEPS // total)
-
+    with stages() as report:
         result = rechecking.recheck(
             model,
             file,
@@ -39,7 +33,7 @@ def recheck(
             start=start,
             layout=layout,
             minimize=minimize,
-            progress=report,
+            progress=lambda done, total: report("Rechecking", done / total),
         )
     count = len(result.certificate.breakpoints)
     if as_json:

@@ -8,10 +8,7 @@ from typing import Annotated
 import typer
 
 from theory.cli import options
-from theory.cli.common import JsonOption, print_json, progress, stdout
-from theory.errors import InputError
-
-_BAR_STEPS = 1000
+from theory.cli.common import JsonOption, print_json, stages, stdout
 
 CertificateOption = Annotated[
     Path | None,
@@ -29,16 +26,8 @@ AllOption = Annotated[
 @contextmanager
 def solving() -> Iterator[Callable[[float], None]]:
     """A progress bar that is told the γ reached so far."""
-    with progress("Solving", total=_BAR_STEPS) as advance:
-        shown = 0
-
-        def report(gamma: float) -> None:
-            nonlocal shown
-            reached = int(gamma * _BAR_STEPS)
-            advance(reached - shown, description=f"Solved up to γ = {gamma:.8g}")
-            shown = reached
-
-        yield report
+    with stages() as report:
+        yield lambda gamma: report(f"Solved up to γ = {gamma:.8g}", gamma)
 
 
 def regions(
@@ -64,11 +53,7 @@ def regions(
         else:
             stdout.print(regions_text(result, model, everything=everything), soft_wrap=True)
 
-    _check_outputs(model, certificate, plot)
-    if plot is not None:
-        from theory.report import plots
-
-        plots.figure_format(plot)
+    options.check_outputs(model, certificate=certificate, plot=plot)
     try:
         with solving() as report:
             result = questions.regions(
@@ -89,16 +74,8 @@ def regions(
 
         write_certificate(result, certificate)
     if plot is not None:
+        from theory.report.plots import save_figure
         from theory.report.regions_plot import regions_figure
 
-        plots.save_figure(regions_figure(result, model), plot)
+        save_figure(regions_figure(result, model), plot)
     show(result)
-
-
-def _check_outputs(model: str, *paths: Path | None) -> None:
-    taken = {Path(model).resolve(): "the model"}
-    for path in filter(None, paths):
-        options.check_writable(path)
-        if path.resolve() in taken:
-            raise InputError(f"cannot write {path}: it is {taken[path.resolve()]}")
-        taken[path.resolve()] = "the certificate too"

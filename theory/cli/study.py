@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from theory.cli import options
 from theory.cli.common import JsonOption, print_json, progress, stdout
 from theory.errors import InputError
 
@@ -30,19 +31,9 @@ SizeOption = Annotated[
 StoreOption = Annotated[
     Path, typer.Option("--store", metavar="FILE", help="Keeps finished pieces, to resume from.")
 ]
-SchedulerOption = Annotated[
-    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
-]
-ThreadsOption = Annotated[
-    int | None,
-    typer.Option("--threads", metavar="N", help="Pieces run here at once. Default: one a core."),
-]
 RecordOption = Annotated[
     Path | None,
     typer.Option("--record", metavar="DIR", help="Write each study's results to DIR/NAME.json."),
-]
-CsvOption = Annotated[
-    Path | None, typer.Option("--csv", metavar="FILE", help="Write one row for each seed.")
 ]
 
 
@@ -50,10 +41,10 @@ def study(
     names: Names,
     size: SizeOption = Size.REDUCED,
     store: StoreOption = DEFAULT_STORE,
-    scheduler: SchedulerOption = None,
-    threads: ThreadsOption = None,
+    scheduler: options.SchedulerOption = None,
+    threads: options.ThreadsOption = None,
     record_folder: RecordOption = None,
-    csv: CsvOption = None,
+    csv: options.CsvOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run experiments with deep learners. A run that was stopped resumes."""
@@ -64,7 +55,9 @@ def study(
 
     studies = [find(name) for name in dict.fromkeys(names)]
     preset: Preset = size.value
-    _check_outputs(store, record_folder, csv)
+    options.check_outputs(store=store, csv=csv)
+    if record_folder:
+        _make_folder(record_folder)
 
     records = []
     total = sum(len(chosen.presets.get(preset, ())) for chosen in studies)
@@ -89,17 +82,11 @@ def study(
             _show(chosen.question, record)
 
 
-def _check_outputs(store: Path, record_folder: Path | None, csv: Path | None) -> None:
-    """Before the training, which takes long."""
-    if csv and csv.resolve() == store.resolve():
-        raise InputError(f"--csv would overwrite the store, {store}")
-    if record_folder:
-        try:
-            record_folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make the folder {record_folder}: {error.strerror}") from error
-    if csv and (csv.is_dir() or not csv.parent.is_dir()):
-        raise InputError(f"cannot write {csv}: --csv needs a file in a folder that exists")
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
 
 
 def _rows(record: "Record") -> list[dict[str, str | float]]:

@@ -134,11 +134,11 @@ def _take(model: Model, text: str) -> Take:
     # Either name may itself hold a colon.
     splits = [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == ":"]
     readings = []
-    for state, action in splits:
+    for state, move in splits:
         with suppress(InputError):
             find_states(model, state)
-            find(model.actions, action, what="action")
-            readings.append((state, action))
+            find(model.actions, move, what="action")
+            readings.append((state, move))
     if len(readings) > 1:
         raise InputError(f"--take {text}: more than one state and action are spelt so")
     name, action_name = (readings or splits)[-1]

@@ -57,7 +57,7 @@ def path(model: Model, actions: ActionSets) -> str | None:
         return None
     (state,) = model.start
     seen: dict[int, int] = {}
-    moves = []
+    moves: list[str] = []
     while True:
         seen[state] = len(moves)
         moves.append(tie(model, actions[state]))

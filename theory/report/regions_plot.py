@@ -16,8 +16,8 @@ _NARROW = 0.004  # of the axis: a shorter line would vanish, so it gets a dot to
 def regions_figure(result: Analysis, name: str) -> Figure:
     """The axis is linear in log10 of the horizon, which floats hold however near γ is to 1."""
     found, limit = result.behaviours, result.model.time_limit
-    right = max(2.0, _log_horizon(result.blackwell) * 1.1 + 0.3)
-    panels = {
+    right = max(2.0, log_horizon(result.blackwell) * 1.1 + 0.3)
+    panels: dict[str, list[Range | None]] = {
         f"return in {limit:,} steps" if limit else "return": [b.total_reward for b in found],
         "reward per step": [b.reward_per_step for b in found],
         "chance of ending": [b.chance_of_ending for b in found],
@@ -33,12 +33,12 @@ def regions_figure(result: Analysis, name: str) -> Figure:
             axes.set_ylabel(label)
             if result.breakpoints:
                 blackwell = axes.axvline(
-                    _log_horizon(result.blackwell), color=MUTED, linestyle=":", linewidth=1.2
+                    log_horizon(result.blackwell), color=MUTED, linestyle=":", linewidth=1.2
                 )
         bottom = column[-1]
         bottom.set(xlim=(0, right), ylim=(-0.06, 1.06), xlabel="horizon 1/(1 − γ)")
         bottom.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        bottom.xaxis.set_major_formatter(_tick)
+        bottom.xaxis.set_major_formatter(horizon_tick)
         if result.breakpoints:
             figure.legend([blackwell], ["Blackwell factor"], loc="outside lower right")
         figure.suptitle(f"Optimal play in {name}", x=0.01, ha="left", parse_math=False)
@@ -47,7 +47,7 @@ def regions_figure(result: Analysis, name: str) -> Figure:
 
 def _draw(axes: Axes, behaviour: Behaviour, value: Range, colour: str, right: float) -> None:
     span = behaviour.span
-    ends = [_log_horizon(span.start), right if span.end == 1 else _log_horizon(span.end)]
+    ends = [log_horizon(span.start), right if span.end == 1 else log_horizon(span.end)]
     if span.is_point:
         axes.vlines(ends[0], *value, color=colour, linewidth=0.7, alpha=0.6)
         return
@@ -57,12 +57,12 @@ def _draw(axes: Axes, behaviour: Behaviour, value: Range, colour: str, right: fl
         axes.plot(ends, [level] * 2, "-", color=colour, marker=marker, solid_capstyle="butt")
 
 
-def _log_horizon(gamma: Algebraic) -> float:
+def log_horizon(gamma: Algebraic) -> float:
     gamma.narrow(distance(gamma, Algebraic.rational(1)) / 10**4)
     return decades(1 - gamma.lower)
 
 
-def _tick(position: float, _: object) -> str:
+def horizon_tick(position: float, _: object) -> str:
     power = round(position)
     if power > 5:
         return f"$10^{{{power}}}$\nγ = 1 − $10^{{-{power}}}$"

@@ -19,7 +19,7 @@ def when_json(result: When) -> dict[str, object]:
         "version": 1,
         "complete": result.regions.intervals[-1].end == 1,
         "notes": model.notes,
-        "wanted": [_wanted(model, wish) for wish in result.wishes],
+        "wanted": [wanted_text(model, wish) for wish in result.wishes],
         "intervals": [labels.span_json(span) for span in result.intervals],
         "time_limit": model.time_limit,
         "within_time_limit": None if in_time is None else [labels.span_json(s) for s in in_time],
@@ -35,7 +35,7 @@ def when_json(result: When) -> dict[str, object]:
 
 def when_text(result: When, name: str) -> str:
     model, labels, gate = result.regions.model, _labels(result), result.gate
-    wanted = " and ".join(_wanted(model, wish) for wish in result.wishes)
+    wanted = " and ".join(wanted_text(model, wish) for wish in result.wishes)
     lines = [*play.heading(name, model), "", f"Every optimal policy {wanted} for"]
     lines += _listed(labels, result.intervals)
     if (end := result.regions.intervals[-1].end) != 1:
@@ -71,7 +71,7 @@ def _deadline(steps: int | None) -> str:
     return "" if steps is None else f" within {play.counted(steps, 'step')}"
 
 
-def _wanted(model: Model, wish: Wish) -> str:
+def wanted_text(model: Model, wish: Wish) -> str:
     if isinstance(wish, Take):
         return f"takes {model.actions[wish.action]} in {wish.name}"
     if isinstance(wish, Avoid):

@@ -1,0 +1,218 @@
+"""`advise`: reads the request, finds the exact set, and holds the race."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from theory.advice import candidates
+from theory.advice.contest import Contest, Progress
+from theory.advice.goal import Goal, find_goal
+from theory.advice.result import Advice, choose
+from theory.errors import InputError
+from theory.exact.numbers import parse_count, parse_fraction
+from theory.learning.settings import read_gammas, read_schedule
+from theory.loading import load_model
+from theory.mdp.finite_play import check_steps
+from theory.mdp.model import Model
+from theory.mdp.solver import solve
+from theory.mdp.wishes import Names, read_wishes
+from theory.sweeps import JSON, Sweep
+from theory.witness import load_sim, to_world
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from sim.schedules import Schedule
+
+MAX_SEEDS = 10_000
+MAX_CANDIDATES = 100
+_METHOD_VERSION = 1  # of what a stored piece means
+_MYOPIC_START = 0.1
+
+
+def advise(
+    model: object,
+    *,
+    gamma: object = None,
+    take: Names = (),
+    reach: Names = (),
+    at_least: object = None,
+    avoid: Names = (),
+    ends: bool = False,
+    within: int | str | None = None,
+    tolerance: object = "0.05",
+    seeds: int | str = 24,
+    first_seed: int = 0,
+    steps: float | str | None = None,
+    episodes: float | str | None = None,
+    alpha: object = None,
+    epsilon: object = 0.5,
+    ties: Literal["random", "first"] = "random",
+    exploring_starts: bool = False,
+    initial_q: float = 0.0,
+    kw: Mapping[str, object] | None = None,
+    start: str | int | None = None,
+    time_limit: int | str | None = None,
+    layout: str | None = None,
+    minimize: bool = False,
+    threads: int | None = None,
+    scheduler: str | Client | None = None,
+    store: str | Path | None = None,
+    progress: Progress = lambda stage, share: None,
+) -> Advice:
+    """Recommends a γ: one that exactly gives the wanted behaviour, and is quick to learn with.
+
+    The behaviours are those of `when`, and the learner's settings those of `learn`. `gamma`
+    replaces the candidates. Without a budget, one is found by trial. With a `store`, a stopped
+    race resumes.
+    """
+    if steps is not None and episodes is not None:
+        raise InputError("give one budget at most: steps or episodes")
+    unit, given = ("steps", steps) if episodes is None else ("episodes", episodes)
+    budget = None if given is None else parse_count(given, name=unit)
+    seed_count, slack = (
+        parse_count(seeds, name="seeds"),
+        parse_fraction(tolerance, name="tolerance"),
+    )
+    if seed_count > MAX_SEEDS:
+        raise InputError(f"seeds must be at most {MAX_SEEDS:,}, not {seeds}")
+    if not 0 <= slack <= 1:
+        raise InputError(f"tolerance must be from 0 to 1, not {tolerance}")
+    entries = None if gamma is None else _entries(gamma)
+
+    loaded = load_model(
+        model, kw=kw, start=start, time_limit=time_limit, layout=layout, minimize=minimize
+    )
+    deadline = None if within is None else parse_count(within, name="within")
+    check_steps(deadline)
+    wishes = read_wishes(
+        loaded, take=take, reach=reach, at_least=at_least, avoid=avoid, ends=ends, within=deadline
+    )
+    row = _treasure_row(model, loaded)
+    seeks_treasure = bool(row) and not wishes and start is None
+    if seeks_treasure:
+        wishes = read_wishes(loaded, take=[f"{state}:right" for state in row])
+    world = to_world(loaded)
+    learner = {
+        "alpha": read_schedule(_usual_alpha(loaded, row) if alpha is None else alpha, name="alpha"),
+        "epsilon": read_schedule(epsilon, name="epsilon"),
+        "ties": ties,
+        "exploring_starts": bool(exploring_starts),
+        "initial_q": initial_q,
+    }
+    # An empty run has the learner check its settings before the long work.
+    load_sim().learn(world, gammas=[0], seeds=[first_seed], **{unit: 0}, **learner)
+
+    regions = solve(loaded, progress=lambda reached: progress("Solving", reached))
+    goal = find_goal(regions, wishes, tolerance=float(slack))
+    goal = replace(goal, kind="treasure") if seeks_treasure else goal
+    advice = Advice(
+        regions=regions,
+        goal=goal,
+        recommended=candidates.central(goal.spans),
+        basis="impossible",
+        candidates=(),
+        learner=learner,
+        seeds=tuple(range(first_seed, first_seed + seed_count)),
+        budget=0,
+        unit=unit,
+    )
+    if advice.recommended is None:
+        return advice
+    if entries is None:
+        usual = [*candidates.HABITS, *([Fraction(len(row) - 1, len(row))] if row else [])]
+        constant = load_sim().schedules.Constant
+        entries = [(one, constant(float(one))) for one in candidates.spread(goal.spans, usual)]
+    settings = _settings(loaded, goal, learner)
+    with Sweep(settings, store=store, threads=threads, scheduler=scheduler) as sweep:
+        contest = Contest(
+            regions=regions,
+            goal=goal,
+            world=world,
+            learner=learner,
+            seeds=advice.seeds,
+            unit=unit,
+            sweep=sweep,
+            progress=progress,
+        )
+        return _raced(
+            advice, advice.recommended, contest, entries, budget, with_schedule=gamma is None
+        )
+
+
+def _raced(
+    advice: Advice,
+    centre: Fraction,
+    contest: Contest,
+    entries: list[tuple[Fraction, Schedule]],
+    budget: int | None,
+    *,
+    with_schedule: bool,
+) -> Advice:
+    if budget is None:
+        raced, budget = contest.until_settled(entries)
+    else:
+        raced = contest.race(entries, budget)
+    winner, basis = choose(raced, centre)
+    recommended = centre if winner is None else winner.gamma
+    if with_schedule and _MYOPIC_START < float(recommended) < 1:
+        # It rises for half the time that the constant needs, or the post's fifth of the run.
+        needed = None if winner is None else winner.steps_to_policy.median
+        rise = max(1, budget // 5 if needed is None else needed // 2)
+        rising = load_sim().schedules.Linear(
+            start=_MYOPIC_START, end=float(recommended), steps=rise
+        )
+        raced += contest.race([(recommended, rising)], budget)
+    return replace(
+        advice, recommended=recommended, basis=basis, candidates=tuple(raced), budget=budget
+    )
+
+
+def _entries(gamma: object) -> list[tuple[Fraction, Schedule]]:
+    schedules = list(dict.fromkeys(read_gammas(gamma)))
+    if not 0 < len(schedules) <= MAX_CANDIDATES:
+        raise InputError(f"give from 1 to {MAX_CANDIDATES} discounts, not {len(schedules)}")
+    for schedule in schedules:
+        if not 0 < schedule.end < 1:
+            raise InputError(f"gamma must be strictly between 0 and 1, not {schedule}")
+    return [(parse_fraction(schedule.end, name="gamma"), schedule) for schedule in schedules]
+
+
+def _treasure_row(spec: object, model: Model) -> list[str]:
+    """The states on the way to the treasure, if the model is one of the paper's two."""
+    kind = spec.partition(":")[0] if isinstance(spec, str) else None
+    if kind == "treasure":
+        return [state for state in model.states if state.endswith(",0]")]
+    return list(model.states) if kind == "treasure-loop" else []
+
+
+def _usual_alpha(model: Model, treasure_row: list[str]) -> float:
+    """The paper's on its models. Elsewhere chance must be averaged out, or there is none to."""
+    if treasure_row:
+        return 0.01
+    outcomes = (each for offered in model.transitions for each in offered.values())
+    return 0.003 if any(len({one[1:] for one in each}) > 1 for each in outcomes) else 0.1
+
+
+def _settings(model: Model, goal: Goal, learner: Mapping[str, Any]) -> dict[str, JSON]:
+    def digest(*things: object) -> str:
+        return hashlib.sha256(repr(things).encode()).hexdigest()[:16]
+
+    wishes = [
+        (type(wish).__name__, {**vars(wish), "states": sorted(wish.states or ())})
+        for wish in goal.wishes
+    ]
+    return {
+        "command": "advise",
+        "method": _METHOD_VERSION,
+        "model": digest(model.transitions, sorted(model.start.items()), len(model.actions)),
+        "time limit": model.time_limit,
+        "behaviour": f"{goal.kind} {digest(wishes)}",
+        "tolerance": goal.tolerance,
+        **{name: str(value) for name, value in learner.items()},
+    }

@@ -1,0 +1,100 @@
+"""What `advise` returns, and the rule that picks one γ from a race."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count
+from typing import Literal
+
+from theory.advice.goal import Goal
+from theory.advice.timing import Timing
+from theory.mdp.regions import Regions
+
+NEAR_FASTEST = 1.5
+
+# Why the recommendation is what it is.
+Basis = Literal["policy", "values", "tie", "unfinished", "not-raced", "impossible"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`gamma` is a constant discount or, with `schedule`, where that schedule ends.
+
+    It is `feasible` if optimal play at `gamma` is as wanted, and `eligible` if it is also a
+    constant decimal strictly inside the set.
+    """
+
+    gamma: Fraction
+    schedule: str | None
+    feasible: bool
+    eligible: bool
+    steps_to_policy: Timing
+    steps_to_values: Timing
+
+    def apart_from(self, other: "Candidate") -> bool:
+        pairs = (
+            (self.steps_to_policy, other.steps_to_policy),
+            (self.steps_to_values, other.steps_to_values),
+        )
+        return any(ours.beats(theirs) or theirs.beats(ours) for ours, theirs in pairs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """`goal.spans` is exact; `candidates` are measured, for the `learner`'s settings alone.
+
+    `recommended` is strictly inside the set, or None where the set has no inside.
+    """
+
+    regions: Regions
+    goal: Goal
+    recommended: Fraction | None
+    basis: Basis
+    candidates: tuple[Candidate, ...]
+    learner: Mapping[str, object]
+    seeds: tuple[int, ...]
+    budget: int
+    unit: str
+
+    @property
+    def winner(self) -> Candidate | None:
+        eligible = (each for each in self.candidates if each.eligible)
+        return next((each for each in eligible if each.gamma == self.recommended), None)
+
+    @property
+    def tied(self) -> tuple[Candidate, ...]:
+        """The other eligible candidates that the race cannot tell from the winner."""
+        winner = self.winner
+        if winner is None or self.basis == "unfinished":
+            return ()
+        others = (each for each in self.candidates if each.eligible and each is not winner)
+        return tuple(each for each in others if not each.apart_from(winner))
+
+
+def choose(candidates: Sequence[Candidate], centre: Fraction) -> tuple[Candidate | None, Basis]:
+    """Of those nearly as quick to the policy as the quickest, the first to get the values.
+
+    Where the race cannot tell them apart, the shortest decimal wins, and then the one whose horizon
+    is nearest to that of `centre`.
+    """
+    eligible = [each for each in candidates if each.eligible]
+    finished = [each for each in eligible if each.steps_to_policy.median is not None]
+    if not finished:
+        return None, "unfinished" if eligible else "not-raced"
+    quickest = min(finished, key=lambda each: each.steps_to_policy.rank)
+    near = [
+        each
+        for each in finished
+        if each.steps_to_policy.rank <= NEAR_FASTEST * quickest.steps_to_policy.rank
+    ]
+    best = min(near, key=lambda each: (each.steps_to_values.rank, each.steps_to_policy.rank))
+    alike = [each for each in near if not each.apart_from(best)]
+    if len(alike) > 1:
+        return min(alike, key=lambda each: _plainness(each.gamma, centre)), "tie"
+    return best, "policy" if best is quickest else "values"
+
+
+def _plainness(decimal: Fraction, centre: Fraction) -> tuple[int, Fraction]:
+    places = next(places for places in count() if 10**places % decimal.denominator == 0)
+    ratio = (1 - decimal) / (1 - centre)
+    return places, max(ratio, 1 / ratio)

@@ -1,0 +1,117 @@
+"""`farsighted advise`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from theory.cli import learn, options, when
+from theory.cli.common import ExitStatus, JsonOption, print_json, stages, stdout
+
+GammaOption = Annotated[
+    list[str] | None,
+    typer.Option("--gamma", metavar="G[,G...]", help="Race these discounts or schedules instead."),
+]
+WithinOption = Annotated[
+    str | None,
+    typer.Option("--within", metavar="T", help="Judge the behaviour on the first T steps."),
+]
+ToleranceOption = Annotated[
+    str, typer.Option("--tolerance", metavar="F", help="The share of the best return to forgo.")
+]
+AlphaOption = Annotated[
+    str | None,
+    typer.Option("--alpha", metavar="A", help="The learning rate. Default: suited to the model."),
+]
+FirstSeedOption = Annotated[
+    int, typer.Option("--first-seed", metavar="K", help="Start at this seed, for a fresh check.")
+]
+StoreOption = Annotated[
+    Path | None,
+    typer.Option("--store", metavar="FILE", help="Keep finished pieces, to resume from."),
+]
+PlotOption = Annotated[
+    Path | None, typer.Option("--plot", metavar="FILE", help="Draw the race: PNG, SVG, PDF.")
+]
+
+
+def advise(
+    model: options.ModelArgument,
+    gamma: GammaOption = None,
+    take: when.TakeOption = None,
+    reach: when.ReachOption = None,
+    at_least: when.AtLeastOption = None,
+    avoid: when.AvoidOption = None,
+    ends: when.EndsOption = False,
+    within: WithinOption = None,
+    tolerance: ToleranceOption = "0.05",
+    seeds: options.SeedsOption = "24",
+    first_seed: FirstSeedOption = 0,
+    steps: learn.StepsOption = None,
+    episodes: learn.EpisodesOption = None,
+    alpha: AlphaOption = None,
+    epsilon: options.EpsilonOption = "0.5",
+    ties: learn.TiesOption = learn.Ties.RANDOM,
+    exploring_starts: learn.ExploringOption = False,
+    initial_q: learn.InitialOption = 0.0,
+    kw: options.KwOption = None,
+    start: options.StartOption = None,
+    time_limit: options.TimeLimitOption = None,
+    layout: options.LayoutOption = None,
+    minimize: options.MinimizeOption = False,
+    threads: options.ThreadsOption = None,
+    scheduler: options.SchedulerOption = None,
+    store: StoreOption = None,
+    csv: options.CsvOption = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> ExitStatus:
+    """Recommend a discount: exactly those that work, then a measured race among them."""
+    from theory.advice import advise as adviser
+    from theory.report.advice import advice_json, advice_rows, advice_text
+    from theory.sweeps import write_csv
+
+    options.check_outputs(model, store=store, csv=csv, plot=plot)
+    with stages() as report:
+        advice = adviser.advise(
+            model,
+            gamma=",".join(gamma) if gamma else None,
+            take=take or (),
+            reach=reach or (),
+            at_least=at_least,
+            avoid=avoid or (),
+            ends=ends,
+            within=within,
+            tolerance=tolerance,
+            seeds=seeds,
+            first_seed=first_seed,
+            steps=steps,
+            episodes=episodes,
+            alpha=alpha,
+            epsilon=epsilon,
+            ties=ties.value,
+            exploring_starts=exploring_starts,
+            initial_q=initial_q,
+            kw=options.parse_kw(kw),
+            start=start,
+            time_limit=time_limit,
+            layout=layout,
+            minimize=minimize,
+            threads=threads,
+            scheduler=scheduler,
+            store=store,
+            progress=report,
+        )
+    if csv is not None and advice.candidates:
+        write_csv(csv, advice_rows(advice))
+    if plot is not None:
+        from theory.report.advice_plot import advice_figure
+        from theory.report.plots import save_figure
+
+        save_figure(advice_figure(advice, model), plot)
+    if as_json:
+        print_json(advice_json(advice))
+    else:
+        stdout.print(advice_text(advice, model))
+    statuses = {"impossible": ExitStatus.FAILED, "unfinished": ExitStatus.UNDECIDED}
+    return statuses.get(advice.basis, ExitStatus.OK)
