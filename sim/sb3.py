@@ -8,7 +8,7 @@ try:
     from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
     from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 except ModuleNotFoundError as error:
-    message = f"sim.sb3 needs {error.name}: pip install 'farsighted[sb3]'"
+    message = f"sim.sb3 needs {error.name}: in Farsighted's folder, pip install '.[sb3]'"
     raise ModuleNotFoundError(message, name=error.name) from error
 
 # The count is an attribute of the model, so that `save` and `load` carry it.

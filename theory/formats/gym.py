@@ -43,7 +43,9 @@ def from_id(env_id: str, kw: Mapping[str, object]) -> Model:
     try:
         import gymnasium
     except ImportError:
-        raise InputError("gym: models need Gymnasium: pip install 'farsighted[gym]'") from None
+        raise InputError(
+            "gym: models need Gymnasium: in Farsighted's folder, pip install '.[gym]'"
+        ) from None
     options: dict[str, Any] = dict(kw)
     try:
         with warnings.catch_warnings():

@@ -75,4 +75,6 @@ def _distributed() -> Any:
     try:
         return importlib.import_module("distributed")
     except ImportError as error:
-        raise InputError("a scheduler needs Dask: pip install 'farsighted[dask]'") from error
+        raise InputError(
+            "a scheduler needs Dask: in Farsighted's folder, pip install '.[dask]'"
+        ) from error
