@@ -75,7 +75,7 @@ def test_a_record_reads_back(command, tmp_path):
     ("line", "message"),
     [
         ("three", "choose from one, two"),
-        ("heavy", "farsighted[toy]"),
+        ("heavy", ".[toy]"),
         ("one --preset full", "no preset"),
         ("one --threads 0", "threads must"),
         ("one --store a --csv a", "overwrite the store"),

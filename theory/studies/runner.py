@@ -51,7 +51,8 @@ def _run_piece(job: tuple[Study, Piece]) -> JSON:
         versions = {name: metadata.version(name) for name in ("farsighted", *study.packages)}
     except metadata.PackageNotFoundError as error:
         raise InputError(
-            f"the study {study.name} needs {error.name}: in Farsighted's folder, pip install '.[{study.extra}]'"
+            f"the study {study.name} needs {error.name}: "
+            f"in Farsighted's folder, pip install '.[{study.extra}]'"
         ) from error
     return {
         "versions": versions | {"python": platform.python_version()},
