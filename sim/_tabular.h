@@ -45,9 +45,14 @@ AVX2 static inline unsigned greedy_avx2(const double *q, int width, double *best
 #define greedy_avx2(q, width, best) 0u
 #endif
 
-/* Both are written in Cython. These declarations compile the one loop for two processors. */
-AVX2 INLINED static void advance_avx2(void *core);
-INLINED static void advance_portable(void *core);
+/* These are written in Cython. Their declarations compile the one loop for two processors, and
+   keep the fast copies in functions small enough for the compiler to allocate registers well. */
+#define COPY __attribute__((noinline)) INLINED static void
+AVX2 COPY run_two_avx2(void *core);
+AVX2 COPY run_four_avx2(void *core);
+AVX2 COPY run_six_avx2(void *core);
+AVX2 COPY run_wide_avx2(void *core);
+COPY run_portable(void *core);
 
 /* Rare, so it stays out of the unrolled loop. */
 __attribute__((noinline)) static void draw_start(void *core, int lane, int64_t step);

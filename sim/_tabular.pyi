@@ -8,7 +8,7 @@ from sim.packing import Packed
 LANES: int
 BLOCK: int
 WIDE: int
-ONE_OUTCOME: int
+SHARED_CHANCES: int
 FOUR_OUTCOMES: int
 ANY_OUTCOMES: int
 HAS_AVX2: bool

@@ -22,7 +22,7 @@ cpdef enum:
     LANES = 8
     BLOCK = 64  # steps for which schedules are held
     WIDE = 0  # the `width` of a row with more than six actions
-    ONE_OUTCOME = 0
+    SHARED_CHANCES = 0  # one partition of the draws serves every pair, as when there is no chance
     FOUR_OUTCOMES = 1
     ANY_OUTCOMES = 2
 
@@ -61,7 +61,8 @@ cdef struct Lane:
     uint32_t chosen, was_greedy  # kept only if WIDE
 
 cdef struct Tick:  # one step's random numbers
-    uint64_t[LANES] exploring, luck
+    uint64_t[LANES] exploring
+    uint64_t[LANES] luck  # 32 random bits, or the address of a plane under SHARED_CHANCES
     uint64_t[LANES] place  # the address of a line of NTH_ACTION, or 32 random bits if WIDE
     uint32_t[LANES] changed  # non-zero where the step changed the greedy actions
 
@@ -78,6 +79,8 @@ cdef struct Core:
     const double* settings  # for each block: α, ε·2³², and each lane's γ
     int64_t lanes, actions, row_bytes, width, moves, start_count, guide_size, time_limit
     int64_t step, last_step, next_time_out, first_block, blocks
+    uint64_t planes, plane_bytes
+    uint64_t[3] cuts
     double alpha
     bint first_ties, exploring_starts, curves
 
@@ -134,8 +137,26 @@ cdef inline void draw_luck(Core* core, int i) noexcept nogil:
     cdef int t
     for t in range(0, BLOCK, 2):
         word = xoshiro4(a, b, c, d)
-        four(core.ticks[t].luck[i])[0], four(core.ticks[t + 1].luck[i])[0] = word >> 32, word
+        four(core.ticks[t].luck[i])[0] = word >> 32
+        four(core.ticks[t + 1].luck[i])[0] = word & 0xFFFFFFFFULL
     four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
+
+
+cdef inline void choose_planes(Core* core, int i) noexcept nogil:
+    """Turns each draw into the address of the plane of slots that holds its outcomes."""
+    cdef uint64_t first = <uint64_t>core.slots, size = core.plane_bytes
+    cdef uint64_t cut0 = core.cuts[0], cut1 = core.cuts[1], cut2 = core.cuts[2]
+    cdef Words luck
+    cdef int t
+    for t in range(BLOCK):
+        luck = four(core.ticks[t].luck[i])[0]
+        # The high half of a difference is all ones where the draw is past the cut.
+        four(core.ticks[t].luck[i])[0] = (
+            first
+            + ((cut0 - luck) >> 32 & size)
+            + ((cut1 - luck) >> 32 & size)
+            + ((cut2 - luck) >> 32 & size)
+        )
 
 
 cdef inline void force_exploring(Core* core, int64_t t, int i) noexcept nogil:
@@ -166,8 +187,10 @@ cdef inline void begin_block(Core* core, int width, int moves) noexcept nogil:
     cdef int i
     for i in range(0, core.lanes, 4):
         draw_choices(core, i, <uint64_t>settings[1], width)
-        if moves != ONE_OUTCOME:
+        if moves != SHARED_CHANCES or core.planes > 1:
             draw_luck(core, i)
+            if moves == SHARED_CHANCES:
+                choose_planes(core, i)
     core.alpha = settings[0]
     for i in range(core.lanes):
         core.lane[i].gamma = settings[2 + i]
@@ -245,11 +268,13 @@ cdef inline double* update(Core* core, Shape* shape, Tick* tick, int i) noexcept
     cdef uint64_t slot = at + action * sizeof(Outcome)
     cdef const Outcome* outcome = <const Outcome*>(shape.slots + slot)
     cdef uint32_t luck = tick.luck[i]
-    if shape.moves == FOUR_OUTCOMES:
+    if shape.moves == SHARED_CHANCES:
+        outcome = <const Outcome*>(tick.luck[i] + slot)
+    elif shape.moves == FOUR_OUTCOMES:
         outcome = <const Outcome*>(shape.slots + 4 * slot)
         slot = <uint64_t>(luck > outcome[0].upto) + (luck > outcome[1].upto)
         outcome += slot + (luck > outcome[2].upto)
-    elif shape.moves == ANY_OUTCOMES:
+    else:
         outcome = search(core.outcomes + (<Span*>outcome).first, (<Span*>outcome).count, luck)
 
     cdef uint64_t after = outcome.after
@@ -365,31 +390,40 @@ cdef inline void run(Core* core, int width, int moves, bint avx2) noexcept nogil
 
 
 cdef inline void run_for_moves(Core* core, int width, bint avx2) noexcept nogil:
-    if core.moves == ONE_OUTCOME:
-        run(core, width, ONE_OUTCOME, avx2)
+    if core.moves == SHARED_CHANCES:
+        run(core, width, SHARED_CHANCES, avx2)
     elif core.moves == FOUR_OUTCOMES:
         run(core, width, FOUR_OUTCOMES, avx2)
     else:
         run(core, width, ANY_OUTCOMES, avx2)
 
 
-cdef inline void run_for_width(Core* core, bint avx2) noexcept nogil:
+cdef void run_two_avx2 "run_two_avx2"(void* core) noexcept nogil:
+    run_for_moves(<Core*>core, 2, True)
+
+
+cdef void run_four_avx2 "run_four_avx2"(void* core) noexcept nogil:
+    run_for_moves(<Core*>core, 4, True)
+
+
+cdef void run_six_avx2 "run_six_avx2"(void* core) noexcept nogil:
+    run_for_moves(<Core*>core, 6, True)
+
+
+cdef void run_wide_avx2 "run_wide_avx2"(void* core) noexcept nogil:
+    run_for_moves(<Core*>core, WIDE, True)
+
+
+cdef void run_portable "run_portable"(void* pointer) noexcept nogil:
+    cdef Core* core = <Core*>pointer
     if core.width == 2:
-        run_for_moves(core, 2, avx2)
+        run_for_moves(core, 2, False)
     elif core.width == 4:
-        run_for_moves(core, 4, avx2)
+        run_for_moves(core, 4, False)
     elif core.width == 6:
-        run_for_moves(core, 6, avx2)
+        run_for_moves(core, 6, False)
     else:
-        run_for_moves(core, WIDE, avx2)
-
-
-cdef void advance_avx2 "advance_avx2"(void* core) noexcept nogil:
-    run_for_width(<Core*>core, True)
-
-
-cdef void advance_portable "advance_portable"(void* core) noexcept nogil:
-    run_for_width(<Core*>core, False)
+        run_for_moves(core, WIDE, False)
 
 
 cdef uint64_t splitmix(uint64_t* counter) noexcept:
@@ -437,6 +471,11 @@ cdef class Lanes:
         core.time_limit = core.next_time_out = packed.time_limit
         core.first_ties, core.exploring_starts = not random_ties, exploring_starts
         core.curves = curves
+        core.planes, core.plane_bytes = len(packed.slots), packed.slots[0].nbytes
+        core.cuts = packed.cuts
+        for t in range(BLOCK):
+            for i in range(LANES):
+                core.ticks[t].luck[i] = <uint64_t>core.slots
         core.rows, core.row_bytes = <char*>address(rows), rows.itemsize
         core.start_guide = <const uint32_t*>address(packed.start_guide)
         core.guide_size = len(packed.start_guide)
@@ -455,10 +494,16 @@ cdef class Lanes:
         self.core.settings, self.core.blocks = &settings[0, 0], settings.shape[0]
         self.core.first_block, self.core.last_step = first_block, last_step
         with nogil:
-            if self.avx2:
-                advance_avx2(&self.core)
+            if not self.avx2:
+                run_portable(&self.core)
+            elif self.core.width == 2:
+                run_two_avx2(&self.core)
+            elif self.core.width == 4:
+                run_four_avx2(&self.core)
+            elif self.core.width == 6:
+                run_six_avx2(&self.core)
             else:
-                advance_portable(&self.core)
+                run_wide_avx2(&self.core)
 
     def stop_at(self, int lane, int64_t episodes):
         self.core.lane[lane].stop_at = episodes

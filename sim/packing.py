@@ -2,7 +2,9 @@
 
 A state is known by the byte offset of its row, which holds its Q values, their maximum, its
 greedy and available actions, and its visit counts. Row 0 stands for every end, and is worth 0.
-A pair's slot in the table of outcomes is at its row's offset plus 16 bytes an action.
+A pair's slot in the table of outcomes is at its row's offset plus 16 bytes an action. Where all
+pairs cut the random draws at the same few places, as slippery grids do, each stretch between cuts
+has a plane of slots to itself, and the plane can be chosen before the action is known.
 """
 
 from dataclasses import dataclass
@@ -11,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sim._tabular import ANY_OUTCOMES, FOUR_OUTCOMES, ONE_OUTCOME, WIDE
+from sim._tabular import ANY_OUTCOMES, FOUR_OUTCOMES, SHARED_CHANCES, WIDE
 from sim.errors import MAX_BUDGET
 from sim.world import World
 
@@ -29,6 +31,7 @@ class Packed:
     moves: int
     time_limit: int
     slots: NDArray[Any]
+    cuts: list[int]  # between the planes
     outcomes: NDArray[Any]
     starts: NDArray[Any]
     start_guide: NDArray[np.uint32]  # the first start that each equal part of the draws can give
@@ -73,6 +76,7 @@ def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) 
         moves=int(moves),
         time_limit=world.time_limit or 4 * MAX_BUDGET,
         slots=slots,
+        cuts=[*np.unique(outcomes["upto"])[:3].tolist(), _LAST_DRAW, _LAST_DRAW][:3],
         outcomes=outcomes,
         starts=starts,
         start_guide=np.searchsorted(starts["upto"], parts).astype(np.uint32),
@@ -116,10 +120,12 @@ def _slots(
     pairs = np.flatnonzero(counts)
     places = (pairs // world.actions + 1) * per_row + pairs % world.actions
     size, firsts, counts = (world.states + 1) * per_row, world.offsets[pairs], counts[pairs]
-    if counts.max() == 1:
-        slots = np.zeros(size, _OUTCOME)
-        slots[places] = outcomes
-        return ONE_OUTCOME, slots
+    tops = np.unique(outcomes["upto"])
+    if len(tops) == 1 or (len(tops) <= 4 and size * 4 * _OUTCOME.itemsize <= _MAX_PADDED_BYTES):
+        planes = _aligned((len(tops), size), _OUTCOME)
+        for plane, top in zip(planes, tops, strict=True):
+            plane[places] = outcomes[firsts + np.add.reduceat(outcomes["upto"] < top, firsts)]
+        return SHARED_CHANCES, planes
     if counts.max() <= 4 and size * 4 * _OUTCOME.itemsize <= _MAX_PADDED_BYTES:
         padded = _aligned((size, 4), _OUTCOME)
         padded[places] = outcomes[firsts[:, None] + np.minimum(np.arange(4), counts[:, None] - 1)]

@@ -106,18 +106,24 @@ def test_every_option_gives_the_reference_bits(world, data):
 
 
 @pytest.mark.parametrize("avx2", [False, True])
-@pytest.mark.parametrize("outcomes", [1, 4, 9])
+@pytest.mark.parametrize("outcomes", [1, "shared", 4, 9])
 @pytest.mark.parametrize("actions", [1, 2, 3, 4, 5, 6, 7, 40])
 def test_every_compiled_path_with_full_and_partial_batches(monkeypatch, actions, outcomes, avx2):
     if avx2 and not HAS_AVX2:
         pytest.skip("this processor has no AVX2")
     monkeypatch.setattr("sim.batches.USE_AVX2", avx2)
-    random = np.random.default_rng(actions * outcomes)
+    random = np.random.default_rng(actions)
+
+    def chances():
+        if outcomes == "shared":
+            return [[1], [0.5, 0.5], [0.25, 0.75], [0.25, 0.25, 0.375, 0.125]][random.integers(4)]
+        return random.dirichlet(np.ones(outcomes))
+
     table = [
         {
             action: [
                 (chance, [*range(6), None][random.integers(7)], int(random.integers(-1, 2)))
-                for chance in random.dirichlet(np.ones(outcomes))
+                for chance in chances()
             ]
             for action in range(actions)
         }
