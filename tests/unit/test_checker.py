@@ -82,6 +82,7 @@ VALID = {
     "integers have gaps": lemma([n > 0], n >= 1),
     "split exponent": lemma([x > 0], Eq(x ** (2 * n + 1), x * Pow(x**n, 2, evaluate=False))),
     "square root": lemma([x >= 0], 2 * sqrt(x) <= x + 1),
+    "e to a power": lemma([], Eq(Pow(E, x, evaluate=False), exp(x), evaluate=False)),
     "guarded term": lemma([], Implies(x > 1, log(x) > 0)),
     "abs, max, min": lemma([], Eq(Max(x, y) - Min(x, y), Abs(x - y))),
     "floor, ceiling": lemma([], floor(x) <= ceiling(x)),
@@ -124,6 +125,11 @@ INVALID = {
     "split at zero": (
         lemma([Eq(x, 0), n >= 1], Eq(x ** (n - 1), 0), at={x: 0}),
         "cannot show",
+    ),
+    "e to a power": (lemma([], below(1, Pow(E, x, evaluate=False))), "cannot show"),
+    "index with a sign": (
+        only(Unfold(Sum(x, (Symbol("p", integer=True, positive=True), -1, 1)))),
+        "nothing more",
     ),
     "root of a negative": (lemma([], sqrt(x) + 1 > 0), "is defined"),
     "log of zero": (lemma([x >= 0, x < 1], log(x) < 0, at={x: HALF}), "is defined"),

@@ -3,7 +3,7 @@ import pytest
 import sympy
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from sympy import CRootOf, E, Rational, Sum, exp, floor, log, sqrt, symbols
+from sympy import Abs, CRootOf, E, Max, Min, Rational, Sum, exp, floor, log, sqrt, symbols
 
 from tests.oracles import high_precision
 from theory.exact.evaluate import Undefined, sign, truth
@@ -11,6 +11,8 @@ from theory.treasure.formulas import GAIN, R, gamma, n
 
 x, y = symbols("x y", real=True)
 k = sympy.Symbol("k", integer=True)
+# Positive at x = 10000, but too small for any ball, and SymPy rounds it to a negative number.
+TINY = log(1 + exp(-x)) - exp(-x) / 2
 
 
 @pytest.mark.parametrize(
@@ -28,6 +30,12 @@ k = sympy.Symbol("k", integer=True)
         (Sum(1 / k, (k, 1, n)) - 9, {n: 4550}, 1),
         (Sum(1 / k, (k, 1, n)) - 9, {n: 4549}, -1),
         (floor(log(x) / log(y)) - 2, {x: 4, y: 2}, None),
+        (Abs(TINY) + TINY, {x: 10_000}, None),
+        (Max(TINY, 0), {x: 10_000}, None),
+        (Min(TINY, 0) - TINY, {x: 10_000}, None),
+        (Abs(log(x)) - log(y), {x: Rational(1, 2), y: 2}, 0),
+        (Max(log(x), 2 * log(y), 1) - Min(log(x), 2), {x: 4, y: 2}, 0),
+        (floor(exp(y)) * log(y) - log(x), {x: 128, y: 2}, 0),
         (sympy.sin(x), {x: 1}, None),
     ],
 )

@@ -5,10 +5,11 @@ import re
 from dataclasses import replace
 
 import pytest
-from sympy import Eq, Ge, Pow, Rational, Sum, Symbol, log, sin, symbols
+from sympy import E, Eq, Ge, Ne, Pow, Rational, Sum, Symbol, log, sin, symbols
 
 from theory import Claim, Derive, Induction, InputError, Use, claim
 from theory.claims import decide
+from theory.claims.formal import refutation
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.exact.evaluate import all_true
 from theory.proof.checker import Theorem
@@ -91,6 +92,8 @@ def test_an_index_is_an_integer():
         ({"then": Symbol("p", prime=True) > 3}, "cannot be expressed"),
         ({"then": Symbol("q", rational=True) > 3}, "cannot be expressed"),
         ({"then": Eq(Symbol("z", complex=True), 3)}, "cannot be expressed"),
+        ({"then": Sum(abs(k), (k, -2, 1)) < g}, "runs from -2 to 1"),
+        ({"then": Sum(0**n, (n, 0, 3)) < g}, "Sum over Symbol('n', integer=True)"),
         ({"proof": [g < 1]}, "must be a step"),
         ({"proof": [], "hints": [g < 2]}, "not both"),
         ({"using": ["nothing"]}, "no claim 'nothing'"),
@@ -174,3 +177,19 @@ def test_a_search_that_hangs_is_stopped(monkeypatch):
     found = verdict(given=DISCOUNT, then=g**2 < g, seconds=2)
     assert found.outcome == "undecided"
     assert "The proof ran out of time" in found.summary
+
+
+def test_an_index_may_assume_what_its_range_shows():
+    (statement,) = claim("c", then=Sum(g**k, (k, 0, n)) < x).formal
+    assert [variable.name for variable in statement.variables] == ["g", "n", "x"]
+
+
+def test_an_unevaluated_power_of_e_keeps_its_exponent():
+    # False only at an irrational root, which no search for a counterexample finds.
+    power = Pow(E, x**7 + x + log(3), evaluate=False)
+    assert verdict(then=Ne(power, 1, evaluate=False), proof=[], seconds=2).outcome != "holds"
+
+
+def test_a_fraction_is_no_counterexample_for_an_integer():
+    m = Symbol("m", integer=True)
+    assert refutation(Statement((m > 0,), m >= 1), {m: Rational(1, 2)}).outcome == "undecided"

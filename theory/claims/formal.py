@@ -20,7 +20,9 @@ def proof_verdict(theorems: Sequence[Theorem]) -> Verdict:
 
 def refutation(statement: Statement, point: Mapping[Symbol, Expr]) -> Verdict:
     """Refuted only if the hypotheses are certainly true at the point and the conclusion is not."""
-    if not all_true(statement.given, point) or truth(statement.then, point) is not False:
+    whole = all(point[symbol].is_Integer for symbol in statement.variables if symbol.is_integer)
+    allowed = whole and all_true(statement.given, point)
+    if not allowed or truth(statement.then, point) is not False:
         return Verdict(Outcome.UNDECIDED, None, "The point that was tried is no counterexample.")
     summary = "In exact or enclosed arithmetic, the hypotheses hold and the conclusion fails."
     counterexample = {str(symbol): str(point[symbol]) for symbol in statement.variables}

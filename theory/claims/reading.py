@@ -56,6 +56,9 @@ def read_statement(given: Sequence[object], then: object) -> Statement:
         )
     everything = sympy.Tuple(*hypotheses, conclusion)
     _require_distinct_names(everything.atoms(Symbol))
+    for total in sorted(everything.atoms(sympy.Sum), key=str):
+        for limit in total.limits:
+            _require_honest_index(*limit)
     assumed = [one for x in sorted(everything.free_symbols, key=str) for one in _assumed(x)]
     stated = [plain(one) for one in hypotheses if one is not sympy.true]
     return Statement(tuple(dict.fromkeys([*assumed, *stated])), plain(conclusion))
@@ -177,6 +180,18 @@ def _require_distinct_names(symbols: Iterable[Symbol]) -> None:
                 f"two different symbols are called {symbol.name}: "
                 f"{sympy.srepr(named[symbol.name])} and {sympy.srepr(symbol)}. Define it once"
             )
+
+
+def _require_honest_index(index: Symbol, first: sympy.Expr, last: sympy.Expr) -> None:
+    """SymPy has already simplified the summand by what the index assumes, so that must be true."""
+    ends = {"positive": first, "nonnegative": first, "negative": last, "nonpositive": last}
+    kinds = ["integer", *(kind for kind, end in ends.items() if getattr(end, f"is_{kind}"))]
+    met = (Symbol("k", **{"integer": True, kind: True}).assumptions0 for kind in kinds)
+    if not any(index.assumptions0.items() <= assumptions.items() for assumptions in met):
+        raise InputError(
+            f"the index {sympy.srepr(index)} runs from {first} to {last}, where its assumptions "
+            f"may fail. Sum over Symbol({index.name!r}, integer=True)"
+        )
 
 
 def _assumed(symbol: Symbol) -> list[Boolean]:

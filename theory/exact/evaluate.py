@@ -5,6 +5,7 @@ Nothing here rounds: an answer is either certain or withheld.
 
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -77,8 +78,13 @@ def sign(term: sympy.Expr, point: Point) -> int | None:
                 number = None
             if number is not None and (number > 0 or number < 0 or number == 0):
                 return int(number > 0) - int(number < 0)
+    if number is None or not number.is_finite():
+        return None
     # No ball can show that an irrational expression is zero, but algebra may.
-    return 0 if number is not None and number.is_finite() and _cancels(term, point) else None
+    with ctx.workprec(PRECISIONS[-1]), suppress(_Unsettled):
+        if _cancels(term, point):
+            return 0
+    return None
 
 
 def enclose(term: sympy.Expr, point: Point) -> Number:
@@ -95,10 +101,30 @@ def _cancels(term: sympy.Expr, point: Point) -> bool:
         return False
     if any(abs(enclose(power.exp, point)) > 1000 for power in term.atoms(sympy.Pow)):
         return False
-    number = sympy.expand_log(sympy.expand(term.doit().xreplace(dict(point))), factor=True)
+    written = _without_branches(term, point).doit().xreplace(dict(point))
+    number = sympy.expand_log(sympy.expand(written), factor=True)
     if number.has(sympy.CRootOf) and not number.has(sympy.exp, sympy.log, sympy.E):
         return bool(sympy.minimal_polynomial(number).is_Symbol)
     return bool(sympy.expand(number) == 0)
+
+
+def _without_branches(term: sympy.Expr, point: Point) -> sympy.Expr:
+    """The term with each choice made for certain. SymPy would choose by rounded numbers."""
+    if not term.has(sympy.Abs, sympy.Max, sympy.Min, sympy.floor, sympy.ceiling):
+        return term
+    if isinstance(term, sympy.floor | sympy.ceiling):
+        return sympy.Integer(int(enclose(term, point).p))
+    parts = [_without_branches(part, point) for part in term.args]
+    if not isinstance(term, sympy.Abs | sympy.Max | sympy.Min):
+        return term.func(*parts, evaluate=False)
+    chosen, *others = [parts[0], _negated(parts[0])] if isinstance(term, sympy.Abs) else parts
+    for other in others:
+        order = sign(sympy.Add(other, _negated(chosen), evaluate=False), point)
+        if order is None:
+            raise _Unsettled
+        if order == (-1 if isinstance(term, sympy.Min) else 1):
+            chosen = other
+    return chosen
 
 
 def _value(term: sympy.Expr, values: Mapping[sympy.Symbol, Number]) -> Number:

@@ -27,6 +27,7 @@ Scope = Mapping[Symbol, Expr]
 MAX_DEGREE = 64  # a higher power stays one atom
 MAX_ROOT = 12
 _CONTINUOUS = (Symbol, sympy.Add, sympy.Mul, sympy.Pow, sympy.exp, sympy.log)
+_INTEGER = Symbol("k", integer=True).assumptions0
 _CONNECTIVES = {sympy.And: z3.And, sympy.Or: z3.Or, sympy.Not: z3.Not}
 
 _normal = lru_cache(maxsize=20_000)(sympy.cancel)
@@ -119,7 +120,7 @@ class Arithmetic(Knowledge):
         parts = [self.value(part, scope) for part in term.args]
         if term.is_Add or term.is_Mul:
             return term.func(*parts)
-        if isinstance(term, sympy.exp):
+        if type(term) is sympy.exp:  # isinstance would also accept Pow(E, x)
             return self._power(self.value(sympy.E, scope), parts[0], term)
         if term.is_Pow:
             return self._power(parts[0], parts[1], term)
@@ -192,6 +193,8 @@ class Arithmetic(Knowledge):
 
     def _sum(self, term: sympy.Sum, scope: Scope) -> Expr:
         *inner, (index, first, last) = term.limits
+        if not index.assumptions0.items() <= _INTEGER.items():  # SymPy would simplify by them
+            raise ProofError(f"the index {index} may be declared as integer, and nothing more")
         summand = sympy.Sum(term.function, *inner) if inner else term.function
         low, high = self.whole(first, scope), self.whole(last, scope)
         self.require(self.compare(high, ">=", low - 1), f"that {term} does not run backwards")

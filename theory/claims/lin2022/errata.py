@@ -33,12 +33,12 @@ def _corrected_root() -> Verdict:
 
 _BOUNDED = proved(
     "lin2022/sec6.2-unbounded-gain-corrected",
-    "The gain stays below R/(1−γ) however long the run, and an update shrinks its entry's error "
-    "bound by the factor 1 − α(1−γ).",
+    "Even a reward of R at every step gains less than R/(1−γ) however long the run, and an update "
+    "shrinks its entry's error bound by the factor 1 − α(1−γ).",
     continuing.BOUNDED_GAIN,
     continuing.UPDATE_CONTRACTS,
-    note="No reward exceeds R. The model is deterministic, so with every pair updated again and "
-    "again, the second part takes Q to Q* for every γ < 1.",
+    note="No reward exceeds R. The model is deterministic, so with a fixed α and every pair "
+    "updated again and again, the second part takes Q to Q*. The checker has not seen that step.",
 )
 
 
@@ -51,7 +51,7 @@ def _unbounded_gain() -> Verdict:
     return replace(
         bounded,
         outcome=Outcome.REFUTED,
-        summary=f"The opposite is proved. In the paper's own case the gain stays below {bound}.",
+        summary=f"The gain is proved bounded. In the paper's own case it stays below {bound}.",
         counterexample={str(symbol): str(value) for symbol, value in case.items()},
     )
 
