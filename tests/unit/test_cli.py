@@ -86,3 +86,23 @@ def test_starting_imports_nothing_heavy():
 def test_every_public_name_resolves():
     assert all(getattr(theory, name).__name__ == name for name in theory.__all__)
     assert not hasattr(theory, "no_such_name")
+
+
+@pytest.mark.parametrize(
+    "command", ["regions --certificate", "advise --seeds 2 --steps 100 --ends --csv"]
+)
+def test_an_output_replaces_only_its_own_kind(tmp_path, command):
+    name, *options = command.split()
+    path = tmp_path / "other.csv"
+    arguments = name, "example:reward-hacking", *options, str(path)
+    for _ in range(2):
+        assert farsighted(*arguments).exit_code != ExitStatus.BAD_INPUT
+    model = "\ufeffstate,action,next_state,probability,reward\nseed,go,tree,1,1\n".encode()
+    path.write_bytes(model)
+    result = farsighted(*arguments)
+    assert (result.exit_code, path.read_bytes()) == (ExitStatus.BAD_INPUT, model)
+    assert "would be lost" in result.stderr
+
+
+def test_the_list_of_commands_is_not_cut_short():
+    assert "..." not in farsighted("--help").stdout.partition("Commands:")[2]

@@ -1,6 +1,7 @@
 """The `farsighted` command. Each subcommand is one module, and imports its work when it runs."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
@@ -16,7 +17,7 @@ from theory.cli import (
     verify,
     when,
 )
-from theory.cli.common import NEGATIVE_ARGUMENTS, guarded, stdout
+from theory.cli.common import NEGATIVE_ARGUMENTS, ExitStatus, guarded, stdout
 
 app = typer.Typer(
     add_completion=False,
@@ -25,16 +26,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(guarded(verify.verify))
-app.command()(guarded(report.report))
-app.command()(guarded(axioms.axioms))
-app.command(context_settings=NEGATIVE_ARGUMENTS)(guarded(threshold.threshold))
-app.command()(guarded(regions.regions))
-app.command()(guarded(recheck.recheck))
-app.command()(guarded(when.when))
-app.command()(guarded(advise.advise))
-app.command()(guarded(learn.learn))
-app.command()(guarded(study.study))
+
+
+def _add(command: Callable[..., ExitStatus | None], **settings: Any) -> None:
+    # Without `short_help`, the list of commands cuts each summary off at one line.
+    summary = (command.__doc__ or "").partition("\n")[0]
+    app.command(short_help=summary, context_settings=settings)(guarded(command))
+
+
+_add(verify.verify)
+_add(report.report)
+_add(axioms.axioms)
+_add(threshold.threshold, **NEGATIVE_ARGUMENTS)
+_add(regions.regions)
+_add(recheck.recheck)
+_add(when.when)
+_add(advise.advise)
+_add(learn.learn)
+_add(study.study)
 
 
 def _show_version(wanted: bool) -> None:
@@ -54,7 +63,7 @@ def _options(
 ) -> None:
     """Machine-checked claims about the discount factor in reinforcement learning.
 
-    Exit status: 0 as expected, 1 a claim fails, 2 bad input, 3 undecided.
+    Exit status: 0 as expected, 1 a claim or a wanted behaviour fails, 2 bad input, 3 undecided.
     """
 
 

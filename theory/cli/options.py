@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -61,6 +62,13 @@ CsvOption = Annotated[
 
 _WORDS = {"true": True, "false": False, "none": None}
 
+# How an earlier output of each option begins. `--csv model.csv` is an easy slip, and must not cost
+# the file.
+_OPENINGS = {
+    "csv": re.compile(rb"\A\xef\xbb\xbf.*\bseed\b"),
+    "certificate": re.compile(rb"farsighted-certificate"),
+}
+
 
 def parse_kw(pairs: list[str] | None) -> dict[str, object]:
     """Each VALUE is a number, a ratio, True, False, None, text, or a tuple or list of those."""
@@ -103,10 +111,25 @@ def check_outputs(model: str | None = None, **outputs: Path | None) -> None:
         if path.resolve() in taken:
             raise InputError(f"cannot write {path}: it is {taken[path.resolve()]}")
         taken[path.resolve()] = f"the {option} too"
+        if option in _OPENINGS and not _replaceable(path, _OPENINGS[option]):
+            raise InputError(
+                f"{path} was not written by --{option}, and would be lost: name another file"
+            )
         if option == "plot":
             from theory.report.plots import figure_format
 
             figure_format(path)
+
+
+def _replaceable(path: Path, opening: re.Pattern[bytes]) -> bool:
+    if not path.is_file():
+        return True
+    try:
+        with path.open("rb") as file:
+            start = file.read(1024)
+    except OSError:
+        return False
+    return not start or opening.search(start) is not None
 
 
 def _check_writable(path: Path) -> None:
