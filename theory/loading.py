@@ -120,11 +120,12 @@ def _no_layout(layout: str | None) -> None:
 
 
 def _one_state(model: Model, name: str | int) -> int:
-    """A grid's cell is also the name of its state with no item taken, which is meant here."""
+    """A grid's cell, or a symbol that marks one cell, means its state with no item taken."""
     if name in model.states:
         return model.states.index(str(name))
-    first, *others = sorted(find_states(model, name))
-    if others:
+    named = find_states(model, name)
+    first = min(named)
+    if len(named) > 1 and named != model.groups.get(model.states[first]):
         raise InputError(
             f"the start {name!r} is several states: name one, such as {model.states[first]}"
         )

@@ -106,6 +106,7 @@ def when(
     gamma: object = None,
     kw: Mapping[str, object] | None = None,
     start: str | int | None = None,
+    time_limit: int | str | None = None,
     layout: str | None = None,
     minimize: bool = False,
     progress: Callable[[float], None] | None = None,
@@ -117,12 +118,10 @@ def when(
     With `gamma`, the result's `gate` judges that discount.
     """
     loaded = load_model(
-        model, kw=kw, start=start, time_limit=within, layout=layout, minimize=minimize
+        model, kw=kw, start=start, time_limit=time_limit, layout=layout, minimize=minimize
     )
-    steps = None if within is None else loaded.time_limit
-    check_steps(steps)
     wishes = read_wishes(
-        loaded, take=take, reach=reach, at_least=at_least, avoid=avoid, ends=ends, within=steps
+        loaded, take=take, reach=reach, at_least=at_least, avoid=avoid, ends=ends, within=within
     )
     if not wishes:
         raise InputError("say what is wanted: --take S:A, --reach S, --avoid S or --ends")
@@ -139,7 +138,7 @@ def when(
 
     spans, in_time = granting(solved, wishes), None
     limit = loaded.time_limit
-    if steps is None and limit is not None and limit <= MAX_EXACT_STEPS:
+    if within is None and limit is not None and limit <= MAX_EXACT_STEPS:
         timed = tuple(w if isinstance(w, Take) else replace(w, within=limit) for w in wishes)
         in_time = None if timed == wishes else granting(solved, timed)
     gate = None if asked is None else _gate(solved, wishes, spans, asked)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -131,12 +132,48 @@ def entrant(gamma, policy, values):
         ([("0.6", 2000, 100), ("0.9", 1000, 9000)], "0.9", "policy"),
         ([("0.6", 1400, 2000), ("0.9", 1000, 9000)], "0.6", "values"),
         ([("0.985", 1000, None), ("0.98", 1010, None), ("0.99", 1020, None)], "0.99", "tie"),
+        ([("0.6", 1000, 2000), ("0.9", 1010, 9000)], "0.6", "values"),
         ([("0.6", None, 100)], None, "unfinished"),
     ],
 )
 def test_the_rule(field, gamma, basis):
     winner, found = choose([entrant(*each) for each in field], Fraction(993, 1000))
     assert (winner and winner.gamma, found) == (gamma and Fraction(gamma), basis)
+
+
+def test_a_candidate_that_another_beats_to_the_values_is_not_chosen():
+    unsettled, sure = entrant("0.9", 1000, None), entrant("0.99", 1000, 7400)
+    erratic = replace(
+        entrant("0.96", 1000, None), steps_to_values=Timing.of([7000] * 7 + [None] * 2)
+    )
+    unsettled = replace(unsettled, steps_to_values=Timing.of([None] * 9))
+    sure = replace(sure, steps_to_values=Timing.of([7100] * 9))
+    assert not unsettled.apart_from(erratic)
+    assert choose([unsettled, erratic, sure], Fraction(9, 10))[0] is not unsettled
+
+
+def test_a_candidate_that_never_finished_is_not_tied():
+    advice = advise(LOOP, gamma="0.57,0.8,0.9", seeds=2, steps=60_000)
+    assert advice.candidates[0].steps_to_policy.median is None
+    assert [each is advice.candidates[0] for each in advice.tied] == [False]
+
+
+@pytest.mark.parametrize(
+    ("model", "wanted", "hinted"),
+    [
+        ("example:reward-hacking", [], True),
+        ("example:reward-hacking", ["--ends"], False),
+        ("example:forest", [], False),
+    ],
+)
+def test_a_farmed_reward_is_pointed_out(model, wanted, hinted):
+    result = run(model, *wanted, "--seeds", 2, "--steps", 100, "--json")
+    assert ("add --ends" in json.loads(result.stdout)["reason"]) == hinted
+
+
+def test_a_small_tolerance_is_not_shown_as_none():
+    result = run("example:reward-hacking", "--tolerance", "0.001", "--seeds", 2, "--steps", 100)
+    assert "within 0.1% of" in " ".join(result.stdout.split())
 
 
 def test_candidates_stay_inside_a_narrow_window():
@@ -235,6 +272,7 @@ def test_dask_gives_the_same_advice():
         (["--plot", "race.txt"], ".png"),
         (["--store", "same", "--csv", "same"], "store too"),
         (["--reach", "nowhere"], "no state"),
+        (["--within", "5"], "none is given"),
     ],
 )
 def test_bad_input(arguments, cause):

@@ -69,6 +69,24 @@ def test_the_time_limit_counts_only_when_asked(lake):
     assert ends(timed.intervals) == pytest.approx([0.978316, 1], abs=1e-6)
 
 
+def test_when_takes_a_time_limit_as_other_commands_do():
+    arguments = "when", "example:reward-hacking", "--ends", "--json"
+    plain, cut, within = (
+        json.loads(farsighted(*arguments, *more).stdout)
+        for more in ([], ["--time-limit", "1"], ["--within", "1"])
+    )
+    assert (cut["time_limit"], within["time_limit"]) == (1, plain["time_limit"])
+    assert cut["intervals"] == plain["intervals"] != within["intervals"] == cut["within_time_limit"]
+
+
+def test_a_symbol_on_one_cell_can_be_the_start():
+    assert theory.load_model("example:key-detour", start="S") == theory.load_model(
+        "example:key-detour"
+    )
+    with pytest.raises(theory.InputError, match="several states"):
+        theory.load_model("example:key-detour", start=".")
+
+
 def test_a_chance_is_compared_exactly(lake):
     assert theory.when(lake, reach=15, at_least="14/17").intervals
     above = theory.when(lake, reach=15, at_least=Fraction(14, 17) + Fraction(1, 10**30), gamma=0.99)

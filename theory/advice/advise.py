@@ -17,7 +17,6 @@ from theory.errors import InputError
 from theory.exact.numbers import parse_count, parse_fraction
 from theory.learning.settings import read_gammas, read_schedule
 from theory.loading import load_model
-from theory.mdp.finite_play import check_steps
 from theory.mdp.model import Model
 from theory.mdp.solver import solve
 from theory.mdp.wishes import Names, read_wishes
@@ -88,10 +87,8 @@ def advise(
     loaded = load_model(
         model, kw=kw, start=start, time_limit=time_limit, layout=layout, minimize=minimize
     )
-    deadline = None if within is None else parse_count(within, name="within")
-    check_steps(deadline)
     wishes = read_wishes(
-        loaded, take=take, reach=reach, at_least=at_least, avoid=avoid, ends=ends, within=deadline
+        loaded, take=take, reach=reach, at_least=at_least, avoid=avoid, ends=ends, within=within
     )
     row = _treasure_row(model, loaded)
     seeks_treasure = bool(row) and not wishes and start is None

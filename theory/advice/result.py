@@ -9,6 +9,7 @@ from typing import Literal
 from theory.advice.goal import Goal
 from theory.advice.timing import Timing
 from theory.mdp.regions import Regions
+from theory.mdp.wishes import granting, read_wishes
 
 NEAR_FASTEST = 1.5
 
@@ -63,12 +64,23 @@ class Advice:
 
     @property
     def tied(self) -> tuple[Candidate, ...]:
-        """The other eligible candidates that the race cannot tell from the winner."""
+        """The others that are nearly as quick, and that the race cannot tell from the winner."""
         winner = self.winner
         if winner is None or self.basis == "unfinished":
             return ()
-        others = (each for each in self.candidates if each.eligible and each is not winner)
+        others = (each for each in _nearly_quickest(self.candidates) if each is not winner)
         return tuple(each for each in others if not each.apart_from(winner))
+
+    @property
+    def lingers(self) -> bool:
+        """No behaviour was named, and play may never end at this γ though it must at another.
+
+        A reward that can be farmed for ever looks so, and also earns the best return.
+        """
+        if self.goal.wishes or self.recommended is None:
+            return False
+        ending = granting(self.regions, read_wishes(self.regions.model, ends=True))
+        return bool(ending) and not any(self.recommended in span for span in ending)
 
 
 def choose(candidates: Sequence[Candidate], centre: Fraction) -> tuple[Candidate | None, Basis]:
@@ -77,21 +89,26 @@ def choose(candidates: Sequence[Candidate], centre: Fraction) -> tuple[Candidate
     Where the race cannot tell them apart, the shortest decimal wins, and then the one whose horizon
     is nearest to that of `centre`.
     """
-    eligible = [each for each in candidates if each.eligible]
-    finished = [each for each in eligible if each.steps_to_policy.median is not None]
-    if not finished:
-        return None, "unfinished" if eligible else "not-raced"
-    quickest = min(finished, key=lambda each: each.steps_to_policy.rank)
-    near = [
-        each
-        for each in finished
-        if each.steps_to_policy.rank <= NEAR_FASTEST * quickest.steps_to_policy.rank
-    ]
+    near = _nearly_quickest(candidates)
+    if not near:
+        return None, "unfinished" if any(each.eligible for each in candidates) else "not-raced"
     best = min(near, key=lambda each: (each.steps_to_values.rank, each.steps_to_policy.rank))
-    alike = [each for each in near if not each.apart_from(best)]
+    alike = [
+        each
+        for each in near
+        if not each.apart_from(best)
+        and not any(other.steps_to_values.beats(each.steps_to_values) for other in near)
+    ]
     if len(alike) > 1:
         return min(alike, key=lambda each: _plainness(each.gamma, centre)), "tie"
-    return best, "policy" if best is quickest else "values"
+    sooner = (best.steps_to_policy.beats(each.steps_to_policy) for each in near if each is not best)
+    return best, "policy" if all(sooner) else "values"
+
+
+def _nearly_quickest(candidates: Sequence[Candidate]) -> list[Candidate]:
+    finished = [e for e in candidates if e.eligible and e.steps_to_policy.median is not None]
+    quickest = min((each.steps_to_policy.rank for each in finished), default=0)
+    return [each for each in finished if each.steps_to_policy.rank <= NEAR_FASTEST * quickest]
 
 
 def _plainness(decimal: Fraction, centre: Fraction) -> tuple[int, Fraction]:

@@ -12,10 +12,6 @@ GammaOption = Annotated[
     list[str] | None,
     typer.Option("--gamma", metavar="G[,G...]", help="Race these discounts or schedules instead."),
 ]
-WithinOption = Annotated[
-    str | None,
-    typer.Option("--within", metavar="T", help="Judge the behaviour on the first T steps."),
-]
 ToleranceOption = Annotated[
     str, typer.Option("--tolerance", metavar="F", help="The share of the best return to forgo.")
 ]
@@ -43,7 +39,7 @@ def advise(
     at_least: when.AtLeastOption = None,
     avoid: when.AvoidOption = None,
     ends: when.EndsOption = False,
-    within: WithinOption = None,
+    within: when.WithinOption = None,
     tolerance: ToleranceOption = "0.05",
     seeds: options.SeedsOption = "24",
     first_seed: FirstSeedOption = 0,

@@ -25,7 +25,7 @@ AvoidOption = Annotated[
 EndsOption = Annotated[bool, typer.Option("--ends", help="The episode ends with chance 1.")]
 WithinOption = Annotated[
     str | None,
-    typer.Option("--within", "--time-limit", metavar="T", help="Count only the first T steps."),
+    typer.Option("--within", metavar="T", help="Judge --reach, --avoid and --ends on T steps."),
 ]
 GammaOption = Annotated[
     str | None, typer.Option("--gamma", metavar="G", help="Exit with 1 unless this discount works.")
@@ -43,6 +43,7 @@ def when(
     gamma: GammaOption = None,
     kw: options.KwOption = None,
     start: options.StartOption = None,
+    time_limit: options.TimeLimitOption = None,
     layout: options.LayoutOption = None,
     minimize: options.MinimizeOption = False,
     as_json: JsonOption = False,
@@ -70,6 +71,7 @@ def when(
                 gamma=gamma,
                 kw=options.parse_kw(kw),
                 start=start,
+                time_limit=time_limit,
                 layout=layout,
                 minimize=minimize,
                 progress=report,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from theory.errors import InputError
-from theory.exact.numbers import parse_fraction
+from theory.exact.numbers import parse_count, parse_fraction
 from theory.mdp import endless_play, finite_play
 from theory.mdp.behaviours import Range, behaviours, span_of
 from theory.mdp.model import Model
@@ -106,7 +106,7 @@ def read_wishes(
     at_least: object = None,
     avoid: Names = (),
     ends: bool = False,
-    within: int | None = None,
+    within: int | str | None = None,
 ) -> tuple[Wish, ...]:
     """From the names that a user gives. It may be empty."""
     goals = _listed(reach)
@@ -115,11 +115,15 @@ def read_wishes(
     least = parse_fraction(1 if at_least is None else at_least, name="--at-least")
     if not 0 < least <= 1:
         raise InputError(f"--at-least must be above 0 and at most 1, not {at_least}")
+    steps = None if within is None else parse_count(within, name="--within")
+    finite_play.check_steps(steps)
+    if steps is not None and not (goals or _listed(avoid) or ends):
+        raise InputError("--within counts steps for --reach, --avoid or --ends, and none is given")
     return (
         *(_take(model, text) for text in _listed(take)),
-        *(Reach(name, find_states(model, name), least, within) for name in goals),
-        *(Avoid(name, find_states(model, name), within) for name in _listed(avoid)),
-        *([Reach("the end", None, Fraction(1), within)] if ends else []),
+        *(Reach(name, find_states(model, name), least, steps) for name in goals),
+        *(Avoid(name, find_states(model, name), steps) for name in _listed(avoid)),
+        *([Reach("the end", None, Fraction(1), steps)] if ends else []),
     )
 
 

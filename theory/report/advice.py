@@ -61,13 +61,13 @@ def reason(advice: Advice) -> str:
             "alone. Try more --steps, another --alpha, or --exploring-starts."
         )
     policy, values = winner.steps_to_policy.median, winner.steps_to_values.median
-    times = f"a good policy after {_steps(policy)} steps"
+    times = f"a good policy after {_steps(policy)} step{'' if policy == 1 else 's'}"
     times += "" if values is None else f" and good values after {_steps(values)}"
     if advice.basis == "tie":
         others = ", ".join(map(name_of, advice.tied))
-        return f"It has {times}. The race cannot tell it from {others}, which would do as well."
+        return f"It has {times}. The race cannot tell it from {others}."
     if advice.basis == "policy":
-        return f"Of the feasible discounts it is the first to a good policy: it has {times}."
+        return f"It has {times}. Of the feasible discounts it is the first to the policy."
     return (
         f"It has {times}. Of those within {NEAR_FASTEST} times the quickest to the policy, "
         "it is the first to the values."
@@ -77,6 +77,8 @@ def reason(advice: Advice) -> str:
 def remarks(advice: Advice) -> list[str]:
     winner = advice.winner
     found: list[str] = []
+    if advice.lingers:
+        found.append("At this γ optimal play may never end the episode. If it should, add --ends.")
     if winner is None or advice.basis == "unfinished":
         return found
     for each in advice.candidates:
@@ -175,13 +177,13 @@ def advice_text(advice: Advice, name: str) -> RenderableType:
     lines += [f"  {labels.span(span)}" for span in goal.spans] or ["  no γ"]
     parts: list[RenderableType] = [Text("\n".join(lines))]
     if advice.candidates:
-        good = (
-            f"is within {goal.tolerance:.0%} of that return" if goal.kind == "return" else "does so"
-        )
+        near = f"is within {100 * goal.tolerance:g}% of that return"
+        good = near if goal.kind == "return" else "does so"
+        budget = play.counted(advice.budget, advice.unit.removesuffix("s"))
         method = (
             f"\nMeasured, for tabular Q-learning with α = {advice.learner['alpha']} and "
             f"ε = {advice.learner['epsilon']}: {play.counted(len(advice.seeds), 'seed')} of "
-            f"{advice.budget:,} {advice.unit}. A good policy {good}; good values are within 1% of "
+            f"{budget}. A good policy {good}; good values are within 1% of "
             "the largest |Q*|. Medians, with 95% intervals:\n"
         )
         parts += [Text(method), _table(advice)]

@@ -1,6 +1,7 @@
 """The race's two times against the horizon, over the exact set."""
 
 import math
+from fractions import Fraction
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -19,8 +20,9 @@ _SET = {"color": COLOURS[2], "alpha": 0.16, "linewidth": 0}
 
 
 def advice_figure(advice: Advice, name: str) -> Figure:
-    marks = [each.gamma for each in advice.candidates] + [advice.recommended or 0]
+    marks = [advice.recommended or Fraction(0), *(each.gamma for each in advice.candidates)]
     right = max(2.0, *(log_horizon(Algebraic.rational(gamma)) for gamma in marks)) + 0.25
+    labelled = _spaced(marks, gap=right / 14)
     with house_style():
         figure = Figure(figsize=(7.0, 5.6))
         column = figure.subplots(2, sharex=True)
@@ -32,7 +34,7 @@ def advice_figure(advice: Advice, name: str) -> Figure:
             finished = [steps for timing in timings for steps in timing.runs if steps is not None]
             top = 2.5 * max(finished, default=advice.budget or 1)
             for each, timing in zip(advice.candidates, timings, strict=True):
-                _draw(axes, each, timing, top)
+                _draw(axes, each, timing, top, labelled=each.gamma in labelled)
             if advice.recommended is not None:
                 at = log_horizon(Algebraic.rational(advice.recommended))
                 axes.axvline(at, color=MUTED, linestyle=":", linewidth=1.2, zorder=1)
@@ -44,9 +46,8 @@ def advice_figure(advice: Advice, name: str) -> Figure:
             if not finished:
                 axes.set_yticks([], minor=True)
                 axes.set_yticks([])
-                axes.text(
-                    0.5, 0.4, "no run finished", transform=axes.transAxes, ha="center", color=MUTED
-                )
+                why = "no run finished" if timings else "no discount to race"
+                axes.text(0.5, 0.4, why, transform=axes.transAxes, ha="center", color=MUTED)
         column[1].set(xlim=(0, right), xlabel="horizon 1/(1 − γ)")
         column[1].xaxis.set_major_locator(MaxNLocator(6, integer=True))
         column[1].xaxis.set_major_formatter(horizon_tick)
@@ -66,10 +67,20 @@ def advice_figure(advice: Advice, name: str) -> Figure:
     return figure
 
 
-def _draw(axes: Axes, candidate: Candidate, timing: Timing, top: float) -> None:
+def _spaced(gammas: list[Fraction], *, gap: float) -> set[Fraction]:
+    """Those whose labels have room, with the earlier preferred."""
+    places: dict[Fraction, float] = {}
+    for gamma in gammas:
+        at = log_horizon(Algebraic.rational(gamma))
+        if all(abs(at - other) >= gap for other in places.values()):
+            places[gamma] = at
+    return set(places)
+
+
+def _draw(axes: Axes, candidate: Candidate, timing: Timing, top: float, *, labelled: bool) -> None:
     colour, marker = (COLOURS[1], "D") if candidate.schedule else (COLOURS[0], "o")
     at = log_horizon(Algebraic.rational(candidate.gamma)) + 0.025 * bool(candidate.schedule)
-    if not candidate.schedule:
+    if labelled and not candidate.schedule:
         place = at, timing.median or top
         label = format_fraction(candidate.gamma)
         axes.annotate(label, place, (-4, -12), textcoords="offset points", ha="right", fontsize=8)
