@@ -2,10 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+EXTRAS := .venv-extras
 
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/python -m $(PIP)
 
-.PHONY: verify test test-bounds lint docs bench install
+.PHONY: verify test test-bounds test-extras lint docs bench install
 
 verify: $(INSTALLED)
 	$(BIN)/farsighted verify
@@ -15,6 +17,9 @@ test: $(INSTALLED)
 
 test-bounds: $(INSTALLED)
 	bash tests/bounds_checked.sh
+
+test-extras: $(EXTRAS)/.installed
+	bash tests/with_extras.sh $(EXTRAS)/bin
 
 lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
@@ -39,4 +44,12 @@ $(BIN)/python:
 # When only the extension's sources have changed, it is rebuilt without the network.
 $(INSTALLED): pyproject.toml $(wildcard sim/*.pyx sim/*.pxd sim/*.h) | $(BIN)/python
 	$(INSTALL) $(if $(filter pyproject.toml,$?),-e '.[dev,docs]',--no-deps --no-build-isolation -e .)
+	@touch $@
+
+# JAX and torch are large, so they get an environment of their own. The pin on torch goes first,
+# or the sb3 extra would choose the build.
+$(EXTRAS)/.installed: pyproject.toml | $(INSTALLED)
+	$(BIN)/python -m venv $(EXTRAS)
+	$(EXTRAS)/bin/python -m $(PIP) torch==2.13.0
+	$(EXTRAS)/bin/python -m $(PIP) -e '.[sb3,deep,dask]' 'mypy>=1.15'
 	@touch $@

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from theory.rechecking import recheck as recheck
     from theory.report.folder import write_report as write_report
     from theory.report.gate import claim_tests as claim_tests
+    from theory.studies.results import StudyResult as StudyResult
+    from theory.studies.results import study as study
     from theory.treasure.learning_time import LearningTime as LearningTime
     from theory.treasure.learning_time import learning_time as learning_time
     from theory.treasure.threshold import Threshold as Threshold
@@ -51,6 +53,8 @@ _HOMES = {
     "When": "theory.questions",
     "regions": "theory.questions",
     "when": "theory.questions",
+    "StudyResult": "theory.studies.results",
+    "study": "theory.studies.results",
     "Recheck": "theory.rechecking",
     "recheck": "theory.rechecking",
     "verify": "theory.claims.files",

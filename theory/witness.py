@@ -5,15 +5,17 @@ from __future__ import annotations
 import importlib
 import importlib.util
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from theory.errors import InputError
-from theory.mdp.model import Model
+from theory.mdp.model import Model, Transition
 
 if TYPE_CHECKING:
     from sim import World
+    from sim.mazes import Maze
     from theory.strategies import TreasureCase
     from theory.treasure.budget import Budget
 
@@ -47,6 +49,37 @@ def to_world(model: Model) -> World:
     except sim.SimError as error:
         raise InputError(f"the learner cannot take this model: {error}") from error
     return world
+
+
+def from_maze(maze: Maze) -> Model:
+    """A maze without patrollers as an exact model.
+
+    A state is named `[row,column]`, then a digit for each item in reading order: 1 if it is left.
+    """
+    sim = load_sim()
+    from sim.mazes import tabulate
+
+    try:
+        table = tabulate(maze)
+    except sim.SimError as error:
+        raise InputError(str(error)) from error
+    width = maze.grid.shape[1]
+    return Model(
+        states=tuple(
+            f"[{cell // width},{cell % width}] {''.join('01'[lies] for lies in left)}"
+            for cell, left, _ in table.states
+        ),
+        actions=table.actions,
+        transitions=tuple(
+            {
+                action: (Transition(Fraction(chance), after, Fraction(reward)),)
+                for action, ((chance, after, reward),) in moves.items()
+            }
+            for moves in table.table
+        ),
+        start={0: Fraction(1)},
+        time_limit=table.time_limit,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -78,7 +78,7 @@ def test_a_record_reads_back(command, tmp_path):
         ("heavy", ".[toy]"),
         ("one --preset full", "no preset"),
         ("one --threads 0", "threads must"),
-        ("one --store a --csv a", "overwrite the store"),
+        ("one --store a --csv a", "it is the store too"),
         ("one --csv missing/a.csv", "cannot write"),
     ],
 )

@@ -12,6 +12,7 @@ from theory.claims import ledger
 from theory.claims.claim import Claim
 from theory.claims.formal import proved
 from theory.claims.verdict import Outcome
+from theory.claims.wan2019 import measured
 from theory.cli import app
 from theory.proof.language import Derive
 from theory.treasure.formulas import GAIN, F, R, gamma, n
@@ -84,7 +85,11 @@ def test_unknown_id():
 
 def test_ids_are_unique_and_every_erratum_is_corrected():
     assert len({claim.id for claim in ledger.LEDGER}) == len(ledger.LEDGER)
-    assert all(c.correction for c in ledger.LEDGER if c.expected is Outcome.REFUTED)
+    # Data can refute a claim without showing what is true instead.
+    errata = [
+        c for c in ledger.LEDGER if c.expected is Outcome.REFUTED and c not in measured.CLAIMS
+    ]
+    assert all(c.correction for c in errata)
 
 
 def test_importing_the_ledger_runs_no_check():

@@ -7,12 +7,15 @@ from theory.claims import learning_time, lemmas, thresholds
 from theory.claims.claim import Claim
 from theory.claims.lin2022 import agreement, continuing, equations, errata, figures, paths, tables
 from theory.claims.run import matching, with_corrections
+from theory.claims.wan2019 import exact, measured
 
 _PAPER = (equations, errata, paths, tables, figures, continuing)
 
 LEDGER: tuple[Claim, ...] = with_corrections(
     (
         *sorted((claim for part in _PAPER for claim in part.CLAIMS), key=lambda claim: claim.id),
+        *exact.CLAIMS,
+        *measured.CLAIMS,
         *lemmas.CLAIMS,
         *agreement.CLAIMS,
         *learning_time.CLAIMS,

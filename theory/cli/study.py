@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from theory.errors import InputError
 
 if TYPE_CHECKING:
     from theory.studies.record import Record
+    from theory.studies.results import StudyResult
     from theory.studies.study import Preset
 
 
@@ -24,12 +25,26 @@ class Size(StrEnum):
 
 DEFAULT_STORE = Path("farsighted-studies.sqlite")
 
-Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="The studies to run.")]
+Names = Annotated[
+    list[str] | None, typer.Argument(metavar="[NAME]...", help="The studies. None lists them.")
+]
+RecordedOption = Annotated[
+    bool, typer.Option("--recorded", help="Show the results in the package, and train nothing.")
+]
+PlotOption = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="FILE", help="Draw curves and scores: .png, .svg or .pdf."),
+]
 SizeOption = Annotated[
     Size, typer.Option("--preset", help="The post's size, one for two cores, or a quick trial.")
 ]
 StoreOption = Annotated[
-    Path, typer.Option("--store", metavar="FILE", help="Keeps finished pieces, to resume from.")
+    Path | None,
+    typer.Option(
+        "--store",
+        metavar="FILE",
+        help=f"Keeps finished pieces, to resume from. Default: {DEFAULT_STORE}.",
+    ),
 ]
 RecordOption = Annotated[
     Path | None,
@@ -38,48 +53,82 @@ RecordOption = Annotated[
 
 
 def study(
-    names: Names,
+    names: Names = None,
+    recorded: RecordedOption = False,
     size: SizeOption = Size.REDUCED,
-    store: StoreOption = DEFAULT_STORE,
+    store: StoreOption = None,
     scheduler: options.SchedulerOption = None,
     threads: options.ThreadsOption = None,
     record_folder: RecordOption = None,
+    plot: PlotOption = None,
     csv: options.CsvOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run experiments with deep learners. A run that was stopped resumes."""
+    """Run the post's experiments with deep learners, or show their recorded results."""
+    from theory.studies import registry, results
     from theory.studies.record import write_record
-    from theory.studies.registry import find
     from theory.studies.runner import run_studies
     from theory.sweeps import write_csv
 
-    studies = [find(name) for name in dict.fromkeys(names)]
+    if not (names or recorded):
+        if plot or csv or record_folder:
+            raise InputError(f"name a study, or add --recorded: {', '.join(registry.STUDIES)}")
+        _list(as_json)
+        return
+    names = names or list(registry.STUDIES)
+    studies = [registry.find(name) for name in dict.fromkeys(names)]
     preset: Preset = size.value
-    options.check_outputs(store=store, csv=csv)
+    if not recorded:
+        store = store or DEFAULT_STORE
+    options.check_outputs(store=store, csv=csv, plot=plot)
     if record_folder:
         _make_folder(record_folder)
 
-    records = []
+    found = []
+    where: dict[str, Any] = {"store": store, "threads": threads, "scheduler": scheduler}
     total = sum(len(chosen.presets.get(preset, ())) for chosen in studies)
-    with progress("Training", total=total) as advance:
-        for record in run_studies(
-            studies,
-            preset=preset,
-            store=store,
-            threads=threads,
-            scheduler=scheduler,
-            progress=advance,
+    with progress("Reading" if recorded else "Training", total=total) as advance:
+        for result in (
+            (results.study(one.name, recorded=True, preset=preset, **where) for one in studies)
+            if recorded
+            else map(
+                results.result_of, run_studies(studies, preset=preset, progress=advance, **where)
+            )
         ):
-            records.append(record)
+            found.append(result)
             if record_folder:
-                write_record(record, record_folder / f"{record.study}.json")
+                write_record(result.record, record_folder / f"{result.record.study}.json")
     if csv:
-        write_csv(csv, [row for record in records for row in _rows(record)])
+        write_csv(csv, [row for result in found for row in _rows(result.record)])
+    if plot:
+        from theory.report.plots import save_figure
+        from theory.report.study_plot import draw_studies
+
+        save_figure(draw_studies(found), plot)
     if as_json:
-        print_json({"studies": [_as_json(record) for record in records]})
+        print_json({"studies": [_as_json(result) for result in found]})
     else:
-        for chosen, record in zip(studies, records, strict=True):
-            _show(chosen.question, record)
+        _show(found)
+
+
+def _list(as_json: bool) -> None:
+    from rich.table import Table
+
+    from theory.studies import registry
+
+    rows = [(one.name, one.extra, one.question) for one in registry.STUDIES.values()]
+    if as_json:
+        keys = ("study", "extra", "question")
+        print_json({"studies": [dict(zip(keys, row, strict=True)) for row in rows]})
+        return
+    table = Table("Study", "Extra", "Question", box=None, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for row in rows:
+        table.add_row(*row)
+    stdout.print(table)
+    stdout.print(
+        "\nName a study to run it. With --recorded, its results are shown without training."
+    )
 
 
 def _make_folder(folder: Path) -> None:
@@ -104,27 +153,27 @@ def _rows(record: "Record") -> list[dict[str, str | float]]:
     ]
 
 
-def _as_json(record: "Record") -> dict[str, object]:
+def _as_json(result: "StudyResult") -> dict[str, object]:
     from theory.studies.record import as_json
-    from theory.studies.statistics import summarise
 
-    return {**as_json(record), "arms": [asdict(arm) for arm in summarise(record.results)]}
+    arms = [asdict(arm) for arm in result.arms]
+    return {**as_json(result.record), "recorded": result.recorded, "arms": arms}
 
 
-def _show(question: str, record: "Record") -> None:
-    from rich.table import Table
+def _show(results: list["StudyResult"]) -> None:
+    from theory.claims.wan2019.exhibits import tables
+    from theory.report.verdicts import table_text
 
-    from theory.studies.statistics import CONFIDENCE, summarise
-
-    table = Table("Arm", box=None, pad_edge=False)
-    for heading in ("Seeds", "Interquartile mean", f"{CONFIDENCE:.0%} bootstrap interval"):
-        table.add_column(heading, justify="right")
-    arms = summarise(record.results)
-    for arm in arms:
-        interval = "none" if arm.low is None else f"{arm.low:.1f} to {arm.high:.1f}"
-        table.add_row(arm.arm, str(arm.seeds), f"{arm.iqm:.1f}", interval)
-    stdout.print(f"{record.study} ({record.preset}): {question}")
-    stdout.print(table)
-    if any(1 < arm.seeds < 10 for arm in arms):
+    shown = [tables(result) for result in results]
+    for result, group in zip(results, shown, strict=True):
+        record = result.record
+        origin = f"{record.preset}, recorded" if result.recorded else record.preset
+        stdout.print(f"{record.study} ({origin}): {result.question}")
+        for table in group:
+            stdout.print(table_text(table))
+        stdout.print()
+    stdout.print("IQM: interquartile mean. P(better): the chance that a run beats one of that arm.")
+    if any("Post" in table.header for group in shown for table in group):
+        stdout.print("Post: its own runs, at full size and on its own maps.")
+    if any(1 < arm.seeds < 10 for result in results for arm in result.arms):
         stdout.print("With fewer than 10 seeds, a bootstrap interval is too narrow.")
-    stdout.print()

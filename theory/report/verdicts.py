@@ -110,7 +110,7 @@ def detail(result: Result) -> RenderableType:
     lines += [verdict.summary, claim.note]
     parts: list[RenderableType] = [heading, *(Text(line) for line in lines if line)]
     parts += [line for theorem in verdict.theorems for line in _proof(theorem)]
-    parts += [_table(exhibit) for exhibit in verdict.exhibits if isinstance(exhibit, Table)]
+    parts += [table_text(exhibit) for exhibit in verdict.exhibits if isinstance(exhibit, Table)]
     return Group(*parts, Text())
 
 
@@ -128,7 +128,7 @@ def _proof(theorem: Theorem) -> Iterator[RenderableType]:
     yield Text(f"Axioms: {', '.join(sorted(theorem.axioms)) or 'none'}")
 
 
-def _table(table: Table) -> RenderableType:
+def table_text(table: Table) -> RenderableType:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in table.header:
         grid.add_column(Text(name), overflow="fold")
