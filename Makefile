@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 EXTRAS := .venv-extras
+# A variable, because $(if) would split its arguments at this comma.
+DEVELOPMENT := -e '.[dev,docs]'
 
 PIP := pip install --quiet --disable-pip-version-check
 INSTALL := $(BIN)/python -m $(PIP)
@@ -43,7 +45,7 @@ $(BIN)/python:
 
 # When only the extension's sources have changed, it is rebuilt without the network.
 $(INSTALLED): pyproject.toml $(wildcard sim/*.pyx sim/*.pxd sim/*.h) | $(BIN)/python
-	$(INSTALL) $(if $(filter pyproject.toml,$?),-e '.[dev,docs]',--no-deps --no-build-isolation -e .)
+	$(INSTALL) $(if $(filter pyproject.toml,$?),$(DEVELOPMENT),--no-deps --no-build-isolation -e .)
 	@touch $@
 
 # JAX and torch are large, so they get an environment of their own. The pin on torch goes first,
