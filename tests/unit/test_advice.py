@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from fractions import Fraction
 
@@ -278,3 +280,24 @@ def test_dask_gives_the_same_advice():
 def test_bad_input(arguments, cause):
     result = run(LOOP, *arguments)
     assert (result.exit_code, cause in result.stderr) == (2, True), result.stderr
+
+
+INTERRUPTED_RACE = f"""
+import os, signal, threading, sim, theory
+
+def learn(*arguments, real=sim.learn, **options):
+    if options["steps"] and options["seeds"][0] == 8:
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    return real(*arguments, **options)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sim.learn = learn
+theory.advise({LOOP!r}, gamma=0.9, seeds=16, steps=10**15, threads=2)
+"""
+
+
+def test_ctrl_c_ends_the_pieces_under_way():
+    ended = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED_RACE], capture_output=True, timeout=120, check=False
+    )
+    assert ended.stderr.strip().endswith(b"KeyboardInterrupt")

@@ -96,7 +96,9 @@ def _returns(model: Model, chances: csr_array, rewards: Any, greedy: Greedy) -> 
     columns = moves.col + moves.row // states * states
     step = csr_array((moves.data, (moves.row, columns)), (tables * states,) * 2)
     earned, values = policies @ rewards, np.zeros(tables * states)
-    for _ in range(model.time_limit or 0):
-        values = earned + step @ values
+    for done in range(model.time_limit or 0):
+        before, values = values, earned + step @ values
+        if done % 64 == 63 and np.array_equal(values, before):
+            break
     start = [float(chance) for chance in model.start.values()]
     return values.reshape(tables, states)[:, list(model.start)] @ start

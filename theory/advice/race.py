@@ -15,6 +15,7 @@ from scipy.sparse.linalg import spsolve
 from theory.advice.goal import Goal, float_table
 from theory.mdp.model import Model
 from theory.mdp.regions import ActionSets, reached
+from theory.sweeps.workers import stop_if_abandoned
 from theory.witness import load_sim
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def run_heat(heat: Heat) -> dict[str, list[int | None]]:
         seeds=heat.seeds,
         checkpoints=checkpoints(heat.budget),
         threads=1,
+        progress=lambda done, total: stop_if_abandoned(),
         **{heat.unit: heat.budget},
         **heat.learner,
     )

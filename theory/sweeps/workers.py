@@ -14,6 +14,15 @@ Finished = Generator[tuple[str, JSON], None, None]
 
 CONNECT_SECONDS = 10
 
+_this_piece = threading.local()
+
+
+def stop_if_abandoned() -> None:
+    """A long piece calls this now and then, so that it ends when its sweep does."""
+    abandoned = getattr(_this_piece, "abandoned", None)
+    if abandoned is not None and abandoned.is_set():
+        raise KeyboardInterrupt
+
 
 def on_threads(jobs: Jobs, threads: int) -> Finished:
     """After a failure no piece starts, and those under way are yielded before it is raised."""
@@ -22,33 +31,39 @@ def on_threads(jobs: Jobs, threads: int) -> Finished:
         return
 
     finished: queue.SimpleQueue[tuple[str, JSON] | BaseException] = queue.SimpleQueue()
+    abandoned = threading.Event()
 
     def work(name: str) -> None:
+        _this_piece.abandoned = abandoned
         try:
             finished.put((name, jobs[name]()))
         except BaseException as error:
             finished.put(error)
 
     waiting, running, failure = list(reversed(list(jobs))), 0, None
-    while waiting or running:
-        while waiting and running < threads:
-            # Not a ThreadPoolExecutor: after Ctrl-C, Python would wait for its pieces to end.
-            threading.Thread(target=work, args=(waiting.pop(),), daemon=True).start()
-            running += 1
-        outcome = finished.get()
-        running -= 1
-        if isinstance(outcome, BaseException):
-            failure = failure or outcome
-            waiting.clear()
-        else:
-            yield outcome
+    try:
+        while waiting or running:
+            while waiting and running < threads:
+                # Not a ThreadPoolExecutor: after Ctrl-C, Python would wait for its pieces to end.
+                threading.Thread(target=work, args=(waiting.pop(),), daemon=True).start()
+                running += 1
+            outcome = finished.get()
+            running -= 1
+            if isinstance(outcome, BaseException):
+                failure = failure or outcome
+                waiting.clear()
+            else:
+                yield outcome
+    finally:
+        abandoned.set()
     if failure:
         raise failure
 
 
 def connect(address: str) -> Any:
+    distributed = _distributed()
     try:
-        return _distributed().Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
 
