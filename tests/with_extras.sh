@@ -23,7 +23,7 @@ if grep -q '<skipped' "$scratch/tests.xml"; then
 fi
 
 read -ra studies < <("$bin/python" -c 'from theory.studies.registry import STUDIES; print(*STUDIES)')
-"$bin/farsighted" study "${studies[@]}" --preset smoke \
+"$bin/python" -c 'from theory.cli import main; main()' study "${studies[@]}" --preset smoke \
     --store "$scratch/smoke.sqlite" --plot "$scratch/smoke.png"
 
 "$bin/python" -m mypy --cache-dir .mypy_cache/extras

@@ -137,7 +137,8 @@ CLAIMS = (
         "four fractions of the training (recorded, reduced size).",
         check=partial(_check, "myopia-dense", control="reward-scale"),
         expected=Outcome.UNDECIDED,
-        note="It holds if all four intervals of the difference lie above zero.",
+        note="It holds if all four intervals of the difference lie above zero. These runs "
+        "scale the rewards by 0.01 and the post's do not: the control reward-scale shows both.",
     ),
     Claim(
         id="wan2019/myopia-harmless",
