@@ -195,3 +195,9 @@ def test_csv_keeps_text_as_text(tmp_path):
             ["'=1+1", "-2.5", ""],
             ['γ, "high"', "", "'1/2"],
         ]
+
+
+def test_a_missing_extra_is_not_blamed_on_the_scheduler(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"^a scheduler needs Dask"):
+        workers.connect("unused")

@@ -59,7 +59,7 @@ def matching(prefix: str, claims: Sequence[Claim]) -> list[Claim]:
     if not matches:
         ids = [claim.id for claim in claims]
         close = [id for id in ids if prefix in id] or get_close_matches(prefix, ids)
-        advice = f" Did you mean {' or '.join(close[:3])}?" if close else ""
+        advice = f" Did you mean {' or '.join(close[:3])}?" if close else " Nor is it a FILE.py."
         raise InputError(f"no claim's id starts with {prefix!r}.{advice}")
     return matches
 
