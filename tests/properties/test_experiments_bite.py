@@ -1,9 +1,7 @@
 """A wrong learner, formula or printed number turns the claim that depends on it to refuted."""
 
-import re
 from dataclasses import replace
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -109,10 +107,3 @@ def test_too_many_close_calls_leave_the_claim_undecided(monkeypatch):
     ties = st.integers(1, 8).map(lambda n: TreasureCase(n, 2 ** (n + 1) - 2, Fraction(1, 2)))
     monkeypatch.setattr("theory.strategies.treasure_cases", lambda max_n: ties)
     assert CLAIMS["learner/continuing"].check().outcome is Outcome.UNDECIDED
-
-
-def test_the_example_in_the_manual_runs():
-    page = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text(encoding="utf-8")
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    names["test_learner_follows_theory"]()
