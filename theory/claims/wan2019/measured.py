@@ -80,7 +80,12 @@ def _check(name: str, *, control: str | None = None) -> Verdict:
         f"The arms that the rule compares, by the IQM of the {measure}",
         ("Arm", "Minus", "Difference", f"{CONFIDENCE:.0%} interval"),
         tuple(
-            (arm, other, f"{iqm(scores[arm]) - iqm(scores[other]):.0f}", f"{low:.0f} to {high:.0f}")
+            (
+                arm,
+                other,
+                f"{iqm(scores[arm]) - iqm(scores[other]):z.0f}",
+                f"{low:z.0f} to {high:z.0f}",
+            )
             for (arm, other), (low, high) in intervals.items()
         ),
     )
