@@ -176,6 +176,8 @@ INVALID = {
     "suppose: zero denominator": (only(Suppose(1 / x > 0, x > 0)), "not zero"),
     "induction: false base": (only(Induction(k, 0, n, k > 0), given=[n >= 0]), "cannot show"),
     "induction: false step": (only(Induction(k, 0, n, k < 5), given=[n >= 0]), "cannot show"),
+    "induction: only the first step is false": (only(Induction(k, 0, 5, k < 1)), "cannot show"),
+    "induction: only the last step is false": (only(Induction(k, 0, 5, k < 5)), "cannot show"),
     "induction: end before start": (only(Induction(k, 1, n, k > 0), given=[n >= 0]), "1 <= n"),
     "induction: real variable": (only(Induction(t, 0, x, t >= 0), given=[x > 0]), "integer"),
     "induction: real end": (only(Induction(k, 0, x, k >= 0), given=[x > 0]), "integer"),
