@@ -111,13 +111,11 @@ def _prove(position: Position, goal: Boolean, tried: list[str], *, split: int = 
         "induction": partial(by_induction, finish=_everyday),
         "logarithms and finer bounds on powers": _advanced,
         "derivatives": partial(by_derivative, finish=partial(_derivatives, depth=2)),
-        "cases on the sign of a base": partial(_by_cases, prove=partial(deeper, split=split - 1)),
+        "cases on the sign of a base": partial(_by_cases, tried=tried, split=split),
         "induction after the first few cases": partial(by_late_induction, finish=_everyday),
         "induction with logarithms": partial(by_induction, finish=_any_lemmas),
     }
     for name, tactic in tactics.items():
-        if name.startswith("cases") and split == 0:
-            continue
         tried.append(name)
         steps = tactic(position, goal)
         if steps is not None:
@@ -161,10 +159,12 @@ def _splits(position: Position, goal: Boolean) -> Iterator[Boolean]:
             yield condition
 
 
-def _by_cases(position: Position, goal: Boolean, prove: Tactic) -> Steps | None:
-    condition = next(_splits(position, goal), None)
+def _by_cases(position: Position, goal: Boolean, tried: list[str], split: int) -> Steps | None:
+    """`split` is how many more case splits may be nested."""
+    condition = next(_splits(position, goal), None) if split else None
     if condition is None:
         return None
+    prove = partial(_prove, tried=tried, split=split - 1)
     otherwise = _supposed(position, ~condition, goal, prove)
     case = otherwise and _supposed(position, condition, goal, prove)
     return None if otherwise is None or case is None else (case, otherwise)
