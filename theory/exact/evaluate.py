@@ -92,6 +92,12 @@ def enclose(term: sympy.Expr, point: Point) -> Number:
     return _value(term, {symbol: _value(number, {}) for symbol, number in point.items()})
 
 
+def outermost(total: sympy.Sum) -> tuple[sympy.Expr, sympy.Symbol, sympy.Expr, sympy.Expr]:
+    """The summand, index and ends of the outermost sum. SymPy keeps nested sums as one object."""
+    *inner, (index, first, last) = total.limits
+    return sympy.Sum(total.function, *inner) if inner else total.function, index, first, last
+
+
 def _negated(term: sympy.Expr) -> sympy.Expr:
     return sympy.Mul(-1, term, evaluate=False)
 
@@ -152,8 +158,7 @@ def _value(term: sympy.Expr, values: Mapping[sympy.Symbol, Number]) -> Number:
 
 
 def _sum(term: sympy.Sum, values: Mapping[sympy.Symbol, Number]) -> Number:
-    *inner, (index, first, last) = term.limits
-    summand = sympy.Sum(term.function, *inner) if inner else term.function
+    summand, index, first, last = outermost(term)
     low, high = _value(first, values), _value(last, values)
     if not (isinstance(low, fmpq) and isinstance(high, fmpq)) or high - low > MAX_SUM_TERMS:
         raise _Unsettled

@@ -17,7 +17,7 @@ from sympy import Dummy, Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from theory.exact.evaluate import COMPARISONS
+from theory.exact.evaluate import COMPARISONS, outermost
 from theory.proof import axioms
 from theory.proof.knowledge import Formula, Knowledge, polynomial
 from theory.proof.language import ProofError
@@ -192,10 +192,9 @@ class Arithmetic(Knowledge):
         return root**count.p
 
     def _sum(self, term: sympy.Sum, scope: Scope) -> Expr:
-        *inner, (index, first, last) = term.limits
+        summand, index, first, last = outermost(term)
         if not index.assumptions0.items() <= _INTEGER.items():  # SymPy would simplify by them
             raise ProofError(f"the index {index} may be declared as integer, and nothing more")
-        summand = sympy.Sum(term.function, *inner) if inner else term.function
         low, high = self.whole(first, scope), self.whole(last, scope)
         self.require(self.compare(high, ">=", low - 1), f"that {term} does not run backwards")
         # One index for each depth of nesting, so that equal sums get the same atom.

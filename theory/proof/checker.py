@@ -12,7 +12,7 @@ import z3
 from sympy import Dummy, Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from theory.exact.evaluate import all_true
+from theory.exact.evaluate import all_true, outermost
 from theory.proof.arithmetic import Arithmetic, Scope, require_continuous
 from theory.proof.axioms import AXIOMS
 from theory.proof.knowledge import Formula
@@ -244,8 +244,7 @@ class Replay(Arithmetic):
         return inner
 
     def _unfold(self, total: sympy.Sum, scope: Scope) -> None:
-        *inner, (index, first, last) = total.limits
-        summand = sympy.Sum(total.function, *inner) if inner else total.function
+        summand, index, first, last = outermost(total)
         whole = self.value(total, scope)
         low, high = self.whole(first, scope), self.whole(last, scope)
         self.add(z3.Implies(self.compare(high, "<", low), self.compare(whole, "==", 0)))

@@ -9,6 +9,7 @@ from sympy import And, Eq, Expr, Implies, Sum, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from theory.exact.evaluate import outermost
 from theory.proof.instance import instance
 from theory.proof.language import Induction, ProofError, Steps, Suppose
 from theory.proof.search.instances import last_term, special_terms
@@ -62,9 +63,9 @@ def closed_forms(position: Position, goal: Boolean, finish: Tactic) -> tuple[Ste
     for total in special_terms(sympy.Tuple(goal, *position.assumed)):
         if not isinstance(total, Sum):
             continue
-        *inner, (place, first, last) = total.limits
+        summand, place, first, last = outermost(total)
         index = position.fresh(goal, integer=True)
-        partial = Sum(total.function, *inner, (place, first, index))
+        partial = Sum(summand, (place, first, index))
         closed = _closed_form(partial)
         if closed.has(Sum):
             continue

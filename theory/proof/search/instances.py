@@ -9,7 +9,7 @@ from flint import arb, ctx
 from sympy import Basic, E, Expr, Rational, Sum, exp, log
 from sympy.core.relational import Relational
 
-from theory.exact.evaluate import enclose
+from theory.exact.evaluate import enclose, outermost
 from theory.proof import library
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER, LOG_OF_PRODUCT, POWER_STEP, a, b, k, x, y
 from theory.proof.language import Evaluate, Lemma, Step, Unfold, Use
@@ -35,8 +35,8 @@ def special_terms(formula: Basic) -> list[Expr]:
 
 
 def last_term(total: Sum) -> Expr:
-    *inner, (index, _, last) = total.limits
-    return (Sum(total.function, *inner) if inner else total.function).subs(index, last)
+    summand, index, _, last = outermost(total)
+    return summand.subs(index, last)
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,10 @@ def _cited(terms: Terms) -> Iterator[Step]:
 def _identities(terms: Terms) -> Iterator[Step]:
     for total in (term for term in terms.all if isinstance(term, Sum)):
         yield Unfold(total)
-        *inner, (index, first, last) = total.limits
+        summand, index, first, last = outermost(total)
         if (last - first).is_Integer:
             for shorter in range(1, min(last - first + 2, _MAX_UNFOLDED)):
-                yield Unfold(Sum(total.function, *inner, (index, first, last - shorter)))
+                yield Unfold(Sum(summand, (index, first, last - shorter)))
     for base, exponent in terms.plain_powers:
         if exponent.is_integer and exponent.as_coeff_Add()[0] < 0:
             yield Use(POWER_STEP, {b: base, k: exponent})
