@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from theory.cli import learn, options, when
+from theory.cli import options
 from theory.cli.common import ExitStatus, JsonOption, print_json, stages, stdout
 
 GammaOption = Annotated[
@@ -34,22 +34,22 @@ PlotOption = Annotated[
 def advise(
     model: options.ModelArgument,
     gamma: GammaOption = None,
-    take: when.TakeOption = None,
-    reach: when.ReachOption = None,
-    at_least: when.AtLeastOption = None,
-    avoid: when.AvoidOption = None,
-    ends: when.EndsOption = False,
-    within: when.WithinOption = None,
+    take: options.TakeOption = None,
+    reach: options.ReachOption = None,
+    at_least: options.AtLeastOption = None,
+    avoid: options.AvoidOption = None,
+    ends: options.EndsOption = False,
+    within: options.WithinOption = None,
     tolerance: ToleranceOption = "0.05",
     seeds: options.SeedsOption = "24",
     first_seed: FirstSeedOption = 0,
-    steps: learn.StepsOption = None,
-    episodes: learn.EpisodesOption = None,
+    steps: options.StepsOption = None,
+    episodes: options.EpisodesOption = None,
     alpha: AlphaOption = None,
     epsilon: options.EpsilonOption = "0.5",
-    ties: learn.TiesOption = learn.Ties.RANDOM,
-    exploring_starts: learn.ExploringOption = False,
-    initial_q: learn.InitialOption = 0.0,
+    ties: options.TiesOption = options.Ties.RANDOM,
+    exploring_starts: options.ExploringOption = False,
+    initial_q: options.InitialOption = 0.0,
     kw: options.KwOption = None,
     start: options.StartOption = None,
     time_limit: options.TimeLimitOption = None,

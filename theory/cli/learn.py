@@ -1,6 +1,5 @@
 """`farsighted learn`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,30 +8,11 @@ import typer
 from theory.cli import options
 from theory.cli.common import JsonOption, print_json, stages, stdout
 
-
-class Ties(StrEnum):
-    RANDOM = "random"
-    FIRST = "first"
-
-
 GammaOption = Annotated[
     list[str],
     typer.Option(
         "--gamma", metavar="G[,G...]", help="Discounts, or schedules such as 0.1..0.99@200000."
     ),
-]
-StepsOption = Annotated[
-    str | None, typer.Option("--steps", metavar="T", help="Each run's budget in steps.")
-]
-EpisodesOption = Annotated[
-    str | None, typer.Option("--episodes", metavar="E", help="Each run's budget in episodes.")
-]
-TiesOption = Annotated[Ties, typer.Option("--ties", help="Which of several best actions to take.")]
-ExploringOption = Annotated[
-    bool, typer.Option("--exploring-starts", help="Open episodes with a random state and action.")
-]
-InitialOption = Annotated[
-    float, typer.Option("--initial-q", metavar="Q", help="Every action's value before learning.")
 ]
 SaveOption = Annotated[
     Path | None, typer.Option("--save", metavar="FILE.npz", help="Save Q, visits and curves.")
@@ -46,13 +26,13 @@ def learn(
     model: options.ModelArgument,
     gamma: GammaOption,
     seeds: options.SeedsOption,
-    steps: StepsOption = None,
-    episodes: EpisodesOption = None,
+    steps: options.StepsOption = None,
+    episodes: options.EpisodesOption = None,
     alpha: options.AlphaOption = "0.01",
     epsilon: options.EpsilonOption = "0.5",
-    ties: TiesOption = Ties.RANDOM,
-    exploring_starts: ExploringOption = False,
-    initial_q: InitialOption = 0.0,
+    ties: options.TiesOption = options.Ties.RANDOM,
+    exploring_starts: options.ExploringOption = False,
+    initial_q: options.InitialOption = 0.0,
     kw: options.KwOption = None,
     start: options.StartOption = None,
     time_limit: options.TimeLimitOption = None,

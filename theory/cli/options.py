@@ -3,12 +3,19 @@
 import ast
 import os
 import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from theory.errors import InputError
+
+
+class Ties(StrEnum):
+    RANDOM = "random"
+    FIRST = "first"
+
 
 ModelArgument = Annotated[
     str,
@@ -39,6 +46,38 @@ LayoutOption = Annotated[
 ]
 MinimizeOption = Annotated[
     bool, typer.Option("--minimize", help="The model holds costs, not rewards.")
+]
+TakeOption = Annotated[
+    list[str] | None,
+    typer.Option("--take", metavar="S:A", help="A is the only optimal action in state S."),
+]
+ReachOption = Annotated[
+    list[str] | None, typer.Option("--reach", metavar="S", help="Play gets to this state or group.")
+]
+AtLeastOption = Annotated[
+    str | None, typer.Option("--at-least", metavar="P", help="The chance for --reach. Default: 1.")
+]
+AvoidOption = Annotated[
+    list[str] | None,
+    typer.Option("--avoid", metavar="S", help="Play never gets to this state or group."),
+]
+EndsOption = Annotated[bool, typer.Option("--ends", help="The episode ends with chance 1.")]
+WithinOption = Annotated[
+    str | None,
+    typer.Option("--within", metavar="T", help="Judge --reach, --avoid and --ends on T steps."),
+]
+StepsOption = Annotated[
+    str | None, typer.Option("--steps", metavar="T", help="Each run's budget in steps.")
+]
+EpisodesOption = Annotated[
+    str | None, typer.Option("--episodes", metavar="E", help="Each run's budget in episodes.")
+]
+TiesOption = Annotated[Ties, typer.Option("--ties", help="Which of several best actions to take.")]
+ExploringOption = Annotated[
+    bool, typer.Option("--exploring-starts", help="Open episodes with a random state and action.")
+]
+InitialOption = Annotated[
+    float, typer.Option("--initial-q", metavar="Q", help="Every action's value before learning.")
 ]
 SeedsOption = Annotated[
     str, typer.Option("--seeds", metavar="N", help="Train with the seeds 0 to N − 1.")

@@ -8,25 +8,6 @@ from theory.cli import options
 from theory.cli.common import ExitStatus, JsonOption, print_json, stdout
 from theory.cli.regions import solving
 
-TakeOption = Annotated[
-    list[str] | None,
-    typer.Option("--take", metavar="S:A", help="A is the only optimal action in state S."),
-]
-ReachOption = Annotated[
-    list[str] | None, typer.Option("--reach", metavar="S", help="Play gets to this state or group.")
-]
-AtLeastOption = Annotated[
-    str | None, typer.Option("--at-least", metavar="P", help="The chance for --reach. Default: 1.")
-]
-AvoidOption = Annotated[
-    list[str] | None,
-    typer.Option("--avoid", metavar="S", help="Play never gets to this state or group."),
-]
-EndsOption = Annotated[bool, typer.Option("--ends", help="The episode ends with chance 1.")]
-WithinOption = Annotated[
-    str | None,
-    typer.Option("--within", metavar="T", help="Judge --reach, --avoid and --ends on T steps."),
-]
 GammaOption = Annotated[
     str | None, typer.Option("--gamma", metavar="G", help="Exit with 1 unless this discount works.")
 ]
@@ -34,12 +15,12 @@ GammaOption = Annotated[
 
 def when(
     model: options.ModelArgument,
-    take: TakeOption = None,
-    reach: ReachOption = None,
-    at_least: AtLeastOption = None,
-    avoid: AvoidOption = None,
-    ends: EndsOption = False,
-    within: WithinOption = None,
+    take: options.TakeOption = None,
+    reach: options.ReachOption = None,
+    at_least: options.AtLeastOption = None,
+    avoid: options.AvoidOption = None,
+    ends: options.EndsOption = False,
+    within: options.WithinOption = None,
     gamma: GammaOption = None,
     kw: options.KwOption = None,
     start: options.StartOption = None,
