@@ -44,7 +44,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
 # When only the extension's sources have changed, it is rebuilt without the network.
-$(INSTALLED): pyproject.toml $(wildcard sim/*.pyx sim/*.pxd sim/*.h) | $(BIN)/python
+$(INSTALLED): pyproject.toml $(wildcard sim/*.pyx sim/*.pxi sim/*.h) | $(BIN)/python
 	$(INSTALL) $(if $(filter pyproject.toml,$?),$(DEVELOPMENT),--no-deps --no-build-isolation -e .)
 	@touch $@
 

@@ -1,0 +1,88 @@
+# Random streams, and the decisions that are drawn from them a block at a time.
+
+cdef inline uint64_t pick(uint64_t word, uint64_t count) noexcept nogil:
+    """A uniform place below `count`, from the low half of the word."""
+    return (<uint64_t><uint32_t>word * count) >> 32
+
+
+cdef inline const Outcome* search(
+    const Outcome* first, int64_t count, uint32_t luck
+) noexcept nogil:
+    cdef int64_t half
+    while count > 1:
+        half = count >> 1
+        first += half * (luck > first[half - 1].upto)
+        count -= half
+    return first
+
+
+cdef inline void draw_choices(Core* core, int i, uint64_t explore_below, int width) noexcept nogil:
+    """A block of decisions for the four lanes from i."""
+    cdef Streams* s = &core.acting
+    cdef Words a = four(s.a[i])[0], b = four(s.b[i])[0], c = four(s.c[i])[0], d = four(s.d[i])[0]
+    cdef uint64_t first = 0 if width == WIDE else <uint64_t>&NTH_ACTION[0][0]
+    cdef Words word, low
+    cdef int t
+    for t in range(BLOCK):
+        word = xoshiro4(a, b, c, d)
+        low = word & 0xFFFFFFFFULL
+        four(core.ticks[t].exploring[i])[0] = ((word >> 32) - explore_below) >> 63
+        if width != WIDE:
+            low = first + ((low * <uint64_t>PLACES) >> 32 << 6)
+        four(core.ticks[t].place[i])[0] = low
+    four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
+    if core.first_ties:
+        for t in range(BLOCK):
+            word = four(core.even_place[t][i])[0] = four(core.ticks[t].place[i])[0]
+            low = (word - first) & (0 - four(core.ticks[t].exploring[i])[0])
+            four(core.ticks[t].place[i])[0] = first + low
+
+
+cdef inline void draw_luck(Core* core, int i) noexcept nogil:
+    cdef Streams* s = &core.moving
+    cdef Words a = four(s.a[i])[0], b = four(s.b[i])[0], c = four(s.c[i])[0], d = four(s.d[i])[0]
+    cdef Words word
+    cdef int t
+    for t in range(0, BLOCK, 2):
+        word = xoshiro4(a, b, c, d)
+        four(core.ticks[t].luck[i])[0] = word >> 32
+        four(core.ticks[t + 1].luck[i])[0] = word & 0xFFFFFFFFULL
+    four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
+
+
+cdef inline void choose_planes(Core* core, int i) noexcept nogil:
+    """Turns each draw into the address of the plane of slots that holds its outcomes."""
+    cdef uint64_t first = <uint64_t>core.slots, size = core.plane_bytes
+    cdef uint64_t cut0 = core.cuts[0], cut1 = core.cuts[1], cut2 = core.cuts[2]
+    cdef Words luck
+    cdef int t
+    for t in range(BLOCK):
+        luck = four(core.ticks[t].luck[i])[0]
+        # The high half of a difference is all ones where the draw is past the cut.
+        four(core.ticks[t].luck[i])[0] = (
+            first
+            + ((cut0 - luck) >> 32 & size)
+            + ((cut1 - luck) >> 32 & size)
+            + ((cut2 - luck) >> 32 & size)
+        )
+
+
+cdef inline void force_exploring(Core* core, int64_t t, int i) noexcept nogil:
+    core.ticks[t].exploring[i] = 1
+    if core.first_ties:
+        core.ticks[t].place[i] = core.even_place[t][i]
+
+
+cdef uint64_t splitmix(uint64_t* counter) noexcept:
+    counter[0] += 0x9E3779B97F4A7C15ULL
+    cdef uint64_t z = counter[0]
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
+    return z ^ (z >> 31)
+
+
+cdef void seed_stream(Streams* s, int i, uint64_t* counter) noexcept:
+    s.a[i] = splitmix(counter)
+    s.b[i] = splitmix(counter)
+    s.c[i] = splitmix(counter)
+    s.d[i] = splitmix(counter)

@@ -1,0 +1,74 @@
+# The constants and structures of the loop. `sim.packing` fills them.
+
+cpdef enum:
+    LANES = 8
+    BLOCK = 64  # steps for which schedules are held
+    WIDE = 0  # the `width` of a row with more than six actions
+    SHARED_CHANCES = 0  # one partition of the draws serves every pair, as when there is no chance
+    FOUR_OUTCOMES = 1
+    ANY_OUTCOMES = 2
+
+# Every count of actions up to six divides 60, so a number below 60 chooses evenly from any set.
+cdef enum:
+    PLACES = 60
+
+cdef uint8_t[PLACES][64] NTH_ACTION
+for mask in range(1, 64):
+    members = [action for action in range(6) if mask >> action & 1]
+    for place in range(PLACES):
+        NTH_ACTION[place][mask] = members[place * len(members) // PLACES]
+
+HAS_AVX2 = has_avx2()
+
+
+cdef struct Summary:  # follows a row's Q values, and is followed by its visit counts
+    double best
+    uint32_t choices[2]  # greedy and available actions: a bit each, or their number if WIDE
+
+cdef struct Outcome:
+    double reward
+    uint32_t after  # the next row's offset; 0 ends the episode
+    uint32_t upto  # the largest 32-bit draw that gives this outcome or an earlier one
+
+cdef struct Span:  # stands in an Outcome's place under ANY_OUTCOMES
+    int64_t first, count
+
+cdef struct Streams:
+    uint64_t[LANES] a, b, c, d
+
+cdef struct Lane:
+    uint32_t at, next_start
+    double gamma, reward
+    int64_t episode_start, episodes, stop_at, last_change
+    uint32_t chosen, was_greedy  # kept only if WIDE
+
+cdef struct Tick:  # one step's random numbers
+    uint64_t[LANES] exploring
+    uint64_t[LANES] luck  # 32 random bits, or the address of a plane under SHARED_CHANCES
+    uint64_t[LANES] place  # the address of a line of NTH_ACTION, or 32 random bits if WIDE
+    uint32_t[LANES] changed  # non-zero where the step changed the greedy actions
+
+cdef struct Core:
+    Tick[BLOCK + 1] ticks
+    uint64_t[BLOCK][LANES] even_place  # `place` before ties were given to the first action
+    Streams acting, moving, starting
+    Lane[LANES] lane
+    char* rows
+    const char* slots
+    const Outcome* outcomes
+    const Outcome* starts
+    const uint32_t* start_guide
+    const double* settings  # for each block: α, ε·2³², and each lane's γ
+    int64_t lanes, actions, row_bytes, width, moves, start_count, guide_size, time_limit
+    int64_t step, last_step, next_time_out, first_block, blocks
+    uint64_t planes, plane_bytes
+    uint64_t[3] cuts
+    double alpha
+    bint first_ties, exploring_starts, curves
+
+cdef struct Shape:  # a local copy, which the compiler turns into constants and registers
+    char* rows
+    const char* slots
+    double alpha
+    int64_t lanes, actions, row_bytes, width, moves
+    bint avx2, curves

@@ -1,0 +1,261 @@
+# Episodes, the update, and a compiled copy of the loop for each shape and processor.
+
+cdef inline void note_changes(Core* core) noexcept nogil:
+    """Reads `changed` for the steps taken so far in the latest block."""
+    cdef int64_t taken = (core.step - 1) % BLOCK + 1, t
+    cdef uint32_t[LANES] somewhere = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef int i
+    for t in range(taken):
+        for i in range(LANES):
+            somewhere[i] |= core.ticks[t].changed[i]
+    for i in range(LANES):
+        if somewhere[i]:
+            t = taken
+            while not core.ticks[t - 1].changed[i]:
+                t -= 1
+            core.lane[i].last_change = core.step - taken + t
+
+
+cdef inline void begin_block(Core* core, int width, int moves) noexcept nogil:
+    cdef int64_t block = min(core.step // BLOCK - core.first_block, core.blocks - 1)
+    cdef const double* settings = core.settings + block * (2 + LANES)
+    cdef int i
+    for i in range(0, core.lanes, 4):
+        draw_choices(core, i, <uint64_t>settings[1], width)
+        if moves != SHARED_CHANCES or core.planes > 1:
+            draw_luck(core, i)
+            if moves == SHARED_CHANCES:
+                choose_planes(core, i)
+    core.alpha = settings[0]
+    for i in range(core.lanes):
+        core.lane[i].gamma = settings[2 + i]
+        if core.exploring_starts and core.lane[i].episode_start == core.step:
+            force_exploring(core, 0, i)
+
+
+cdef void draw_start "draw_start"(void* pointer, int i, int64_t step) noexcept nogil:
+    """Draws one episode ahead, so that no step has to wait for it."""
+    cdef Core* core = <Core*>pointer
+    cdef Streams* s = &core.starting
+    cdef uint64_t word = xoshiro(s.a[i], s.b[i], s.c[i], s.d[i])
+    cdef const Outcome* start = core.starts
+    if core.exploring_starts:
+        start += pick(word, core.start_count)
+        force_exploring(core, step % BLOCK, i)
+    else:
+        start += core.start_guide[(word >> 32) * <uint64_t>core.guide_size >> 32]
+        while unlikely(word >> 32 > start.upto):
+            start += 1
+    core.lane[i].next_start = start.after
+
+
+cdef inline void begin_episode(Core* core, int i, int64_t step) noexcept nogil:
+    core.lane[i].episode_start, core.lane[i].at = step, core.lane[i].next_start
+    if core.start_count > 1 or core.exploring_starts:
+        draw_start(core, i, step)
+
+
+cdef inline void end_episode(Core* core, int i, int64_t step) noexcept nogil:
+    core.lane[i].episodes += 1
+    if unlikely(core.lane[i].episodes == core.lane[i].stop_at):
+        core.last_step = step
+    begin_episode(core, i, step)
+
+
+cdef inline void time_out(Core* core) noexcept nogil:
+    cdef int64_t oldest = core.step
+    cdef int i
+    for i in range(core.lanes):
+        if core.step - core.lane[i].episode_start == core.time_limit:
+            end_episode(core, i, core.step)
+        oldest = min(oldest, core.lane[i].episode_start)
+    core.next_time_out = oldest + core.time_limit
+
+
+cdef inline uint64_t choose_wide(const double* q, double least, uint64_t place) noexcept nogil:
+    """The action at this place among those worth at least `least`."""
+    cdef uint64_t action = 0, seen = q[0] >= least
+    while seen <= place:
+        action += 1
+        seen += q[action] >= least
+    return action
+
+
+cdef inline double* row(Shape* shape, int i, uint64_t at) noexcept nogil:
+    return <double*>(shape.rows + at * shape.lanes + i * shape.row_bytes)
+
+
+cdef inline double* update(Core* core, Shape* shape, Tick* tick, int i) noexcept nogil:
+    """One step of one lane. Returns the row whose value it changed."""
+    cdef Lane* lane = &core.lane[i]
+    cdef uint64_t at = lane.at, action
+    cdef double* q = row(shape, i, at)
+    cdef Summary* summary = <Summary*>(q + shape.actions)
+    cdef uint32_t choices = summary.choices[tick.exploring[i]]
+    if shape.width == WIDE:
+        least = -DBL_MAX if tick.exploring[i] else summary.best
+        action = choose_wide(q, least, pick(tick.place[i], choices))
+        lane.chosen, lane.was_greedy = action, q[action] == summary.best
+    else:
+        action = (<const uint8_t*>tick.place[i])[choices]
+    (<uint32_t*>(summary + 1))[action] += 1
+
+    cdef uint64_t slot = at + action * sizeof(Outcome)
+    cdef const Outcome* outcome = <const Outcome*>(shape.slots + slot)
+    cdef uint32_t luck = tick.luck[i]
+    if shape.moves == SHARED_CHANCES:
+        outcome = <const Outcome*>(tick.luck[i] + slot)
+    elif shape.moves == FOUR_OUTCOMES:
+        outcome = <const Outcome*>(shape.slots + 4 * slot)
+        slot = <uint64_t>(luck > outcome[0].upto) + (luck > outcome[1].upto)
+        outcome += slot + (luck > outcome[2].upto)
+    else:
+        outcome = search(core.outcomes + (<Span*>outcome).first, (<Span*>outcome).count, luck)
+
+    cdef uint64_t after = outcome.after
+    cdef double reward = outcome.reward, future = row(shape, i, after)[shape.actions]
+    q[action] += shape.alpha * (reward + lane.gamma * future - q[action])
+    if shape.curves:
+        lane.reward += reward
+    lane.at = after
+    if unlikely(after == 0):
+        end_episode(core, i, core.step)
+    return q
+
+
+cdef inline uint32_t greedy_portable(const double* q, Shape* shape, double* best) noexcept nogil:
+    cdef uint32_t greedy = 0
+    cdef double top = q[0]
+    cdef int64_t a
+    for a in range(1, shape.actions):
+        top = q[a] if q[a] > top else top
+    for a in range(shape.actions):
+        greedy += <uint32_t>(q[a] >= top) << (0 if shape.width == WIDE else a)
+    best[0] = top
+    return greedy
+
+
+cdef inline void rank(Core* core, Shape* shape, Tick* tick, int i, double* q) noexcept nogil:
+    """Finds a changed row's best value and greedy actions again."""
+    cdef Lane* lane = &core.lane[i]
+    cdef Summary* summary = <Summary*>(q + shape.actions)
+    cdef uint32_t greedy
+    if shape.avx2:
+        greedy = greedy_avx2(q, shape.width, &summary.best)
+    else:
+        greedy = greedy_portable(q, shape, &summary.best)
+    cdef uint32_t changed = greedy ^ summary.choices[0]
+    if shape.width == WIDE:
+        changed |= lane.was_greedy != (q[lane.chosen] == summary.best)
+    summary.choices[0] = greedy
+    # Noted and read later: a branch here would be mispredicted all through early training.
+    tick.changed[i] = changed
+
+
+cdef inline void run_eight(Core* core, Shape* shape, int64_t until) noexcept nogil:
+    """Written out, so that each lane's addresses are constants. A lane is ranked half a round
+    after its update and half a round before its next, so that neither has to wait."""
+    cdef Tick* tick = &core.ticks[<uint64_t>core.step % BLOCK]
+    cdef Tick* before = &core.ticks[BLOCK]  # a spare: nothing waits to be ranked yet
+    q4, q5 = row(shape, 4, core.lane[4].at), row(shape, 5, core.lane[5].at)
+    q6, q7 = row(shape, 6, core.lane[6].at), row(shape, 7, core.lane[7].at)
+    while core.step < until and core.step < core.last_step:
+        core.step += 1
+        q0 = update(core, shape, tick, 0)
+        rank(core, shape, before, 4, q4)
+        q1 = update(core, shape, tick, 1)
+        rank(core, shape, before, 5, q5)
+        q2 = update(core, shape, tick, 2)
+        rank(core, shape, before, 6, q6)
+        q3 = update(core, shape, tick, 3)
+        rank(core, shape, before, 7, q7)
+        q4 = update(core, shape, tick, 4)
+        rank(core, shape, tick, 0, q0)
+        q5 = update(core, shape, tick, 5)
+        rank(core, shape, tick, 1, q1)
+        q6 = update(core, shape, tick, 6)
+        rank(core, shape, tick, 2, q2)
+        q7 = update(core, shape, tick, 7)
+        rank(core, shape, tick, 3, q3)
+        before, tick = tick, tick + 1
+    rank(core, shape, before, 4, q4)
+    rank(core, shape, before, 5, q5)
+    rank(core, shape, before, 6, q6)
+    rank(core, shape, before, 7, q7)
+
+
+cdef inline void run_any(Core* core, Shape* shape, int64_t until) noexcept nogil:
+    cdef double* changed[LANES]
+    cdef int i
+    while core.step < until and core.step < core.last_step:
+        tick = &core.ticks[<uint64_t>core.step % BLOCK]
+        core.step += 1
+        for i in range(shape.lanes):
+            changed[i] = update(core, shape, tick, i)
+        for i in range(shape.lanes):
+            rank(core, shape, tick, i, changed[i])
+
+
+cdef inline void run(Core* core, int width, int moves, bint avx2) noexcept nogil:
+    cdef Shape shape = Shape(
+        rows=core.rows, slots=core.slots, alpha=0, lanes=0, curves=True,
+        width=width, moves=moves, avx2=avx2,
+        actions=core.actions if width == WIDE else width,
+        row_bytes=core.row_bytes if width == WIDE else 96 if width == 6 else 64,
+    )
+    while core.step < core.last_step:
+        if core.step % BLOCK == 0:
+            note_changes(core)
+            begin_block(core, width, moves)
+        until = min(core.step - core.step % BLOCK + BLOCK, core.next_time_out)
+        shape.alpha = core.alpha
+        if width == WIDE or core.lanes < LANES:
+            # So soon after the store of one value, a vector load of its row would stall.
+            shape.lanes, shape.curves, shape.avx2 = core.lanes, True, False
+            run_any(core, &shape, until)
+        elif core.curves:
+            shape.lanes, shape.curves, shape.avx2 = LANES, True, avx2
+            run_eight(core, &shape, until)
+        else:
+            shape.lanes, shape.curves, shape.avx2 = LANES, False, avx2
+            run_eight(core, &shape, until)
+        if unlikely(core.step == core.next_time_out):
+            time_out(core)
+    note_changes(core)
+
+
+cdef inline void run_for_moves(Core* core, int width, bint avx2) noexcept nogil:
+    if core.moves == SHARED_CHANCES:
+        run(core, width, SHARED_CHANCES, avx2)
+    elif core.moves == FOUR_OUTCOMES:
+        run(core, width, FOUR_OUTCOMES, avx2)
+    else:
+        run(core, width, ANY_OUTCOMES, avx2)
+
+
+cdef void run_two_avx2 "run_two_avx2"(void* core) noexcept nogil:
+    run_for_moves(<Core*>core, 2, True)
+
+
+cdef void run_four_avx2 "run_four_avx2"(void* core) noexcept nogil:
+    run_for_moves(<Core*>core, 4, True)
+
+
+cdef void run_six_avx2 "run_six_avx2"(void* core) noexcept nogil:
+    run_for_moves(<Core*>core, 6, True)
+
+
+cdef void run_wide_avx2 "run_wide_avx2"(void* core) noexcept nogil:
+    run_for_moves(<Core*>core, WIDE, True)
+
+
+cdef void run_portable "run_portable"(void* pointer) noexcept nogil:
+    cdef Core* core = <Core*>pointer
+    if core.width == 2:
+        run_for_moves(core, 2, False)
+    elif core.width == 4:
+        run_for_moves(core, 4, False)
+    elif core.width == 6:
+        run_for_moves(core, 6, False)
+    else:
+        run_for_moves(core, WIDE, False)
