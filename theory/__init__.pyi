@@ -15,7 +15,7 @@ from .exact.algebraic import Algebraic as Algebraic
 from .formats.load import load_model as load_model
 from .mdp.model import Model as Model
 from .mdp.model import Transition as Transition
-from .mdp.spans import Span as Span
+from .mdp.regions import Span as Span
 from .proof.language import Derive as Derive
 from .proof.language import Dominate as Dominate
 from .proof.language import Evaluate as Evaluate

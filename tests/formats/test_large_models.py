@@ -19,8 +19,7 @@ from theory.formats.floats import is_widened, read_float, read_single
 from theory.formats.reading import Reading
 from theory.mdp.certificates.files import table_digest
 from theory.mdp.floats.linear import one_blas_thread
-from theory.mdp.model.numbers import Numbers
-from theory.mdp.model.sparse import SparseTable, expected_reward
+from theory.mdp.model.sparse import Numbers, SparseTable, expected_reward
 from theory.witness import to_world
 
 TITLES = ["state", "action", "next_state", "probability", "reward"]

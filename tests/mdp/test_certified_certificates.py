@@ -15,8 +15,13 @@ from typer.testing import CliRunner
 from theory import InputError, load_model, recheck
 from theory.cli import app
 from theory.exact.algebraic import Algebraic
-from theory.mdp.certificates.bounds_checker.proof import Allowance, Proof, Unproved, residual_bounds
-from theory.mdp.certificates.bounds_checker.table import Table
+from theory.mdp.certificates.bounds_checker.proof import (
+    Allowance,
+    Proof,
+    Table,
+    Unproved,
+    residual_bounds,
+)
 from theory.mdp.certificates.files import write_certificate
 from theory.mdp.model import Model, Transition
 from theory.mdp.regions import ActionHistory, Interval, Regions

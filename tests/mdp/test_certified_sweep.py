@@ -23,7 +23,7 @@ from theory.mdp.regions import Interrupted, Interval
 from theory.mdp.solvers import certified
 from theory.mdp.solvers import exact as solver
 from theory.mdp.solvers.certified.check import Advantages, Proof, Unproved, on_cells
-from theory.mdp.solvers.certified.switches import widths
+from theory.mdp.solvers.certified.sweep import widths
 from theory.strategies import small_models
 
 MODELS = Path(__file__).parents[1] / "models"

@@ -9,7 +9,8 @@ import pytest
 from flint import fmpq, fmpq_mat
 
 from theory import InputError, recheck
-from theory.mdp.certificates.exact_checker import advantages, paths, statements
+from theory.mdp.certificates import exact_checker as statements
+from theory.mdp.certificates.exact_checker import advantages, paths
 from theory.mdp.certificates.exact_checker.rows import integer_rows
 from theory.mdp.certificates.files import write_certificate
 from theory.mdp.model import Model, Transition

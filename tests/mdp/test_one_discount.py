@@ -9,8 +9,7 @@ import pytest
 from tests.mdp.small_models import drawn, mirrored, model_of
 from theory.mdp import rational
 from theory.mdp.solvers import exact as solver
-from theory.mdp.solvers.one_discount import optimum
-from theory.mdp.solvers.one_discount.undiscounted import NoTotal
+from theory.mdp.solvers.one_discount import NoTotal, optimum
 
 
 def optimal_actions(model, gamma):

@@ -19,7 +19,7 @@ from theory import InputError, advise, load_model
 from theory.cli import app
 from theory.exact.algebraic import Algebraic
 from theory.mdp.play.behaviours import Play
-from theory.mdp.spans import Span
+from theory.mdp.regions import Span
 from theory.questions.advise import candidates
 from theory.questions.advise.goal import find_goal
 from theory.questions.advise.race import checkpoints, optimal_q, settled_at

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import theory
 from theory.cli.commands import app
-from theory.mdp.estimates.confidence import _greatest
+from theory.mdp.estimates import _greatest
 
 pytest.importorskip("gymnasium")
 from tests.oracles.calibration import Drawn, judge

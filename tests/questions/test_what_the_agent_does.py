@@ -11,8 +11,7 @@ import theory
 from tests.mdp.small_models import anything, policies, random_model
 from theory.errors import InputError
 from theory.mdp.model import abridged
-from theory.mdp.play.conflicts import find_conflict
-from theory.mdp.play.requirements import verdicts
+from theory.mdp.play.requirements import find_conflict, verdicts
 from theory.mdp.solvers import one_discount
 from theory.questions.requirements import read_requirements
 

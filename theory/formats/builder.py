@@ -12,8 +12,7 @@ from theory.errors import InputError
 from theory.formats.columns import Column, cleaned_distributions, furthest_sum, read_column
 from theory.formats.reading import Number, Reading, current_reading
 from theory.mdp.model import Model, abridged
-from theory.mdp.model.numbers import Flags, Indices, Numbers, exact_sum
-from theory.mdp.model.sparse import END, SparseTable
+from theory.mdp.model.sparse import END, Flags, Indices, Numbers, SparseTable, exact_sum
 
 MAX_STATES = 1_000_000
 MAX_PAIRS = 20_000_000

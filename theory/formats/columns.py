@@ -25,7 +25,7 @@ from theory.formats.floats import (
     through_single,
 )
 from theory.formats.reading import DOUBLE_NOISE, SUM_TOLERANCE, Number, Reading, single_number
-from theory.mdp.model.numbers import (
+from theory.mdp.model.sparse import (
     Flags,
     Floats,
     Indices,

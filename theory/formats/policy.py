@@ -29,7 +29,7 @@ from theory.formats.tables.records import Records, policy_titles, text_of, title
 from theory.mdp.floats.graph import acting
 from theory.mdp.model import Model, abridged
 from theory.mdp.model.names import find_action, find_states
-from theory.mdp.play.policy import Policy
+from theory.mdp.play.behaviours import Policy
 
 Entries = Callable[[int], Any]  # None for a state that has none
 

@@ -12,7 +12,7 @@ import numpy as np
 from theory.errors import InputError
 from theory.exact.numbers import format_fraction, parse_fraction
 from theory.formats import floats
-from theory.mdp.model.numbers import Flags, exact_sum
+from theory.mdp.model.sparse import Flags, exact_sum
 
 SUM_TOLERANCE = Fraction(1, 10**5)
 DOUBLE_NOISE = Fraction(1, 10**12)  # A sum that misses 1 by more has some other cause.

@@ -11,7 +11,7 @@ import numpy as np
 from theory.formats.builder import Columns, build_model, check_size
 from theory.formats.columns import Column
 from theory.mdp.model import Counts, Model
-from theory.mdp.model.numbers import Flags, Floats, Indices
+from theory.mdp.model.sparse import Flags, Floats, Indices
 
 FALSE_ALARM = 1e-3  # of the test of the Markov property. Half is for ends that keep time.
 

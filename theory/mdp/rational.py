@@ -29,6 +29,10 @@ class Unsettled(InputError):
     """An exact answer is out of reach, and none is guessed."""
 
 
+class TooMuchWork(Exception):
+    """The sweep has used up its allowance."""
+
+
 class Work:
     """What is left of a limit on work."""
 

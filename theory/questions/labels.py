@@ -10,8 +10,7 @@ from itertools import count
 
 from theory.exact.algebraic import Algebraic
 from theory.exact.numbers import format_fraction
-from theory.mdp.regions import Regions
-from theory.mdp.spans import Span
+from theory.mdp.regions import Regions, Span
 from theory.questions.wording import counted
 
 _SHORT_DENOMINATOR = 1000

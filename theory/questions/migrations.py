@@ -29,12 +29,11 @@ from theory.mdp.certificates.files import (
     table_digest,
 )
 from theory.mdp.model import Model
-from theory.mdp.model.numbers import Flags, exact_sum
+from theory.mdp.model.sparse import Flags, exact_sum
 from theory.mdp.play.behaviours import behaviours
 from theory.mdp.play.discounts import outside
 from theory.mdp.play.figures import Bounds
-from theory.mdp.play.requirements import NearBest
-from theory.mdp.play.returns import Best, best_among
+from theory.mdp.play.requirements import Best, NearBest, best_among
 from theory.mdp.regions import Regions
 from theory.questions.advise.goal import Goal
 from theory.questions.advise.storing import behaviour_name, model_name, store_digest

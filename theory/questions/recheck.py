@@ -19,8 +19,8 @@ from theory.formats.load import (
     refuse_estimate,
 )
 from theory.formats.readers import is_environment
-from theory.mdp.certificates.bounds_checker import statements as bounds
-from theory.mdp.certificates.exact_checker.statements import Invalid, check
+from theory.mdp.certificates import bounds_checker as bounds
+from theory.mdp.certificates.exact_checker import Invalid, check
 from theory.mdp.certificates.files import (
     NO_CERTIFICATE,
     Certificate,

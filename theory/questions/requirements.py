@@ -14,8 +14,8 @@ from theory.formats.progress import StateCheck, before_exploring
 from theory.mdp.floats.graph import visited
 from theory.mdp.model import Model
 from theory.mdp.model.names import find, find_action, find_states
-from theory.mdp.play.finite_play import check_steps
 from theory.mdp.play.requirements import Avoid, NearBest, Reach, Requirement, Take
+from theory.mdp.play.sub_mdp import check_steps
 from theory.mdp.solvers.bonus import Target
 from theory.questions.options import only
 

@@ -9,12 +9,10 @@ from typing import Any, NamedTuple
 from theory.exact.numbers import format_fraction
 from theory.mdp.model import Model
 from theory.mdp.play.behaviours import Play
-from theory.mdp.play.conflicts import Conflict
 from theory.mdp.play.discounts import BestChance
 from theory.mdp.play.figures import ANY_CHANCE, Bounds, Range, as_range
 from theory.mdp.play.outlook import OTHER_EXITS, Outlook
-from theory.mdp.play.requirements import Avoid, NearBest, Reach, Requirement, Take
-from theory.mdp.play.returns import Best
+from theory.mdp.play.requirements import Avoid, Best, Conflict, NearBest, Reach, Requirement, Take
 from theory.mdp.play.sub_mdp import starts_anywhere
 from theory.mdp.regions import ActionSets
 

@@ -13,7 +13,7 @@ from theory.formats.columns import Column
 from theory.formats.floats import read_float
 from theory.formats.reading import Number, current_reading
 from theory.formats.tables.records import NUMBERS, Records
-from theory.mdp.model.numbers import Indices
+from theory.mdp.model.sparse import Indices
 
 _MOST_COUNTED = 10**9
 _MARKS = {".": "point", ",": "comma"}

@@ -26,7 +26,7 @@ from theory.formats.tables.records import (
     required,
     title_key,
 )
-from theory.mdp.model.numbers import Flags, Indices
+from theory.mdp.model.sparse import Flags, Indices
 
 _LAST_DIGITS = re.compile(r"\d+(\.\d+)?([eE][+-]?\d+)?%?")
 _NO_ROW = re.compile(r"\n[ \t,;|]*(?![^#\n])")  # the start of an empty line or a comment

@@ -13,7 +13,7 @@ from theory.formats.steps import Steps, estimated_model
 from theory.formats.tables.cells import read_counts, read_flags
 from theory.formats.tables.records import Records
 from theory.mdp.model import Model
-from theory.mdp.model.numbers import Flags, Indices
+from theory.mdp.model.sparse import Flags, Indices
 
 # Time-outs that are not marked break the chain of rows, but far less often than shuffling does.
 _MOST_BREAKS = 0.2

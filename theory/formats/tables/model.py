@@ -18,8 +18,7 @@ from theory.formats.tables.records import NAMES, Records
 from theory.formats.tables.spellings import check_shorthand, check_spellings, number_names
 from theory.mdp.model import Model, abridged
 from theory.mdp.model.csv_text import COLUMNS, HEADING, cell_of, parse_heading
-from theory.mdp.model.numbers import Flags, Indices
-from theory.mdp.model.sparse import END
+from theory.mdp.model.sparse import END, Flags, Indices
 
 
 def from_csv(text: str, *, minimize: bool = False) -> Model:

@@ -14,7 +14,7 @@ from theory.errors import InputError
 from theory.formats.builder import Where, check_size
 from theory.formats.columns import Column
 from theory.mdp.model.csv_text import COLUMNS, HEADING
-from theory.mdp.model.numbers import Flags
+from theory.mdp.model.sparse import Flags
 
 reading_log = ContextVar("reading_log", default=False)  # Then each row is an observed step.
 # While a policy is read, the column that each title names.

@@ -12,7 +12,7 @@ from theory.formats.builder import Where
 from theory.formats.columns import Column
 from theory.formats.reading import current_reading
 from theory.formats.tables.records import NAMES, TOTAL, Records
-from theory.mdp.model.numbers import Indices
+from theory.mdp.model.sparse import Indices
 
 _WHOLE_AS_FLOAT = re.compile(r"-?\d{1,15}\.0+|-?\d\.\d{6,18}e\+0\d")
 _WHOLE = re.compile(r"-?\d{1,18}")

@@ -12,8 +12,7 @@ from theory.files import write_bytes
 from theory.mdp.model.csv_text import csv_text
 
 if TYPE_CHECKING:
-    from theory.mdp.model.numbers import Flags
-    from theory.mdp.model.sparse import SparseTable
+    from theory.mdp.model.sparse import Flags, SparseTable
 
 _NAMES_SHOWN = 8
 

@@ -1,7 +1,10 @@
-"""The spans of γ on which optimal play from the start differs, and what it earns on each."""
+"""The spans of γ on which optimal play from the start differs, and what it earns on each.
+
+A given policy, as the model that is left once it has chosen.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
@@ -10,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from theory.mdp.floats.graph import visited
-from theory.mdp.floats.table import Indices, Mask
+from theory.mdp.floats.table import Indices, Mask, outcomes_of
 from theory.mdp.model import Model
+from theory.mdp.model.sparse import Numbers
 from theory.mdp.play.figures import ANY_CHANCE, Bounds, Range, as_range, narrowed
 from theory.mdp.play.sub_mdp import Event, SubMDP
-from theory.mdp.regions import ActionSets, BreakPoint, Interval, Regions, action_sets, allow
-from theory.mdp.spans import Span
+from theory.mdp.regions import ActionSets, BreakPoint, Interval, Regions, Span, action_sets, allow
 
 _EFFORT = 0.25  # the share of the limit on work that one figure in fractions may take
 _LEAST_EFFORT = 0.001
@@ -214,3 +217,52 @@ def behaviours(regions: Regions, known: Known | None = None) -> tuple[Behaviour,
         replace(play, brief=play.brief or is_sliver(play.span), effort=effort(play.span))
         for play in found
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """The chance of each action, in each state that the policy can reach.
+
+    If it is `greedy`, a state's actions tie, and it may choose among them in any way.
+    """
+
+    model: Model
+    chances: Mapping[int, Mapping[int, Fraction]]
+    greedy: bool
+
+    @property
+    def likeliest(self) -> dict[int, list[int]]:
+        rows = self.chances.items()
+        return {state: [a for a in row if row[a] == max(row.values())] for state, row in rows}
+
+    @cached_property
+    def play(self) -> Play:
+        """Its model has only the policy's actions. Those that it draws from are mixed into one."""
+        whole = self.model.sparse
+        taken = sorted(
+            (whole.pair(state, action), chance)
+            for state, chances in self.chances.items()
+            for action, chance in chances.items()
+        )
+        pairs = np.array([pair for pair, _ in taken])
+        outcomes, owner = outcomes_of(self.model, pairs)
+        weight, kept = whole.weight.at(outcomes), np.arange(len(pairs))
+        if mixed := not self.greedy and len(pairs) > len(self.chances):
+            weight = Numbers.of(
+                chance * outcome.probability
+                for pair, chance in taken
+                for outcome in whole.outcomes(pair)
+            )
+            kept = np.unique(whole.state[pairs], return_index=True)[1]
+        table = replace(
+            whole,
+            first_pair=np.searchsorted(whole.state[pairs[kept]], np.arange(len(whole) + 1)),
+            action=whole.action[pairs[kept]],
+            first_outcome=np.append(np.searchsorted(owner, kept), len(owner)),
+            arrives=whole.arrives[outcomes],
+            ends=whole.ends[outcomes],
+            weight=weight,
+            paid=whole.paid.at(outcomes),
+            scaled=whole.scaled and not mixed,
+        )
+        return Play.of(replace(self.model, transitions=table))

@@ -9,11 +9,18 @@ from typing import NamedTuple, cast
 from theory.exact.algebraic import Algebraic
 from theory.mdp.play.behaviours import Behaviour, Known, Play, behaviours, chance_range, spanned
 from theory.mdp.play.figures import Range
-from theory.mdp.play.requirements import Avoid, NearBest, Reach, Requirement, Take, all_of
-from theory.mdp.play.returns import best_among, best_at_any_discount
+from theory.mdp.play.requirements import (
+    Avoid,
+    NearBest,
+    Reach,
+    Requirement,
+    Take,
+    all_of,
+    best_among,
+    best_at_any_discount,
+)
 from theory.mdp.play.sub_mdp import starts_anywhere
-from theory.mdp.regions import Interval, Regions
-from theory.mdp.spans import Span, merged
+from theory.mdp.regions import Interval, Regions, Span, merged
 
 
 class Discounts(NamedTuple):

@@ -23,7 +23,6 @@ from theory.mdp.floats.linear import Equations
 from theory.mdp.floats.policy_iteration import Evaluation, optimal, optimise
 from theory.mdp.floats.table import UNDERFLOW, Indices, Mask, Table
 from theory.mdp.model.sparse import END, Floats
-from theory.mdp.play.finite_play import TASK
 from theory.mdp.rational import (
     ROW_COST,
     ExactMatrix,
@@ -38,6 +37,7 @@ from theory.mdp.rational import (
 Numbers = NDArray[Any]  # all floats, or all fmpq
 Solver = Callable[[Numbers], Numbers]
 
+TASK = "work out a figure of play in fractions"
 _NEARLY_ONE = 1 - 1e-12
 _GOOD_ENOUGH = 1e-11  # the relative width of bounds that need no better proposal
 _WIDE = 1e-8  # likewise, past which states of nearly equal value are merged

@@ -17,7 +17,7 @@ from theory.mdp.floats.table import UNDERFLOW, outcomes_of
 from theory.mdp.model.sparse import END, ROUNDING, Floats
 from theory.mdp.play.behaviours import Play, chance_range
 from theory.mdp.play.figures import ANY_CHANCE, Bounds, Range, as_range, narrowed
-from theory.mdp.play.finite_play import backward
+from theory.mdp.play.sub_mdp import backward
 
 OTHER_EXITS = "(others)"
 _NEARLY_ONE = 1 - 1e-10  # It keeps the visits of endless play finite.

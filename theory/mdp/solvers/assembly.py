@@ -14,6 +14,7 @@ from flint import fmpz_poly
 from theory.exact.algebraic import Algebraic
 from theory.mdp.floats.graph import visited
 from theory.mdp.model import Model
+from theory.mdp.rational import TooMuchWork
 from theory.mdp.regions import ActionHistory, BreakPoint, Interrupted, Interval, Regions, allow
 
 ENCLOSURE_BITS = 30  # 2⁻³⁰ is just below 10⁻⁹
@@ -21,10 +22,6 @@ _ROOT_WORK = 5_000  # for each polynomial, however short
 
 Progress = Callable[[float], None]
 Sets = dict[int, frozenset[int]]
-
-
-class TooMuchWork(Exception):
-    """The sweep has used up its allowance."""
 
 
 @dataclass

@@ -8,10 +8,11 @@ import numpy as np
 from theory.errors import InputError
 from theory.mdp.floats.policy_iteration import Evaluation
 from theory.mdp.model import Model
+from theory.mdp.rational import TooMuchWork
 from theory.mdp.regions import CERTIFIED_HIGH, USUAL_PRECISION, Regions
 from theory.mdp.solvers import certified, deterministic
 from theory.mdp.solvers import exact as solver
-from theory.mdp.solvers.assembly import Allowance, Progress, TooMuchWork
+from theory.mdp.solvers.assembly import Allowance, Progress
 from theory.mdp.solvers.exact.part import bulk, connected_states, sampled_bits, split
 
 MAX_SIZE = 3 * 10**9  # states³ × outcomes of a pair × binary digits of a denominator

@@ -15,7 +15,7 @@ import numpy as np
 from theory.exact.algebraic import Algebraic
 from theory.mdp.model import Model
 from theory.mdp.model.sparse import END
-from theory.mdp.spans import Span
+from theory.mdp.regions import Span
 from theory.questions.labels import log_horizon
 from theory.questions.learn.settings import read_schedule
 

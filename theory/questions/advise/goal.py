@@ -18,10 +18,9 @@ from theory.mdp.model import Model
 from theory.mdp.model.sparse import Floats
 from theory.mdp.play.behaviours import Play, behaviours
 from theory.mdp.play.discounts import Discounts, outside
-from theory.mdp.play.finite_play import backward
 from theory.mdp.play.requirements import NearBest, Requirement, verdicts
-from theory.mdp.regions import ActionSets, Regions
-from theory.mdp.spans import Span, merged
+from theory.mdp.play.sub_mdp import backward
+from theory.mdp.regions import ActionSets, Regions, Span, merged
 from theory.questions.regions.answer import meeting
 from theory.questions.regions.result import Analysis
 

@@ -13,9 +13,8 @@ from theory.display.document import Part
 from theory.display.exhibits import Table
 from theory.display.shown import Answer, Plotted
 from theory.exact.numbers import format_fraction
-from theory.mdp.play.conflicts import find_conflict
 from theory.mdp.play.discounts import BestChance
-from theory.mdp.play.requirements import Reach
+from theory.mdp.play.requirements import Reach, find_conflict
 from theory.questions import wording
 from theory.questions.advise.candidates import TUNED
 from theory.questions.advise.goal import Goal

@@ -14,10 +14,9 @@ from theory.display.document import Part
 from theory.display.exhibits import Table
 from theory.display.shown import Abridged
 from theory.exact.numbers import format_fraction
-from theory.mdp.estimates.confidence import Confidence, Interval
-from theory.mdp.estimates.optimum import EstimatedOptimum
+from theory.mdp.estimates import Confidence, EstimatedOptimum, Interval
 from theory.mdp.model import Model
-from theory.mdp.model.numbers import Flags, Indices
+from theory.mdp.model.sparse import Flags, Indices
 from theory.questions.estimated.result import ROWS_SHOWN, Estimate, discounts, require_rewards
 from theory.questions.wording import counted
 

@@ -10,7 +10,7 @@ from theory.display.document import Part
 from theory.display.shown import Answer
 from theory.errors import InputError
 from theory.exact.numbers import format_fraction
-from theory.mdp.estimates.confidence import ERROR, Confidence, Interval
+from theory.mdp.estimates import ERROR, Confidence, Interval
 from theory.mdp.model import Model
 from theory.questions import wording
 

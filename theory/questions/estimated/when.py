@@ -11,10 +11,9 @@ import numpy as np
 from theory.display.document import Part
 from theory.errors import InputError
 from theory.exact.numbers import format_fraction
-from theory.mdp.estimates.confidence import Confidence, Interval
-from theory.mdp.estimates.optimum import EstimatedOptimum
+from theory.mdp.estimates import Confidence, EstimatedOptimum, Interval
 from theory.mdp.model import Model
-from theory.mdp.model.numbers import Flags
+from theory.mdp.model.sparse import Flags
 from theory.mdp.play.requirements import Avoid, NearBest, Reach, Requirement, Take
 from theory.mdp.play.sub_mdp import starts_anywhere
 from theory.questions import wording

@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from theory.mdp.play.behaviours import Play
 from theory.mdp.play.figures import Range
 from theory.mdp.rational import Unsettled
-from theory.mdp.solvers.one_discount import optimum
-from theory.mdp.solvers.one_discount.undiscounted import NoTotal
+from theory.mdp.solvers.one_discount import NoTotal, optimum
 from theory.questions.solve.values import certain_digits, short
 from theory.questions.wording import certain_path
 

@@ -17,8 +17,8 @@ from theory.mdp.floats.linear import one_blas_thread
 from theory.mdp.model import Model
 from theory.mdp.play.behaviours import Known, behaviours
 from theory.mdp.play.discounts import Discounts, discounts_meeting, outside, with_best
-from theory.mdp.play.finite_play import check_steps
 from theory.mdp.play.requirements import NearBest, Requirement
+from theory.mdp.play.sub_mdp import check_steps
 from theory.mdp.regions import USUAL_PRECISION, ActionSets, Interrupted, Regions
 from theory.mdp.solvers import one_discount
 from theory.mdp.solvers.certified import refine

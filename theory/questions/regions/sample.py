@@ -12,7 +12,7 @@ from theory.exact.algebraic import Algebraic
 from theory.exact.numbers import format_fraction
 from theory.mdp.play.behaviours import Behaviour
 from theory.mdp.play.outlook import Outlook
-from theory.mdp.spans import Span
+from theory.mdp.regions import Span
 
 USUAL = tuple(map(Fraction, ("0.9", "0.99", "0.5", "0.999")))
 _SAMPLE = 40  # this many by rank, and as many by horizon

@@ -19,16 +19,13 @@ from theory.formats.policy import read_policies
 from theory.mdp.floats.graph import visited
 from theory.mdp.floats.linear import one_blas_thread
 from theory.mdp.model import Model, abridged
-from theory.mdp.play.behaviours import Play
+from theory.mdp.play.behaviours import Play, Policy
 from theory.mdp.play.figures import Range
-from theory.mdp.play.finite_play import check_steps
 from theory.mdp.play.outlook import Outlook
-from theory.mdp.play.policy import Policy
-from theory.mdp.play.requirements import all_of
-from theory.mdp.play.returns import best_of_any_policy
+from theory.mdp.play.requirements import all_of, best_of_any_policy
+from theory.mdp.play.sub_mdp import check_steps
 from theory.mdp.rational import Unsettled
-from theory.mdp.solvers.one_discount import Optimum, optimum
-from theory.mdp.solvers.one_discount.undiscounted import NoTotal
+from theory.mdp.solvers.one_discount import NoTotal, Optimum, optimum
 from theory.questions import wording
 from theory.questions.estimated.solve import estimated_solution
 from theory.questions.maps import Picture, map_parts, picture

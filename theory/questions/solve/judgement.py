@@ -10,16 +10,13 @@ from typing import Any, NamedTuple
 from theory.display.document import Part
 from theory.display.exhibits import Table
 from theory.exact.numbers import format_fraction
-from theory.mdp.play.behaviours import behaviours
+from theory.mdp.play.behaviours import Policy, behaviours
 from theory.mdp.play.figures import Bounds, Range, as_range
 from theory.mdp.play.outlook import Outlook
-from theory.mdp.play.policy import Policy
-from theory.mdp.play.returns import best_among
-from theory.mdp.rational import Unsettled
-from theory.mdp.solvers.assembly import TooMuchWork
+from theory.mdp.play.requirements import best_among
+from theory.mdp.rational import TooMuchWork, Unsettled
 from theory.mdp.solvers.method import solve
-from theory.mdp.solvers.one_discount import Optimum, optimum
-from theory.mdp.solvers.one_discount.undiscounted import NoTotal
+from theory.mdp.solvers.one_discount import NoTotal, Optimum, optimum
 from theory.questions import wording
 from theory.questions.solve.returns import Returns, difference, loss_text
 from theory.questions.solve.values import DIGITS, Value, action_values, certain_digits, short, whole

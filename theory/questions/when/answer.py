@@ -11,13 +11,18 @@ from theory.exact.algebraic import Algebraic
 from theory.formats.load import ModelSource
 from theory.mdp.floats.linear import one_blas_thread
 from theory.mdp.play.behaviours import Play
-from theory.mdp.play.conflicts import find_conflict
 from theory.mdp.play.discounts import best_chances, chance
-from theory.mdp.play.requirements import Avoid, NearBest, Reach, Requirement, verdicts
-from theory.mdp.rational import Unsettled
-from theory.mdp.solvers.assembly import TooMuchWork
+from theory.mdp.play.requirements import (
+    Avoid,
+    NearBest,
+    Reach,
+    Requirement,
+    find_conflict,
+    verdicts,
+)
+from theory.mdp.rational import TooMuchWork, Unsettled
+from theory.mdp.regions import Span, suggest
 from theory.mdp.solvers.method import suits_exact
-from theory.mdp.spans import Span, suggest
 from theory.questions.estimated.when import EstimatedWhen, estimated_when
 from theory.questions.options import Number, refuse_unknown
 from theory.questions.regions.answer import (

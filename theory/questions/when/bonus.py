@@ -13,8 +13,7 @@ from theory.errors import InputError
 from theory.exact.numbers import format_fraction
 from theory.mdp.model import Model
 from theory.mdp.model.sparse import nearest_float
-from theory.mdp.play.conflicts import Conflict, find_conflict
-from theory.mdp.play.requirements import NearBest, Requirement
+from theory.mdp.play.requirements import Conflict, NearBest, Requirement, find_conflict
 from theory.mdp.solvers.bonus import BonusSpan, Target, bonuses_meeting
 from theory.questions import wording
 from theory.questions.labels import decimal_places

@@ -11,11 +11,9 @@ from theory.display.shown import Answer
 from theory.exact.numbers import format_fraction
 from theory.mdp.model import Model
 from theory.mdp.play.behaviours import Play
-from theory.mdp.play.conflicts import Conflict
 from theory.mdp.play.discounts import BestChance, Chance
-from theory.mdp.play.requirements import Avoid, NearBest, Reach, Requirement, Take
-from theory.mdp.regions import ActionSets
-from theory.mdp.spans import Span
+from theory.mdp.play.requirements import Avoid, Conflict, NearBest, Reach, Requirement, Take
+from theory.mdp.regions import ActionSets, Span
 from theory.questions import wording
 from theory.questions.labels import Labels
 from theory.questions.regions.result import Analysis

@@ -27,8 +27,7 @@ from theory.mdp.regions import (
     Regions,
 )
 from theory.mdp.solvers.certified.check import MARGIN
-from theory.mdp.solvers.certified.sweep import sweep
-from theory.mdp.solvers.certified.switches import Stretch
+from theory.mdp.solvers.certified.sweep import Stretch, sweep
 
 _LAST_POSSIBLE = 1 - Fraction(1, 10**12)
 _FEW_STATES = 12  # undecided ones: resolving their switches costs less than cutting the interval

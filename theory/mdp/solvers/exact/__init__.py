@@ -20,7 +20,7 @@ from theory.mdp.floats.table import Indices, Mask, Table
 from theory.mdp.model import Model
 from theory.mdp.regions import Regions
 from theory.mdp.solvers.assembly import Allowance, Progress, Sets, Stop, assemble
-from theory.mdp.solvers.certified.switches import by_switches
+from theory.mdp.solvers.certified.sweep import by_switches
 from theory.mdp.solvers.exact.advantages import Advantages
 from theory.mdp.solvers.exact.part import Part, split
 

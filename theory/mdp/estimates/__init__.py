@@ -1,1 +1,0 @@
-"""What the counts of an estimated model say of the true one."""
