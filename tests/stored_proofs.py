@@ -8,12 +8,12 @@ deleted. With `--fresh`, all are searched for. Name `ledger` or `tests` to rewri
 import os
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from tests.claims.corpus_claims import CORPUS
-from theory import ledger
+from theory import ledger, verify
 from theory.claims import store
-from theory.claims.run import run_claims
 
 FOLDER = Path(__file__).parent / "data" / "proofs"
 
@@ -28,22 +28,23 @@ def corpus_claims():
 
 def rewrite(folder, claims, *, fresh):
     """Returns the ids of the claims that stay undecided."""
-    used, file_name = set(), store.file_name
+    file_name = store.file_name
 
     def recorded(problem):
-        used.add(file_name(problem))
+        Path(used, file_name(problem)).touch()  # This may run in a worker.
         return file_name(problem)
 
     folder.mkdir(exist_ok=True)
     with (
+        TemporaryDirectory() as used,
         patch.dict(os.environ, FARSIGHTED_CACHE=str(folder)),
         patch.object(store, "SHIPPED", folder),
         patch.object(store, "file_name", recorded),
     ):
-        results = run_claims(claims, fresh=fresh)
-    for path in folder.iterdir():
-        if path.name not in used:
-            path.unlink()
+        results = verify(claims, fresh=fresh)
+        for path in folder.iterdir():
+            if not Path(used, path.name).exists():
+                path.unlink()
     return [r.claim.id for r in results if not (r.verdict.evidence or r.verdict.ill_posed)]
 
 

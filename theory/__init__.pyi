@@ -66,6 +66,6 @@ from .verification.axioms import Axioms as Axioms
 from .verification.axioms import axioms as axioms
 from .verification.folders import check_in_coq as check_in_coq
 from .verification.folders import write_report as write_report
-from .verification.pytest_claims import claim_tests as claim_tests
+from .verification.pytest_plugin import claim_tests as claim_tests
 from .verification.targets import verify as verify
 from .version import __version__ as __version__

@@ -16,7 +16,7 @@ from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, Hypoth
 from hypothesis.strategies import SearchStrategy, integers, one_of, sampled_from
 
 from theory.context import bound
-from theory.run_options import current_examples, current_seed, report_progress
+from theory.run_options import current, current_examples, current_seed
 
 __all__ = ["current_seed", "drawn", "integers", "one_of", "sampled_from", "smallest_failure"]
 
@@ -97,7 +97,7 @@ def smallest_failure(
                 raised.append(error)
                 raise _Stop from None
             if not failures:
-                report_progress(len(failed), count)
+                current().progress(len(failed), count)
                 if failed[case]:
                     allowed = len(failed) + shrink_calls
         if failed[case]:

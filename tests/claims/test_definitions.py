@@ -77,7 +77,7 @@ def test_a_name_means_one_thing():
 def test_an_argument_must_be_what_the_parameter_assumes():
     p = Symbol("p", positive=True)
     size = define("size", p, abs(p))
-    with pytest.raises(InputError, match="may not be such a number"):
+    with pytest.raises(InputError, match="assumptions may fail"):
         claim("negative", then=size(x) <= x)
 
 
@@ -86,7 +86,7 @@ def test_an_argument_must_be_what_the_parameter_assumes():
     [
         (("a b", g, g), "`name`"),
         (("f", "g", g), "`parameters`"),
-        (("f", g, "g + 1"), "`body` needs a SymPy term"),
+        (("f", g, "g + 1"), "a term such as"),
         (("f", g, 0.5 * g), "float"),
         (("f", g, x), "does not depend"),
     ],

@@ -11,8 +11,9 @@ import theory
 from tests.objects import claim
 from theory import Claim, Derive, Induction, InputError, Use, verify
 from theory.claims import attempt
-from theory.claims.confirm import refutation
+from theory.claims.decide import confirmed
 from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.errors import ProofError
 from theory.proof.checker import Theorem
 from theory.proof.evaluate import all_true
 from theory.proof.language import Lemma, Statement
@@ -81,25 +82,25 @@ def test_an_index_is_an_integer():
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"then": n > 0}, "folded `then` to True"),
-        ({"then": n < 0}, "folded `then` to False"),
-        ({"given": [n < 0]}, "folded given[0] to False"),
+        ({"then": n > 0}, "in then, a relation is needed, not True"),
+        ({"then": n < 0}, "in then, a relation is needed, not False"),
+        ({"given": [n < 0]}, "in given[0], a relation is needed, not False"),
         ({"then": g == 1}, "Write Eq(a, b)"),
         ({"given": [g != 1]}, "Ne(a, b)"),
         ({"then": g < 0.99}, "Write Rational(99, 100)"),
         ({"hints": [g < 0.5]}, "Write Rational(1, 2)"),
         ({"then": "g < 1"}, "g is not declared"),
         ({"given": "g < 1"}, "g is not declared"),
-        ({"then": g + 1}, "must be a relation"),
-        ({"then": g}, "must be a relation"),
+        ({"then": g + 1}, "a relation such as"),
+        ({"then": g}, "a relation such as"),
         ({"then": [g < 1, g > 0]}, "And(...)"),
         ({"given": [Symbol("g") > 0]}, "two different symbols are called g"),
         ({"then": Symbol("p", prime=True) > 3}, "cannot be expressed"),
         ({"then": Symbol("q", rational=True) > 3}, "cannot be expressed"),
         ({"then": Eq(Symbol("z", complex=True), 3)}, "cannot be expressed"),
-        ({"then": Sum(abs(k), (k, -2, 1)) < g}, "runs from -2 to 1"),
-        ({"then": Sum(0**n, (n, 0, 3)) < g}, "Sum over Symbol('n', integer=True)"),
-        ({"proof": [g < 1]}, "must be a step"),
+        ({"then": Sum(abs(k), (k, -2, 1)) < g}, "k takes values where its assumptions may fail"),
+        ({"then": Sum(0**n, (n, 0, 3)) < g}, "in a sum to be an integer"),
+        ({"proof": [g < 1]}, "in proof[0], a step such as"),
         ({"proof": [], "hints": [g < 2]}, "not both"),
         ({"using": ["nothing"]}, "no claim 'nothing'"),
         ({"expected": "true"}, "`expected` must be"),
@@ -157,7 +158,7 @@ def test_a_false_hint_proves_nothing(monkeypatch):
 def test_a_proof_cites_another_claim():
     doubling = claim("doubling", then=2**n > n)
     found = verdict(then=2 ** (n + 1) > n + 1, proof=[Use(doubling, {n: n + 1})])
-    assert found.theorems[0].uses[0].lemma is doubling.check().theorems[0].lemma
+    assert found.theorems[0].uses[0].lemma == doubling.check().theorems[0].lemma
 
 
 def test_a_proof_from_the_search_cites_the_library_itself():
@@ -186,13 +187,14 @@ def test_a_proof_of_something_else_is_not_believed(monkeypatch):
     assert verdict(then=g > 0).outcome == "undecided"
 
 
-def test_a_doubted_claim_gets_the_thorough_search_before_any_proof(monkeypatch):
-    search = attempt.find_counterexample
+def test_a_doubted_claim_gets_the_thorough_search_before_any_proof(monkeypatch, tmp_path):
+    search, sought = attempt.find_counterexample, tmp_path / "a proof was sought"
     monkeypatch.setattr(
         attempt, "find_counterexample", lambda *what, quick: None if quick else search(*what)
     )
-    monkeypatch.setattr(attempt.Attempt, "_proved", lambda *_: pytest.fail("a proof was sought"))
+    monkeypatch.setattr(attempt.Attempt, "_argument", lambda *_: sought.touch())
     assert verdict(given=DISCOUNT, then=g**2 > g, expected="refuted").outcome == "refuted"
+    assert not sought.exists()
 
 
 def test_a_doubted_claim_that_is_true_is_still_proved():
@@ -220,7 +222,8 @@ def test_an_unevaluated_power_of_e_keeps_its_exponent():
 
 def test_a_fraction_is_no_counterexample_for_an_integer():
     m = Symbol("m", integer=True)
-    assert refutation(Statement((m > 0,), m >= 1), {m: Rational(1, 2)}).outcome == "undecided"
+    with pytest.raises(ProofError):
+        confirmed(Statement((m > 0,), m >= 1), {m: Rational(1, 2)})
 
 
 def test_a_verdict_is_true_only_if_the_claim_holds():

@@ -17,7 +17,8 @@ from theory import (
     verify,
 )
 from theory.bellman import Values, sup
-from theory.claims.reading import read_statement, read_step
+from theory.claims.arguments import read_step
+from theory.claims.reading import read_statement
 from theory.notation.plain import formula_text
 from theory.proof.checker import EFFORT, Checker
 from theory.proof.evaluate import Undefined, truth
@@ -43,7 +44,7 @@ def replay(given, then, *steps):
     statement = read_statement(given, then)
     checker = Checker(EFFORT)
     scope, waiting = checker.open(statement)
-    checker.run([read_step(one, "a step") for one in (*steps, *map(Derive, waiting))], scope)
+    checker.run([read_step(one, {}) for one in (*steps, *map(Derive, waiting))], scope)
     checker.run([Derive(statement.then)], scope)
 
 

@@ -38,13 +38,13 @@ def entries():
 @pytest.fixture
 def searches(monkeypatch):
     """The ids of the claims that were searched for."""
-    ids, search = [], attempt.Attempt.verdict
+    ids, search = [], attempt.Attempt.findings
 
     def recorded(self):
         ids.append(self.problem.id)
         return search(self)
 
-    monkeypatch.setattr(attempt.Attempt, "verdict", recorded)
+    monkeypatch.setattr(attempt.Attempt, "findings", recorded)
     monkeypatch.setattr(store, "SHIPPED", Path(os.devnull))
     return ids
 
@@ -82,7 +82,7 @@ def test_a_proof_cites_the_lemma_of_this_run_and_only_if_that_is_proved(searches
 
     assert pair()[1].check()
     base, above = pair()
-    assert above.check().theorems[0].uses[0].lemma is base.check().theorems[0].lemma
+    assert above.check().theorems[0].uses[0].lemma == base.check().theorems[0].lemma
     assert searches == ["base", "above"]
     assert pair(proof=[], seconds=1)[1].check().outcome == "undecided"
 
@@ -201,9 +201,9 @@ def test_the_command_and_pytest_keep_a_cache_that_git_ignores(tmp_path, monkeypa
 def test_the_ledger_needs_no_search_and_a_replay_imports_none():
     code = (
         "import sys, theory\n"
+        "sys.modules['theory.claims.attempt'] = None\n"
         "claims = [claim for claim in theory.ledger.find() if claim.formal]\n"
-        "assert theory.verify(claims)\n"
-        "assert 'theory.claims.attempt' not in sys.modules, 'run python -m tests.stored_proofs'"
+        "assert theory.verify(claims), 'run python -m tests.stored_proofs'"
     )
     subprocess.run([sys.executable, "-c", "import theory.ledger\n" + code], check=True)
     ids = {json.loads(path.read_text())["claim"] for path in store.SHIPPED.iterdir()}

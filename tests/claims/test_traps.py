@@ -70,7 +70,7 @@ def test_a_term_that_would_fold_away_must_be_defined():
 
 
 def test_a_float_does_not_vanish():
-    with pytest.raises(InputError, match=r"(?s)'horizon'.*holds the float.*'cancel'.*the float"):
+    with pytest.raises(InputError, match=r"(?s)'horizon'.*the float.*'cancel'.*the float"):
         collect(FILES / "floats.py")
 
 

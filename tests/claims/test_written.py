@@ -106,9 +106,9 @@ def test_a_term_that_folds_away_must_still_be_defined(then):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("then=And(Sum(k, (k, 0, n)) > 0, 2**n > n)", "runs from 0 to n"),
-        ("given=[Sum(k, (k, 0, n)) > 0], then=n > 0", "runs from 0 to n"),
-        ("then=And(x > 0, g < 1).subs(x, Sum(k, (k, 0, n)))", "runs from 0 to n"),
+        ("then=And(Sum(k, (k, 0, n)) > 0, 2**n > n)", "assumptions may fail"),
+        ("given=[Sum(k, (k, 0, n)) > 0], then=n > 0", "assumptions may fail"),
+        ("then=And(x > 0, g < 1).subs(x, Sum(k, (k, 0, n)))", "assumptions may fail"),
         ("then=Sum(int(i == 0) + g**i, (i, 0, n)) > 1", "TypeError"),
         ("then=Sum(g * x**i, (i, 0, n)).subs(g, i) > 1", "i is bound"),
         ("then=g < Rational(1 / 3)", "cannot be followed"),

@@ -17,8 +17,8 @@ from tests.oracles.drawn_runs import is_about_a_run, sampled_run
 from tests.oracles.fraction_mdps import World
 from theory import ledger
 from theory.bellman import MDP
-from theory.claims.confirm import refutation
-from theory.claims.worker import limited
+from theory.claims.decide import confirmed
+from theory.claims.workers import limited
 from theory.draws import drawn
 from theory.proof.checker import check
 from theory.proof.evaluate import all_true, truth
@@ -122,12 +122,12 @@ def is_proved(statement, seconds):
 def is_refuted(statement, seconds):
     """A statement that is undefined somewhere is not true either."""
     found = find_counterexample(statement.unfolded(), Budget(seconds / 2))
-    return bool(found and (found.undefined or refutation(statement, found.point).counterexample))
+    return bool(found and (found.undefined or confirmed(statement, found.point).counterexample))
 
 
 def answer(search, statement, seconds):
     with suppress(OutOfTime):
-        return limited(lambda: search(statement, seconds), Budget(3 * seconds))
+        return limited(lambda: search(statement, seconds), 3 * seconds)
     return False
 
 

@@ -10,7 +10,8 @@ from sympy import Rational, Tuple
 
 from tests.oracles.drawn_runs import drawn_table, nested
 from tests.oracles.fraction_mdps import World
-from theory.claims.reading import read_names, read_statement, read_step
+from theory.claims.arguments import read_names, read_step
+from theory.claims.reading import read_statement
 from theory.notation.substitution import put
 from theory.proof.checker import EFFORT, Checker
 from theory.proof.evaluate import truth
@@ -45,7 +46,7 @@ def accepted(given, then, *steps):
     checker, statement = Trusting(EFFORT), read_statement(given, then, NAMES)
     try:
         scope, _ = checker.open(statement)
-        checker.run(tuple(read_step(step, "a step", NAMES) for step in steps), scope)
+        checker.run(tuple(read_step(step, NAMES) for step in steps), scope)
         checker.show(statement.then, scope)
     except ProofError:
         return False

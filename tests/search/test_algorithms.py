@@ -9,9 +9,8 @@ import re
 import pytest
 from sympy import Eq, Implies, Symbol
 
-from theory import bellman, claim, for_all
+from theory import bellman, claim, for_all, verify
 from theory.claims import classics
-from theory.claims.run import run_claims
 from theory.errors import InputError
 from theory.search.budget import Budget
 from theory.search.proofs.prover import find_proof
@@ -174,7 +173,7 @@ def test_cited_classics_are_checked_and_stored(monkeypatch):
 
 @pytest.mark.deep
 def test_a_classic_that_may_be_cited_cites_none():
-    for result in run_claims(list(classics._claims().values()), fresh=True):
+    for result in verify(classics._claims().values(), fresh=True):
         assert not {use.lemma.name for use in result.verdict.theorems[0].uses} & {*classics.CITED}
 
 

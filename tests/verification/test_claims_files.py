@@ -77,7 +77,7 @@ def test_a_file_with_a_byte_order_mark_and_crlf():
         ("x = (", "claims.py, line 4: SyntaxError"),
         (TRUE + "1 / 0", "claims.py, line 5: ZeroDivisionError"),
         (TRUE + "import sys; sys.exit(0)", "claims.py, line 5: the file called sys.exit(0)"),
-        ("claim('f', then=g < 0.5)", "claims.py, line 4: claim 'f': then holds the float 0.5"),
+        ("claim('f', then=g < 0.5)", "claims.py, line 4: claim 'f': in then, the float 0.5"),
         ("claim('c', then=g > 1 if g > 2 else g > 0)", "An `if` cannot test a symbol"),
     ],
 )

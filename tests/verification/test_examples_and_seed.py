@@ -13,9 +13,10 @@ from typer.testing import CliRunner
 
 import theory
 from theory.claims import attempt
-from theory.claims.run import case_listener
+from theory.claims.run import run_claims
 from theory.claims.verdict import Outcome
 from theory.cli import app
+from theory.verification.targets import collect
 
 PLUGIN = "theory.verification.pytest_plugin"
 FILE = "my claims/it's a rather long name for a file of claims, wider than a terminal is.py"
@@ -63,10 +64,8 @@ def test_a_deeper_run_fails_and_its_command_replays_it():
 
 def test_a_long_run_tells_its_progress():
     told = []
-    token = case_listener.set(told.append)
-    theory.verify(FILE)
-    case_listener.reset(token)
-    assert told == ["rare: case 1 of 3", "rare: case 2 of 3", "rare"]
+    run_claims(collect(FILE), lambda stage, share: told.append(stage))
+    assert told == ["rare", *(f"rare: case {done} of 3" for done in (1, 2, 3))]
 
 
 def test_the_seed_reaches_the_papers_tables_and_leaves_a_proof_alone():
@@ -82,7 +81,7 @@ def test_the_seed_reaches_the_papers_tables_and_leaves_a_proof_alone():
 
 def test_an_undecided_statement_is_searched_at_random_points(monkeypatch):
     monkeypatch.setattr(attempt, "find_counterexample", lambda *_, **__: None)
-    monkeypatch.setattr(attempt.Attempt, "_proved", lambda *_: None)
+    monkeypatch.setattr(attempt.Attempt, "_argument", lambda *_: None)
     g = Symbol("g", positive=True)
     false = theory.claim("false", given=[g < 1], then=g**2 > g)
     true = theory.claim("true", given=[g < 1], then=g**2 < g)
@@ -113,5 +112,5 @@ def test_pytest_has_the_options_where_the_plugin_is_named():
     Path("conftest.py").write_text(f"pytest_plugins = [{PLUGIN!r}]")
     lines = run_pytest("-m", "theory", *DEEP).stdout.splitlines()
     assert f"Replay: {shlex.join(['farsighted', 'verify', f'{FILE}::rare', *DEEP])}" in lines
-    [replay] = (line for line in lines if line.startswith("pytest -p"))
-    assert "1 failed" in run_pytest(*shlex.split(replay)[1:]).stdout
+    idle = run_pytest("-m", "theory", "--seed=3", "-k", "nothing").stdout
+    assert ["had nothing to act on" in text for text in (idle, "".join(lines))] == [True, False]

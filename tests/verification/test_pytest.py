@@ -14,20 +14,17 @@ ROOT = Path(__file__).parents[2]
 OVERLAPPING = """
 import os, select
 from theory import Claim, Verdict, claim_tests
-from theory.claims import parallel
-from theory.claims.worker import limited
-from theory.search.budget import Budget
+from theory.claims import workers
+from theory.claims.decide import computed
 
-parallel.cores = lambda: 2
+workers.cores = lambda: 2
 receiving, sending = os.pipe()
 
 def in_a_worker(id, work):
     def check():
-        return Verdict("holds" if limited(work, Budget(60)) else "refuted", "exact", id)
+        return Verdict("holds" if work() else "refuted", "exact", id)
 
     return Claim(id=id, statement="Made up.", check=lambda: computed(check), portable=True)
-
-from theory.claims.decide import computed
 
 test = claim_tests(
     in_a_worker("waits", lambda: select.select([receiving], [], [], 20)[0]),

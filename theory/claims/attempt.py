@@ -1,5 +1,4 @@
-"""Searches for a statement's verdict. The searches run in workers, and their word counts for
-nothing: what they find is confirmed in this process, and then stored.
+"""Searches for what would settle a statement. The searches run in a worker, and only propose.
 
 The order is a quick search for a counterexample, a point that meets the hypotheses, a proof, and
 then a search for a counterexample with the time that is left. All time is CPU time.
@@ -7,17 +6,15 @@ Where the author expects a counterexample, the first search is a thorough one.
 The user's `examples` and `seed` add a last stage, so they change only a verdict that is undecided.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
-from typing import TypeVar
 
-from theory.claims import classics, store
-from theory.claims.confirm import confirmed, contradictory, undecided
+from theory.claims import classics
 from theory.claims.problem import Problem, Support, lemmas_of, linked, unproved
-from theory.claims.verdict import Verdict
-from theory.claims.worker import WorkerFailed, limited
-from theory.proof.axioms import AXIOMS
+from theory.claims.workers import Worker, WorkerFailed
 from theory.proof.checker import check
 from theory.proof.evaluate import Point
 from theory.proof.language import Lemma, ProofError, Steps
@@ -32,14 +29,16 @@ from theory.search.counterexamples import (
 )
 from theory.search.counterexamples.probe import Counterexample
 from theory.search.counterexamples.solving import find_contradiction
-from theory.search.library import GENERAL_LEMMAS
 from theory.search.proofs.prover import find_proof
-
-T = TypeVar("T")
 
 QUICK_SECONDS = 0.15
 # A stage is asked to stop early enough to answer before it is killed.
 _ANSWER_SHARE = 0.85
+
+# What a stage gives: steps show that no point meets the hypotheses, and words are for the summary.
+Found = Counterexample | Lemma | Steps | str | None
+# Each comes with whether it is final: a point that more time would make simpler is not.
+Findings = Generator[tuple[Lemma | Point | Steps, bool], None, None]
 
 
 class Attempt:
@@ -50,106 +49,70 @@ class Attempt:
         if self.about_mdps:  # Each worker would otherwise import these again.
             import_module("theory.search.counterexamples.mdp.sequences")
             import_module("numpy.ma")
-        # Lemmas and axioms compare by identity, so they must come back from a worker uncopied.
         self.classics = classics.offered(self.statement) if self.about_mdps else ()
-        sources = (*AXIOMS, *GENERAL_LEMMAS, *self.classics, *problem.citable(support))
-        self.shared = {id(source): source for source in sources}
-        self.budget = Budget(seconds)
-        self.notes: list[str] = []
-        self.ran_out = False  # whether a search had to be ended
+        self.notes: list[str] = []  # why the claim is undecided, once the findings have ended
 
-    def verdict(self) -> Verdict:
-        for decide in (self._refuted_at_once, self._proved, self._refuted_at_last, self._sampled):
-            if (verdict := decide()) is not None:
-                return verdict
-        limit = f"The limit was {self.seconds:g} s of CPU time"
-        limit += ": try more `seconds`." if self.ran_out else "."
-        return undecided(" ".join([*self.notes, "No counterexample was found.", limit]))
-
-    def _stage(self, name: str, share: float, work: Callable[[float], T]) -> T | None:
-        """Gives `work` a share of the time left. One that hangs or fails does not stop the rest."""
-        seconds = _ANSWER_SHARE * share * self.budget.left()
-        try:
-            return limited(lambda: work(seconds), self.budget, share=share, shared=self.shared)
-        except OutOfTime:
-            self.ran_out = True
-            self.notes.append(f"{name} ran out of time.")
-        except WorkerFailed as error:
-            self.notes.append(f"{name} failed: {error}.")
-        return None
-
-    def _confirmed(self, finding: store.Finding, *, keep: bool = True) -> Verdict | None:
-        try:
-            if isinstance(finding, Lemma):
-                finding = replace(finding, steps=linked(finding.steps, {}, self.classics))
-            verdict = confirmed(self.problem, finding, self.seconds)
-        except ProofError as error:
-            what = "the proof" if isinstance(finding, Lemma) else "what a search found"
-            self.notes.append(f"The checker rejected {what}. {error}.")
-            return None
-        if keep:
-            store.keep(self.problem, self.support, finding)
-        return verdict
-
-    def _refuted_at_once(self) -> Verdict | None:
-        def search(seconds: float) -> Counterexample | None:
-            quick = not self.problem.doubted
-            first = min(seconds, QUICK_SECONDS) if quick and not self.about_mdps else seconds
-            found = find_counterexample(self.unfolded, Budget(first), quick=quick)
-            if found is not None and not found.shrunk and seconds > first:
-                return find_counterexample(self.unfolded, Budget(seconds - first)) or found
-            return found
-
-        return self._refuted_by(self._stage("The first search for a counterexample", 0.3, search))
-
-    def _refuted_at_last(self) -> Verdict | None:
-        def search(seconds: float) -> Counterexample | None:
-            return find_counterexample(self.unfolded, Budget(seconds))
-
-        return self._refuted_by(self._stage("The last search for a counterexample", 1, search))
-
-    def _refuted_by(self, found: Counterexample | None) -> Verdict | None:
-        """A point that more time would make simpler is not stored."""
-        return None if found is None else self._confirmed(found.point, keep=found.shrunk)
-
-    def _sampled(self) -> Verdict | None:
-        """The random points that the user asks for, with a time limit of their own."""
+    def findings(self) -> Findings:
+        yield from self._in_turn(
+            ("The first search for a counterexample", 0.3, self._first_counterexample),
+            ("The proof", 0.75, self._argument),
+            ("The last search for a counterexample", 1, self._counterexample),
+        )
         asked = (current().examples, current().seed) != (None, None)
-        if not (asked and (usual := usual_samples(self.unfolded))):
-            return None
-        count, seed = current_examples(usual), current_seed()
+        if asked and (usual := usual_samples(self.unfolded)):
+            count, seed = current_examples(usual), current_seed()
+            name = f"The search of {count:,} random points"
+            yield from self._in_turn((name, 1, partial(self._sampled, name, count, seed)))
+        ran_out = any(note.endswith("ran out of time.") for note in self.notes)
+        self.notes.append(
+            f"No counterexample was found. The limit was {self.seconds:g} s of CPU time"
+            + (": try more `seconds`." if ran_out else ".")
+        )
 
-        def search(seconds: float) -> Counterexample | bool:
-            try:
-                return sample_counterexample(self.unfolded, Budget(seconds), count, seed) or True
-            except OutOfTime:
-                return False
+    def _in_turn(self, *stages: tuple[str, float, Callable[[float], Found]]) -> Findings:
+        """Each stage has a name, and a share of the time left. One that hangs stops no other."""
+        searches = [search for _, _, search in stages]
+        with closing(Worker(lambda place, seconds: searches[place](seconds))) as worker:
+            for place, (name, share, _) in enumerate(stages):
+                seconds = share * (self.seconds - worker.spent)
+                try:
+                    if seconds <= 0:
+                        raise OutOfTime
+                    worker.start(place, _ANSWER_SHARE * seconds, seconds=seconds)
+                    found = worker.result()
+                    if isinstance(found, Lemma):
+                        found = replace(found, steps=linked(found.steps, {}, self.classics))
+                except OutOfTime:
+                    found = f"{name} ran out of time."
+                except (WorkerFailed, ProofError) as error:
+                    found = f"{name} failed: {error}."
+                if isinstance(found, str):
+                    self.notes.append(found)
+                elif isinstance(found, Counterexample):
+                    yield found.point, found.shrunk
+                elif found is not None:
+                    yield found, True
 
-        self.budget, name = Budget(self.seconds), f"The search of {count:,} random points"
-        answer = self._stage(name, 1, search)
-        if isinstance(answer, Counterexample):
-            # Stored, it would change the verdict of a run without these options.
-            return self._confirmed(answer.point, keep=False)
-        if answer is not None:
-            self.ran_out |= not answer
-            self.notes.append(f"{name} {'finished' if answer else 'ran out of time'}.")
-        return None
+    def _first_counterexample(self, seconds: float) -> Counterexample | None:
+        quick = not self.problem.doubted
+        first = min(seconds, QUICK_SECONDS) if quick and not self.about_mdps else seconds
+        found = find_counterexample(self.unfolded, Budget(first), quick=quick)
+        if found is not None and not found.shrunk and seconds > first:
+            return self._counterexample(seconds - first) or found
+        return found
 
-    def _proved(self) -> Verdict | None:
-        found = self._stage("The proof", 0.75, self._argument)
-        if isinstance(found, Lemma):
-            return self._confirmed(found)
-        if isinstance(found, str):
-            self.notes.append(found)
-        elif found is not None:
-            try:
-                return contradictory(self.statement, found)
-            except ProofError as error:
-                self.notes.append(f"The hypotheses seem contradictory, but the checker {error}.")
-        return None
+    def _counterexample(self, seconds: float) -> Counterexample | None:
+        return find_counterexample(self.unfolded, Budget(seconds))
+
+    def _sampled(self, name: str, count: int, seed: int, seconds: float) -> Counterexample | str:
+        try:
+            found = sample_counterexample(self.unfolded, Budget(seconds), count, seed)
+        except OutOfTime:
+            return f"{name} ran out of time."
+        # Stored as final, it would change the verdict of a run without these options.
+        return f"{name} finished." if found is None else replace(found, shrunk=False)
 
     def _argument(self, seconds: float) -> Lemma | Steps | str:
-        """A proof; or steps that show that no point meets the hypotheses; or why there is none."""
         budget, obstacles = Budget(seconds), unproved(self.support)
         example = find_example(self.unfolded, Budget(seconds / 4))
         if example is None:

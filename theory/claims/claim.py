@@ -11,11 +11,11 @@ from enum import StrEnum
 from pathlib import Path
 from textwrap import shorten
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from theory.claims.verdict import Outcome, Verdict
 
 if TYPE_CHECKING:
+    from theory.claims.problem import Problem
     from theory.claims.source import Source
     from theory.proof.language import Statement
 
@@ -81,8 +81,8 @@ class Claim:
     `source` is a citation, and `origin` the `Source` that gave it, if one did.
     `kind` is what a refutation would say of its author.
     `file` and `line` say where it was made; the ledger's have none.
-    `portable` says that `check` runs no user's code, so that it may run on any thread.
-    The ledger's `check` functions of one `batch` share their work and imports, and so one worker.
+    `is_target` says that the command line can name it: it is the ledger's, or a claims file's.
+    `portable` says that `check` runs no user's code, so that it may run in another process.
     """
 
     id: str
@@ -100,8 +100,9 @@ class Claim:
     parts: tuple[Claim, ...] = ()
     file: Path | None = None
     line: int | None = None
+    is_target: bool = False
     portable: bool = False
-    batch: str = ""
+    problem: Problem | None = None
 
     @property
     def formula(self) -> str | None:
@@ -126,20 +127,9 @@ class Claim:
         return as_html(of_claim(self))
 
 
-@dataclass(frozen=True)
-class Refusal:
-    """Why a claim could not be made, and where."""
-
-    file: Path | None
-    line: int | None
-    cause: str
-
-    def __str__(self) -> str:
-        return f"{place_text(self.file, self.line)}: {self.cause}" if self.file else self.cause
-
-
 # What `claim` makes while a claims file runs, so that one that is bound to no name is not skipped.
-made_while_loading: ContextVar[list[Claim | Refusal] | None] = ContextVar("made", default=None)
+# For a claim that it refuses, that is the place and the cause.
+made_while_loading: ContextVar[list[Claim | str] | None] = ContextVar("made", default=None)
 
 
 def place_text(file: Path, line: int | None) -> str:
@@ -161,23 +151,14 @@ def claims_in(values: Iterable[object]) -> Iterator[Claim]:
     return within(values)
 
 
-# How the command line names a claim: its file, or None for the ledger, and an id. A claim that
-# was only ever passed as an object has no such name.
-named_by: WeakKeyDictionary[Claim, tuple[Path | None, str]] = WeakKeyDictionary()
-
-
 def path_argument(path: Path) -> str:
     here = Path.cwd()
     near = str(path.relative_to(here)) if path.is_relative_to(here) else str(path)
     return f"./{near}" if near.startswith("-") else near
 
 
-def option_arguments(**options: float | None) -> list[str]:
-    given = {name: value for name, value in options.items() if value is not None}
-    return [word for name, value in given.items() for word in (f"--{name}", repr(value))]
-
-
 def verify_command(file: Path | None, id: str, **options: float | None) -> str:
     """For a POSIX shell in the current folder."""
     target = f"{path_argument(file)}::{id}" if file else id
-    return shlex.join(["farsighted", "verify", target, *option_arguments(**options)])
+    given = (f" --{name} {value}" for name, value in options.items() if value is not None)
+    return shlex.join(["farsighted", "verify", target]) + "".join(given)

@@ -1,52 +1,150 @@
-"""Reaches a claim's verdict: from a written or a stored proof, by search, from its parts, or from
-its function."""
+"""Reaches a claim's verdict: from a proof or a point, from its parts, or from its function.
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+The author, the store and the searches only propose. `confirmed` asks `theory.proof`, and no other.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 
-from sympy import Expr, Symbol
+import sympy
+from sympy import Basic, Symbol
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import BooleanAtom
 
 from theory.claims import store
 from theory.claims.claim import Claim
-from theory.claims.confirm import confirmed, proof_verdict, undecided
-from theory.claims.problem import Problem, linked, unproved
-from theory.claims.reading import unknown_term
-from theory.claims.run import run_claim
+from theory.claims.found_mdp import found_mdp
+from theory.claims.problem import Problem, Support, linked, unproved
+from theory.claims.run import run_claim, with_draws
+from theory.claims.sides import sides
 from theory.claims.verdict import Evidence, Outcome, Verdict
-from theory.errors import InputError
-from theory.proof.checker import Theorem, check
-from theory.proof.language import Lemma, ProofError
+from theory.errors import InputError, ProofError
+from theory.proof.checker import EFFORT, Theorem, check, check_contradiction
+from theory.proof.evaluate import Point, at_each_pair, truth
+from theory.proof.language import Lemma, Statement, Steps
+from theory.proof.mdp_terms import Operation, Variable
+from theory.proof.points import failure_at
+from theory.proof.sequence_terms import Element, ForAll
+from theory.proof.terms import TERMS
 from theory.proof.text import text
 from theory.run_options import current
 
+_KNOWN = (
+    *TERMS,
+    *(Symbol, Operation, sympy.Rational, sympy.Tuple, Relational, BooleanAtom, Element, ForAll),
+    *(sympy.And, sympy.Or, sympy.Not, sympy.Implies, sympy.Equivalent),
+)
 
-def decide(problem: Problem, *, seconds: float) -> Verdict:
-    if (term := unknown_term(problem.statement)) is not None:
-        return undecided(
+
+def decide(problem: Problem) -> Verdict:
+    if current() not in problem.verdicts:
+        problem.verdicts[current()] = with_draws(lambda: _decided(problem))
+    return problem.verdicts[current()]
+
+
+def _decided(problem: Problem) -> Verdict:
+    statement, seconds = problem.statement, current().seconds or problem.seconds
+    if problem.counterexample is not None:
+        with suppress(ProofError):
+            if (verdict := confirmed(statement, problem.counterexample)).outcome is Outcome.REFUTED:
+                return verdict
+    unfolded = statement.unfolded()
+    for term in _unknown_terms(sympy.Tuple(*unfolded.given, unfolded.then)):
+        return _undecided(
             f"Neither the checker nor exact evaluation knows the term {text(term)}. Try the claim "
             "with a new symbol in its place, and what you know of the term as hypotheses."
         )
     support = {claim: run_claim(claim).verdict for claim in problem.using}
+    if problem.example is not None:
+        return _written(problem, problem.example, support)
     for finding in () if current().fresh else store.stored(problem, support):
         with suppress(Exception):  # A damaged entry can fail in any way.
-            return confirmed(problem, finding, seconds)
-
-    from theory.claims.attempt import Attempt  # The searches are slow to import.
-
-    return Attempt(problem, support, seconds).verdict()
+            return confirmed(statement, finding, seconds)
+    return _searched(problem, support, seconds)
 
 
-def replayed(problem: Problem, example: Mapping[Symbol, Expr], witness: Expr | None) -> Verdict:
-    """The checker's verdict on the written proof, in this process."""
-    support = {claim: run_claim(claim).verdict for claim in problem.using}
+def _unknown_terms(term: Basic) -> Iterator[Basic]:
+    if not isinstance(term, _KNOWN):
+        yield term
+    parts = term.args
+    # Infinity may be where a sum or a limit goes, and nothing else.
+    if isinstance(term, sympy.Sum):
+        ends = (last for _, _, last in term.limits if last is not sympy.oo)
+        parts = (term.function, *(first for _, first, _ in term.limits), *ends)
+    elif isinstance(term, sympy.Limit) and parts[2] is sympy.oo:
+        parts = parts[:1]
+    for part in parts:
+        yield from _unknown_terms(part)
+
+
+def _written(problem: Problem, example: Point, support: Support) -> Verdict:
     if obstacles := unproved(support):
-        return undecided(" ".join(obstacles))
+        return _undecided(*obstacles)
     steps = linked(problem.proof or (), support)
     try:
-        return proof_verdict([check(Lemma(problem.id, problem.statement, example, steps, witness))])
+        lemma = Lemma(problem.id, problem.statement, example, steps, problem.witness)
+        return confirmed(problem.statement, lemma)
     except ProofError as error:
-        return undecided(f"The checker rejected the proof. {error}.")
+        return _undecided(f"The checker rejected the proof. {error}.")
+
+
+def _searched(problem: Problem, support: Support, seconds: float) -> Verdict:
+    from theory.claims.attempt import Attempt  # The searches are slow to import.
+
+    attempt = Attempt(problem, support, seconds)
+    with closing(attempt.findings()) as findings:
+        for finding, is_final in findings:
+            try:
+                verdict = confirmed(problem.statement, finding, seconds)
+            except ProofError as error:
+                attempt.notes.append(f"The checker rejected what a search found. {error}.")
+                continue
+            if is_final and not isinstance(finding, tuple):
+                store.keep(problem, support, finding)
+            return verdict
+    return _undecided(*attempt.notes)
+
+
+def confirmed(statement: Statement, finding: Lemma | Point | Steps, seconds: float = 0) -> Verdict:
+    """What a proof, a point, or steps from the hypotheses to falsehood show of the statement.
+
+    Raises `ProofError` unless that is proved, refuted or ill-posed.
+    """
+    if isinstance(finding, Lemma):
+        # Whatever the finder says that they prove, the steps must prove our statement.
+        return _proved([check(replace(finding, statement=statement), effort=max(seconds, EFFORT))])
+    if isinstance(finding, tuple):
+        check_contradiction(statement, finding)
+        words = "The hypotheses are contradictory: no values meet them, so the claim says nothing."
+        return Verdict(Outcome.UNDECIDED, None, words, ill_posed=True)
+    if (failure := failure_at(statement, finding)) is None:
+        raise ProofError("the point is no counterexample")
+    if failure.undefined is not None:
+        return _undefined(statement, finding, failure.undefined)
+    summary = "At the counterexample the hypotheses certainly hold, and the conclusion fails."
+    counterexample = {str(symbol): text(finding[symbol]) for symbol in statement.variables}
+    there = next(pair for pair in at_each_pair(finding) if truth(statement.then, pair) is False)
+    values, mdp = sides(statement, there), found_mdp(statement, there)
+    return Verdict(Outcome.REFUTED, Evidence.EXACT, summary, counterexample, sides=values, mdp=mdp)
+
+
+def _undefined(statement: Statement, point: Point, reason: str) -> Verdict:
+    numbers = (x for x in statement.variables if not isinstance(x, Variable))
+    values = ", ".join(f"{x} = {text(point[x])}" for x in numbers)
+    mdp = found_mdp(statement, point)
+    place = (f" at {values}" if values else "") + (f" in an MDP with {mdp.size()}" if mdp else "")
+    summary = f"The statement is undefined{place}: {reason}. Add a hypothesis that rules this out."
+    return Verdict(Outcome.UNDECIDED, None, summary, ill_posed=True, mdp=mdp)
+
+
+def _proved(theorems: Sequence[Theorem]) -> Verdict:
+    summary = "The checker accepted a proof for every value that meets the hypotheses."
+    return Verdict(Outcome.HOLDS, Evidence.PROVED, summary, theorems=tuple(theorems))
+
+
+def _undecided(*sentences: str) -> Verdict:
+    return Verdict(Outcome.UNDECIDED, None, " ".join(sentences))
 
 
 def all_proved(parts: Sequence[Claim]) -> Verdict:
@@ -56,8 +154,8 @@ def all_proved(parts: Sequence[Claim]) -> Verdict:
         if verdict.outcome is Outcome.REFUTED or verdict.ill_posed:
             return replace(verdict, summary=f"Its part {part.id} fails. {verdict.summary}")
     if obstacles := unproved(verdicts):
-        return undecided(" ".join(obstacles))
-    return proof_verdict([theorem for verdict in verdicts.values() for theorem in verdict.theorems])
+        return _undecided(*obstacles)
+    return _proved([theorem for verdict in verdicts.values() for theorem in verdict.theorems])
 
 
 def computed(function: Callable[[], object]) -> Verdict:

@@ -1,42 +1,59 @@
 """A statement to decide, with the help that its author gives, and the claims that it rests on."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
 from theory.claims import classics
 from theory.claims.claim import Claim
 from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.errors import InputError
+from theory.proof.evaluate import Point
 from theory.proof.language import Axiom, Lemma, Statement, Step, Steps, Use, field_types
+from theory.run_options import RunOptions
 
 Support = Mapping[Claim, Verdict]
 
 
 @dataclass(frozen=True)
 class Problem:
+    """The arguments of `claim`, once they are read."""
+
     id: str
     statement: Statement
     hints: tuple[Boolean | Step, ...]
     proof: Steps | None
     using: tuple[Claim, ...]
-    doubted: bool = False  # whether the author expects a counterexample
+    example: Point | None
+    counterexample: Point | None
+    witness: Expr | None
+    seconds: float
+    doubted: bool  # whether the author expects a counterexample
+    # Remembered, so that a claim is decided once however many others rest on it.
+    verdicts: dict[RunOptions, Verdict] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.example is not None and self.proof is None:
+            raise InputError(
+                "`example` goes with a `proof`. If arithmetic suffices, write proof=[]"
+            )
+        if self.witness is not None and (self.example is None or self.counterexample is not None):
+            raise InputError(
+                "`exists` needs a `proof` and an `example`, and no point can refute it"
+            )
 
     def citable(self, support: Support) -> list[Axiom | Lemma]:
         """The lemmas of the claims that it rests on, and then those that its own steps name."""
-        written = _sources((*self.hints, *(self.proof or ())))
+        written = sources((*self.hints, *(self.proof or ())))
         named = (source for source in written if isinstance(source, Axiom | Lemma))
         return [*lemmas_of(support), *named]
 
 
 def lemmas_of(support: Support) -> list[Lemma]:
     return [theorem.lemma for verdict in support.values() for theorem in verdict.theorems]
-
-
-def cited_claims(steps: Sequence[Any]) -> Iterator[Claim]:
-    """The claims that `Use` steps name, at any depth."""
-    return (source for source in _sources(steps) if isinstance(source, Claim))
 
 
 def linked(
@@ -66,12 +83,13 @@ def unproved(support: Support) -> list[str]:
     ]
 
 
-def _sources(steps: Sequence[Any]) -> Iterator[object]:
+def sources(steps: Sequence[Any]) -> Iterator[object]:
+    """What `Use` steps name, at any depth."""
     for step in steps:
         if isinstance(step, Use):
             yield step.source
         for inner in _inner_steps(step).values():
-            yield from _sources(inner)
+            yield from sources(inner)
 
 
 def _inner_steps(step: object) -> dict[str, Steps]:

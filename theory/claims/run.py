@@ -3,33 +3,25 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 from rich.console import RenderableType
 
-from theory.claims import document, parallel
-from theory.claims.claim import Claim, Kind, named_by, verify_command
+from theory.claims import document, workers
+from theory.claims.claim import Claim, Kind, verify_command
 from theory.claims.verdict import Outcome, Verdict
-from theory.claims.worker import WorkerFailed, limited
 from theory.display.document import Part
 from theory.display.shown import Answer
 from theory.display.text import as_rich
 from theory.errors import InputError
-from theory.run_options import idle_notes, run_options
-from theory.search.budget import Budget
+from theory.run_options import current, run_options
 
 JSON_VERSION = 1
-_BATCH_SECONDS = 1e8  # a `check` function has no limit, but a worker's timer needs a number
-
-# While set, it is told how far a claim is through its cases, perhaps in a fork of this process.
-case_listener: ContextVar[Callable[[str], None] | None] = ContextVar("cases", default=None)
 
 
 @dataclass(frozen=True, repr=False)
@@ -163,87 +155,73 @@ def matching(prefix: str, claims: Sequence[Claim]) -> list[Claim]:
     return matches
 
 
-def _tell_progress(claim: Claim, done: int, total: int) -> None:
-    if listener := case_listener.get():
-        listener(f"{claim.id}: case {done:,} of {total:,}" if done < total else claim.id)
+def run_claims(
+    claims: Iterable[Claim], report: Callable[[str, float], None] = lambda stage, share: None
+) -> Verification:
+    """The results, in the order of the claims. `report` is told a stage, and the share done."""
+    listed = with_corrections(claims)
+    results: dict[Claim, Result] = {}
+
+    def tell_case(claim: Claim, done: int, total: int) -> None:
+        report(f"{claim.id}: case {done:,} of {total:,}", len(results) / len(listed))
+
+    with closing(side_by_side(listed)) as finished:
+        for result in finished:
+            results[result.claim] = result
+            report(result.claim.id, len(results) / len(listed))
+    for claim in listed:
+        if claim not in results:
+            report(claim.id, len(results) / len(listed))
+            with run_options(progress=partial(tell_case, claim)):
+                results[claim] = run_claim(claim)
+    drawn = {pair for result in results.values() for pair in result.verdict.drawn_with().items()}
+    current().read.update(drawn)
+    notes = current().idle_notes(dict(drawn))
+    return Verification(tuple(results[claim] for claim in listed), notes)
+
+
+def side_by_side(claims: Iterable[Claim]) -> Generator[Result, None, None]:
+    """The results of those claims that gain from other cores, as they come. Closing ends all."""
+    undone = (x for x in claims if x.problem is None or current() not in x.problem.verdicts)
+    portable = [claim for claim in undone if claim.portable]
+    if min(len(portable), workers.cores()) < 2:
+        return
+    with closing(workers.in_parallel(_timed_check, portable)) as finished:
+        for claim, found in finished:
+            if isinstance(found, workers.WorkerFailed):
+                found = Verdict(Outcome.NOT_RUN, None, f"The check failed: {found}."), 0.0
+            elif claim.problem is not None:
+                claim.problem.verdicts[current()] = found[0]
+            yield _result(claim, *found)
 
 
 def run_claim(claim: Claim) -> Result:
-    started = time.perf_counter()
-    with run_options(progress=partial(_tell_progress, claim)) as used:
+    return _result(claim, *_timed_check(claim))
+
+
+def with_draws(check: Callable[[], Verdict]) -> Verdict:
+    """The verdict, with the examples and the seed that its check drew with."""
+    with run_options() as used:
+        verdict = check()
+    return replace(verdict, **used.drawn_with())
+
+
+def _timed_check(claim: Claim) -> tuple[Verdict, float]:
+    def guarded() -> Verdict:
         try:
-            verdict = claim.check()
+            return claim.check()
         except Exception as error:  # One broken check must not hide the other verdicts.
-            verdict = Verdict(Outcome.NOT_RUN, None, f"{type(error).__name__}: {error}")
-    if used.counts_read or used.seed_read is not None:
-        verdict = replace(verdict, examples=used.examples_read, seed=used.seed_read)
-    result = Result(claim, verdict, time.perf_counter() - started)
-    seed = used.seed if verdict.seed is None else verdict.seed
-    if result.as_expected or (used.examples is None and seed is None) or claim not in named_by:
+            return Verdict(Outcome.NOT_RUN, None, f"{type(error).__name__}: {error}")
+
+    started = time.perf_counter()
+    return with_draws(guarded), time.perf_counter() - started
+
+
+def _result(claim: Claim, verdict: Verdict, seconds: float) -> Result:
+    result, asked = Result(claim, verdict, seconds), current()
+    seed = asked.seed if verdict.seed is None else verdict.seed
+    if result.as_expected or (asked.examples, seed) == (None, None) or not claim.is_target:
         return result
-    file, id = named_by[claim]
-    seconds = used.seconds if file else None
-    replay = verify_command(file, id, examples=used.examples, seed=seed, seconds=seconds)
+    limit = asked.seconds if claim.file else None
+    replay = verify_command(claim.file, claim.id, examples=asked.examples, seed=seed, seconds=limit)
     return replace(result, replay=replay)
-
-
-def run_claims(
-    claims: Iterable[Claim],
-    *,
-    on_start: Callable[[Claim], None] | None = None,
-    seconds: float | None = None,
-    examples: int | None = None,
-    seed: int | None = None,
-    fresh: bool = False,
-) -> Verification:
-    """Claims run on all cores. `on_start` and the results keep the order of the claims."""
-    results = []
-    with run_options(examples, seed, seconds, fresh):
-        for _, group in groupby(with_corrections(claims), lambda claim: claim.portable):
-            with started(together := list(group)) as result:
-                for claim in together:
-                    if on_start is not None:
-                        on_start(claim)
-                    results.append(result(claim))
-    verdicts = [result.verdict for result in results]
-    read = [
-        name for name in ("examples", "seed") if any(getattr(v, name) is not None for v in verdicts)
-    ]
-    return Verification(tuple(results), idle_notes(examples, seed, read))
-
-
-@contextmanager
-def started(claims: Sequence[Claim]) -> Iterator[Callable[[Claim], Result]]:
-    """A function that waits for a claim's result. Unless all are `portable`, it runs each."""
-    batches: dict[object, list[Claim]] = {}
-    for claim in sorted(claims, key=_urgency):
-        batches.setdefault(claim.batch or claim, []).append(claim)
-    if min(len(batches), parallel.cores()) <= 1 or not all(claim.portable for claim in claims):
-        yield run_claim
-        return
-    with parallel.in_parallel([partial(_run_batch, batch) for batch in batches.values()]) as waits:
-        awaited = dict(zip(batches, waits, strict=True))
-        yield lambda claim: awaited[claim.batch or claim]()[claim]
-
-
-def _urgency(claim: Claim) -> int:
-    """Long work starts first, so that no core is left alone with it at the end."""
-    return 0 if claim.batch else 1 if claim.using else 2
-
-
-def _run_batch(batch: list[Claim]) -> dict[Claim, Result]:
-    found: dict[Claim, Result] = {}
-    if batch[0].batch:
-        shared = {id(claim): claim for claim in batch}
-        try:
-            found = limited(partial(_computed, batch), Budget(_BATCH_SECONDS), shared=shared)
-        except WorkerFailed as error:
-            lost = Verdict(Outcome.NOT_RUN, None, f"The check failed: {error}.")
-            found = {claim: Result(claim, lost, 0.0) for claim in batch}
-    return {claim: found[claim] if claim in found else run_claim(claim) for claim in batch}
-
-
-def _computed(batch: list[Claim]) -> dict[Claim, Result]:
-    """A theorem counts only in the process that reports it, so a verdict that cites one is left."""
-    results = {claim: run_claim(claim) for claim in batch}
-    return {claim: result for claim, result in results.items() if not result.verdict.theorems}

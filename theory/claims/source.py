@@ -34,9 +34,8 @@ class Source:
     caption: str = ""
 
     def __post_init__(self) -> None:
-        for name in ("name", "title", "citation", "setting", "caption"):
-            if not isinstance(words := getattr(self, name), str):
-                raise InputError(f"a source's `{name}` must be words, not {words!r}")
+        require_words(name=self.name, title=self.title, citation=self.citation)
+        require_words(setting=self.setting, caption=self.caption)
         if not self.name.strip():
             raise InputError("a source needs a `name`, such as 'smith2030'")
         if not isinstance(self.notation, Mapping) or not all(
@@ -92,6 +91,12 @@ class Source:
             for term, meaning in self.notation.items()
         }
         return {term: meaning for term, meaning in spelled.items() if term}
+
+
+def require_words(**arguments: object) -> None:
+    for name, words in arguments.items():
+        if not isinstance(words, str):
+            raise InputError(f"`{name}` must be words, not {words!r}")
 
 
 def _occurs(term: str, text: str) -> bool:

@@ -93,6 +93,10 @@ class Verdict(Answer):
         """Whether the claim holds, so that `assert claim.check()` can fail."""
         return self.outcome is Outcome.HOLDS
 
+    def drawn_with(self) -> dict[str, int]:
+        used = {"examples": self.examples, "seed": self.seed}
+        return {name: value for name, value in used.items() if value is not None}
+
     def headline(self) -> str:
         from theory.claims.document import counterexample_text, outcome_text
 

@@ -1,23 +1,19 @@
 """`farsighted verify`, `report`, `coq` and `axioms`."""
 
-import mmap
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from theory.cli.common import ExitStatus, JsonOption, option, print_json, progress, show, stdout
-from theory.context import bound
 from theory.files import check_replaceable
-from theory.run_options import MAX_EXAMPLES, check_options
+from theory.run_options import MAX_EXAMPLES, run_options
 
 if TYPE_CHECKING:
-    from theory.claims.claim import Claim
     from theory.claims.run import Verification
     from theory.coq.result import CoqCheck
 
@@ -49,36 +45,14 @@ def run_targets(
     targets: list[str] | None, *, only_formulas: bool = False, **options: Any
 ) -> "Verification":
     """The `options` are those of `theory.verify`."""
-    check_options(options.get("examples"), options.get("seed"))
+    with run_options(**options), _prints_to_stderr():
+        from theory.claims.run import run_claims
+        from theory.verification.targets import check_seconds_apply, collect
 
-    from theory.claims.run import case_listener, run_claims
-    from theory.verification.targets import check_seconds_apply, collect
-
-    check_seconds_apply(targets or [], options.get("seconds"))
-    with _prints_to_stderr():
+        check_seconds_apply(targets or [], options.get("seconds"))
         claims = [x for x in collect(*targets or ()) if x.formal or not only_formulas]
-        status, done = _SharedText(), count()
-
-        def start(claim: "Claim") -> None:
-            status.write(claim.id)
-            tell(status, next(done) / len(claims))
-
-        with bound(case_listener, status.write), progress("Verifying") as tell:
-            return run_claims(claims, on_start=start, **options)
-
-
-class _SharedText:
-    """The words beside the bar, in memory that the forks which run claims can write to."""
-
-    def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, 256)
-
-    def write(self, text: str) -> None:
-        size = len(self._memory)
-        self._memory[:] = text.encode(errors="replace")[:size].ljust(size)
-
-    def __str__(self) -> str:
-        return self._memory[:].decode(errors="ignore").rstrip()
+        with progress("Verifying") as tell:
+            return run_claims(claims, tell)
 
 
 @contextmanager

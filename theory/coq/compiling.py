@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from textwrap import shorten
 from typing import Literal, NamedTuple
 
-from theory.claims.parallel import cores, first_done
+from theory.claims.workers import cores
 from theory.coq.project import AUDIT, LIBRARY, Project, audit, prelude
 from theory.errors import MachineError
 
@@ -149,7 +149,8 @@ def _compile_all(
     try:
         while order.is_active():
             running |= {threads.submit(attempt, module): module for module in order.get_ready()}
-            for future in first_done(running):
+            # It keeps waking, since with some signal handlers Ctrl-C ends no wait.
+            for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
                 module, finished = running.pop(future), finished + 1
                 if failure := future.result():
                     failures[module] = failure

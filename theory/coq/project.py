@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from importlib.resources import files
 
-from theory.claims.parallel import in_parallel
-from theory.claims.worker import WorkerFailed, limited
+from theory.claims.workers import WorkerFailed, in_parallel, limited
 from theory.coq.terms import NotExported
 from theory.coq.theorem import CoqFile, coq_file
 from theory.proof.checker import Theorem
 from theory.proof.language import Lemma, Statement
-from theory.search.budget import Budget, OutOfTime
+from theory.search.budget import OutOfTime
 
 LIBRARY = "Farsighted"
 AUDIT = "Assumptions"
@@ -59,17 +59,19 @@ def export(theorems: Iterable[Theorem], report: Callable[[str, float], None]) ->
     modules = dict(zip(beneath, _module_names(name for name, _ in beneath), strict=True))
     exported: dict[str, CoqFile] = {}
     obstacles: dict[str, str] = {}
-    jobs = [partial(_in_worker, theorem.lemma, modules) for theorem in beneath.values()]
-    with in_parallel(jobs) as results:
-        for done, ((name, _), module) in enumerate(modules.items()):
-            report(f"Exporting {name}", done / len(jobs))
-            file = results[done]()
-            if isinstance(file, str):
-                obstacles[module] = f"{name}: {file}"
-            elif missing := [needed for needed in file.needs if needed in obstacles]:
-                obstacles[module] = obstacles[missing[0]]
-            else:
-                exported[module] = file
+    found: dict[Key, CoqFile | str] = {}
+    results = in_parallel(lambda key: _in_worker(beneath[key].lemma, modules), list(beneath))
+    with closing(results):
+        for key, result in results:
+            found[key] = str(result) if isinstance(result, WorkerFailed) else result
+            report(f"Exported {key[0]}", len(found) / len(beneath))
+    for key, module in modules.items():
+        if isinstance(file := found[key], str):
+            obstacles[module] = f"{key[0]}: {file}"
+        elif missing := [needed for needed in file.needs if needed in obstacles]:
+            obstacles[module] = obstacles[missing[0]]
+        else:
+            exported[module] = file
     return Project(modules, exported, obstacles)
 
 
@@ -138,7 +140,7 @@ def _in_worker(lemma: Lemma, modules: Mapping[Key, str]) -> CoqFile | str:
             return str(error)
 
     try:
-        return limited(work, Budget(MAX_SECONDS))
+        return limited(work, MAX_SECONDS)
     except OutOfTime:
         return f"its certificates were not found in {MAX_SECONDS} s of CPU time"
     except WorkerFailed as error:

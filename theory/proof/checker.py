@@ -97,7 +97,7 @@ _PLAIN_SYMBOLS = (Symbol("x", real=True).assumptions0, Symbol("x", integer=True)
 _SEAL = object()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Theorem:
     """A checked lemma, the theorems that its proof cites, and every axiom beneath it."""
 
@@ -116,7 +116,7 @@ _checked: WeakKeyDictionary[Lemma, tuple[tuple[Theorem, ...], frozenset[str]]] =
 
 def check(lemma: Lemma, *, effort: float = EFFORT) -> Theorem:
     """Replays the proof, and those of the lemmas that it cites. Raises `ProofError` at a gap."""
-    if lemma not in _checked:
+    if (beneath := _checked.get(lemma)) is None:
         checker = Checker(effort)
         try:
             with Z3_LOCK:
@@ -124,8 +124,9 @@ def check(lemma: Lemma, *, effort: float = EFFORT) -> Theorem:
         except ProofError as error:
             raise ProofError(f"{lemma.name}: {error}") from None
         uses = tuple(checker.uses.values())
-        _checked[lemma] = uses, frozenset(checker.axioms_used).union(*(use.axioms for use in uses))
-    return Theorem(lemma, *_checked[lemma], _SEAL)
+        beneath = uses, frozenset(checker.axioms_used).union(*(use.axioms for use in uses))
+        _checked[lemma] = beneath
+    return Theorem(lemma, *beneath, _SEAL)
 
 
 def check_contradiction(statement: Statement, steps: Steps) -> None:

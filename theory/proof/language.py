@@ -48,13 +48,13 @@ class Statement:
         return Statement(tuple(map(unfold, self.given)), unfold(self.then), self.exists)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Axiom:
     name: str
     statement: Statement
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Lemma:
     """`example` meets the hypotheses, which shows that they do not contradict each other.
 
@@ -66,6 +66,9 @@ class Lemma:
     example: Mapping[Symbol, Expr]
     steps: Steps = ()
     witness: Expr | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 class Stated(Protocol):

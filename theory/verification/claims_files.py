@@ -18,7 +18,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from theory.claims.claim import Claim, Refusal, claims_in, made_while_loading, place_text
+from theory.claims.claim import Claim, claims_in, made_while_loading, place_text
 from theory.errors import FarsightedError, InputError
 
 Modules = dict[str, ModuleType]
@@ -35,7 +35,7 @@ class Loader:
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self._imported: dict[Path, Modules] = {}  # by folder
-        self._made: list[Claim | Refusal] = []
+        self._made: list[Claim | str] = []
         self._programs = {file: _program(file) for file in map(Path.resolve, paths)}
         # Files share neighbours, so all are rewritten or none is.
         imported = (name for x in self._programs.values() for tree in x for name in _imports(tree))
@@ -86,11 +86,11 @@ class Loader:
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            self._made.append(Refusal(None, None, _failure(error, real)))
+            self._made.append(_failure(error, real))
         finally:
             made_while_loading.reset(tokens[0])
             building.watching.reset(tokens[1])
-        if refusals := [str(made) for made in self._made if isinstance(made, Refusal)]:
+        if refusals := [made for made in self._made if isinstance(made, str)]:
             raise InputError("\n".join(refusals))
         return module
 
@@ -107,7 +107,7 @@ class Loader:
             except (TypeError, InputError) as error:
                 if not is_claim:
                     raise
-                self._made.append(Refusal(None, None, _failure(error, file)))
+                self._made.append(_failure(error, file))
 
 
 def _file(module: ModuleType) -> Path | None:

@@ -13,6 +13,7 @@ from theory.claims.run import Verification, run_claims
 from theory.coq.result import CoqCheck, rechecked
 from theory.errors import InputError, file_error
 from theory.files import write_bytes
+from theory.run_options import run_options
 from theory.verification.targets import Target, collect
 
 RECORD_VERSION = 1
@@ -129,7 +130,9 @@ def check_in_coq(*targets: Target, out: str | Path, seconds: float | None = None
     """
     PROJECT.require_room(Path(out))
     stated = [claim for claim in collect(*targets) if claim.formal]
-    return write_project(run_claims(stated, seconds=seconds), Path(out))
+    with run_options(seconds=seconds):
+        verification = run_claims(stated)
+    return write_project(verification, Path(out))
 
 
 def write_project(

@@ -1,14 +1,14 @@
 """Finds the claims that targets name: claims, the ledger's ids or prefixes, `FILE.py[::ID]`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from theory import ledger
-from theory.claims.claim import Claim, named_by, place_text
+from theory.claims.claim import Claim, place_text
 from theory.claims.run import Verification, matching, run_claims, with_corrections
 from theory.errors import InputError
-from theory.run_options import check_options
+from theory.run_options import run_options
 from theory.verification.claims_files import Loader
 
 Target = Claim | str | os.PathLike[str] | Iterable[Claim | str | os.PathLike[str]]
@@ -27,8 +27,8 @@ def verify(
     that samples draws `examples` cases from `seed`, in place of its own number from seed 0.
     With `fresh`, every search runs anew, and no stored proof or counterexample is replayed.
     """
-    check_options(examples, seed)
-    return run_claims(collect(*targets), seconds=seconds, examples=examples, seed=seed, fresh=fresh)
+    with run_options(seconds=seconds, examples=examples, seed=seed, fresh=fresh):
+        return run_claims(collect(*targets))
 
 
 def _names_file(target: Target) -> bool:
@@ -51,7 +51,7 @@ def collect(*targets: Target, folder: Path = Path()) -> tuple[Claim, ...]:
         if isinstance(target, Claim):
             claims.append(target)
         elif isinstance(target, str) and not _names_file(target):
-            claims += _named(ledger.find(target), None)
+            claims += ledger.find(target)
         else:
             name, _, prefix = os.fspath(target).partition("::")
             path = folder / name
@@ -59,22 +59,13 @@ def collect(*targets: Target, folder: Path = Path()) -> tuple[Claim, ...]:
             if real not in files:
                 files[real] = _distinct(loader.claims(path))
             try:
-                claims += _named(matching(prefix, files[real]), real)
+                claims += matching(prefix, files[real])
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
     loader.finish()
     if not claims:
         raise InputError("`targets` holds only empty lists, so there is no claim to verify")
     return _distinct(with_corrections(claims))
-
-
-def _named(claims: Sequence[Claim], file: Path | None) -> Sequence[Claim]:
-    """Remembers the target that replays each claim. A correction runs with its claim."""
-    for claim in claims:
-        named_by[claim] = file, claim.id
-        if claim.correction is not None:
-            named_by.setdefault(claim.correction, (file, claim.id))
-    return claims
 
 
 def _flattened(targets: Iterable[object]) -> Iterator[Claim | str | os.PathLike[str]]:

@@ -14,7 +14,8 @@ from theory.claims.as_written.building import HOOKS, Unfollowed, leaves, watchin
 from theory.claims.as_written.following import followed_arguments
 
 UNFOLLOWED = (
-    "a formula came by a route that cannot be followed, where Python or SymPy may have changed it."
+    "a formula came by a route that cannot be followed, where Python or SymPy may have changed it. "
+    "Write it as text. This is what arrived, so check that no part, such as x/x, is missing:"
 )
 
 

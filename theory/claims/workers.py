@@ -1,0 +1,209 @@
+"""Work in forks of this process: on several cores, and under a hard limit on CPU time.
+
+z3, SymPy and FLINT can stay in C for ever, so only the end of its process is sure to stop a search.
+"""
+
+import ctypes
+import gc
+import io
+import os
+import pickle
+import signal
+import sys
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, closing, suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
+from typing import Any, Generic, NoReturn, TypeVar, cast
+
+import sympy
+from sympy.core.cache import clear_cache
+
+from theory.context import usable_cores
+from theory.errors import FarsightedError
+from theory.proof.reals import Z3_LOCK
+from theory.proof.unevaluated import rebuilt
+from theory.search.budget import OutOfTime
+
+Item = TypeVar("Item")
+T = TypeVar("T")
+
+MAX_CORES = 8
+# The only limit by the wall clock. A worker that uses no CPU time for so long waits for a lock that
+# another thread held at the fork. It exits with the status `_STALLED`, and is replaced.
+_STALL_SECONDS = 30.0
+_STALLED = 3
+_FORKS = 3
+_PR_SET_PDEATHSIG = 1
+
+
+class WorkerFailed(FarsightedError):
+    """The work raised, or its process died."""
+
+
+class Worker(Generic[T]):
+    """A fork that calls `work` on request. It is made when needed, and anew after it has died."""
+
+    def __init__(self, work: Callable[..., T]) -> None:
+        self._work = work
+        self._process = 0
+        self.spent = 0.0  # CPU seconds, of all requests
+
+    def start(self, *arguments: object, seconds: float = 0) -> None:
+        """The system ends the worker once it has spent `seconds` on this request, unless 0."""
+        if not self._process:
+            self._fork()
+        self._request = arguments, seconds
+        with suppress(OSError):  # `result` will say that it died.
+            self.pipe.send(self._request)
+
+    def result(self) -> T:
+        """Waits for it. Raises `OutOfTime` or `WorkerFailed`."""
+        arguments, seconds = self._request
+        for _ in range(_FORKS):
+            try:
+                failure, value, spent = _first_ready([self]).pipe.recv()
+            except (EOFError, OSError):
+                if (status := self.close()) == _STALLED:
+                    self.start(*arguments, seconds=seconds)
+                    continue
+                self.spent += seconds
+                if status == -signal.SIGPROF:
+                    raise OutOfTime from None
+                raise WorkerFailed("its process died, perhaps for lack of memory") from None
+            self.spent += spent
+            if failure:
+                raise WorkerFailed(failure)
+            return cast(T, value)
+        self.close()
+        raise WorkerFailed("its process stood still")
+
+    def close(self) -> int | None:
+        """Ends the fork, and gives its exit status. Where SIGCHLD is ignored, there is none."""
+        process, self._process = self._process, 0
+        with suppress(ChildProcessError, ProcessLookupError):
+            if process:
+                self.pipe.close()
+                ended, status = os.waitpid(process, os.WNOHANG)
+                if not ended:
+                    os.kill(process, signal.SIGKILL)
+                    _, status = os.waitpid(process, 0)
+                return os.waitstatus_to_exitcode(status)
+        return None
+
+    def _fork(self) -> None:
+        parent = os.getpid()
+        clear_cache()  # SymPy's cache holds what earlier claims and other threads left there.
+        # The lock keeps other threads out of z3, and their workers from inheriting the far end.
+        with Z3_LOCK, warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # on forking beside threads
+            self.pipe, far_end = Pipe()
+            self._process = os.fork()
+            (far_end if self._process else self.pipe).close()
+        if not self._process:
+            _serve(self._work, far_end, parent)
+
+
+def limited(work: Callable[[], T], seconds: float) -> T:
+    """What `work` returns within so much CPU time. Raises `OutOfTime` or `WorkerFailed`."""
+    with closing(Worker(work)) as worker:
+        worker.start(seconds=seconds)
+        return worker.result()
+
+
+def cores() -> int:
+    return min(usable_cores(), MAX_CORES)
+
+
+def in_parallel(
+    function: Callable[[Item], T], items: Sequence[Item]
+) -> Generator[tuple[Item, T | WorkerFailed], None, None]:
+    """Each item with its result, as they come from a worker on each core. Closing ends those.
+
+    Neighbours often share imports and lemmas, so a worker has a stretch of the items. Once that is
+    done, it takes from the end of the longest.
+    """
+    count = min(cores(), len(items))
+    stretches = {
+        Worker(lambda place: function(items[place])): deque(
+            range(len(items) * number // count, len(items) * (number + 1) // count)
+        )
+        for number in range(count)
+    }
+    busy: dict[Worker[T], int] = {}
+
+    def start_next(worker: Worker[T]) -> None:
+        if longest := max(stretches.values(), key=len):
+            busy[worker] = stretches[worker].popleft() if stretches[worker] else longest.pop()
+            worker.start(busy[worker])
+
+    with ExitStack() as workers:
+        for worker in stretches:
+            start_next(workers.enter_context(closing(worker)))
+        while busy:
+            item = items[busy.pop(worker := _first_ready(busy))]
+            try:
+                result: T | WorkerFailed = worker.result()
+            except WorkerFailed as failure:
+                result = failure
+            start_next(worker)
+            yield item, result
+
+
+def _first_ready(workers: Iterable[Worker[T]]) -> Worker[T]:
+    """It keeps waking, since with some signal handlers Ctrl-C ends no wait."""
+    pipes = {worker.pipe: worker for worker in workers}
+    while not (ready := wait(pipes, timeout=0.1)):
+        pass
+    return pipes[cast(Connection, ready[0])]
+
+
+def _serve(work: Callable[..., object], pipe: Connection, parent: int) -> NoReturn:
+    try:
+        if sys.platform == "linux":  # Elsewhere an orphan ends with its request.
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent ends it.
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF, signal.SIGALRM])
+        gc.freeze()  # or each collection would copy the parent's whole heap
+        while os.getppid() == parent:
+            arguments, seconds = pipe.recv()
+            began = _watch_for_stall()
+            signal.setitimer(signal.ITIMER_PROF, seconds)
+            try:
+                message = _pickled((None, work(*arguments), time.process_time() - began))
+            except Exception as error:
+                failure = f"{type(error).__name__}: {error}"
+                message = _pickled((failure, None, time.process_time() - began))
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            signal.alarm(0)
+            pipe.send_bytes(message)
+    finally:
+        os._exit(0)
+
+
+def _watch_for_stall(before: float = -1) -> float:
+    """Gives the CPU time so far. Exits if that was `before` too, or else looks again later."""
+    now = time.process_time()
+    if now - before < 0.001:
+        os._exit(_STALLED)
+    signal.signal(signal.SIGALRM, lambda *_: _watch_for_stall(now))
+    signal.setitimer(signal.ITIMER_REAL, _STALL_SECONDS)
+    return now
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        # SymPy's own pickles simplify a formula as they load it.
+        if isinstance(thing, sympy.Basic) and thing.args and not thing.is_Atom:
+            return rebuilt, (thing.func, thing.args)
+        return NotImplemented
+
+
+def _pickled(value: object) -> bytes:
+    stream = io.BytesIO()
+    _Pickler(stream).dump(value)
+    return stream.getvalue()
