@@ -25,7 +25,6 @@ from sympy.core.cache import clear_cache
 from theory.context import usable_cores
 from theory.errors import FarsightedError
 from theory.proof.reals import Z3_LOCK
-from theory.proof.unevaluated import rebuilt
 from theory.search.budget import OutOfTime
 
 Item = TypeVar("Item")
@@ -199,8 +198,17 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         # SymPy's own pickles simplify a formula as they load it.
         if isinstance(thing, sympy.Basic) and thing.args and not thing.is_Atom:
-            return rebuilt, (thing.func, thing.args)
+            attributes, slots = cast(Any, object.__getstate__(thing))
+            del slots["_assumptions"]  # a cache
+            return _restored, (type(thing), {**(attributes or {}), **slots})
         return NotImplemented
+
+
+def _restored(kind: type, state: dict[str, object]) -> sympy.Basic:
+    term = sympy.Basic.__new__(kind)
+    for name, value in state.items():
+        setattr(term, name, value)
+    return term
 
 
 def _pickled(value: object) -> bytes:
