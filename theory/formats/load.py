@@ -138,8 +138,6 @@ def _one_state(model: Model, name: str | int) -> int:
     if name in model.states:
         return model.states.index(str(name))
     named = find_states(model, name)
-    if not named:
-        raise InputError(f"`start` {name!r} was not explored, since reset() never leads to it")
     first = min(named)
     if len(named) > 1 and named != model.groups.get(model.states[first]):
         raise InputError(

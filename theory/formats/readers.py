@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from theory.errors import InputError
-from theory.formats import gym
-from theory.formats.environment.source import split_code
+from theory.formats.environment.source import opened, split_code
 from theory.formats.grid import from_grid, is_grid
 from theory.formats.npz import read_npz
 from theory.formats.reading import DeniedEnd
@@ -36,7 +35,7 @@ class Request(NamedTuple):
     kw: Mapping[str, object]
     layout: str | None
     minimize: bool
-    state: gym.StateOption = None
+    state: object = None
     sample: int | None = None
     seed: int = 0
     log: bool = False
@@ -168,12 +167,10 @@ def _text(path: Path, request: Request) -> Model:
 
 
 def _environment(source: object, request: Request) -> Model:
-    if request.sample is None:
-        return gym.from_environment(source, request.kw, request.state)
-    with gym.opened(source, request.kw, request.state) as (env, state, notes):
-        from theory.formats.environment.sampling import sampled  # It brings Gymnasium.
+    with opened(source, request.kw, request.state) as (env, state, notes):
+        from theory.formats.environment.model import model_of  # It brings Gymnasium.
 
-        model = sampled(env, state, request.sample, request.seed)
+        model = model_of(env, state, request.sample, request.seed)
     return replace(model, notes=(*notes, *model.notes))
 
 

@@ -17,7 +17,7 @@ gymnasium = pytest.importorskip("gymnasium")
 from gymnasium import spaces  # noqa: E402
 from gymnasium.wrappers import TimeLimit, TransformReward  # noqa: E402
 
-from theory.formats.environment import rollouts, search  # noqa: E402
+from theory.formats.environment import play, search  # noqa: E402
 from theory.formats.environment.branches import Branches  # noqa: E402
 from theory.formats.environment.draws import Draws  # noqa: E402
 
@@ -25,7 +25,7 @@ from theory.formats.environment.draws import Draws  # noqa: E402
 @pytest.fixture(autouse=True)
 def smaller_budgets(monkeypatch):
     monkeypatch.setattr(search, "COMPARING_CALLS", 1500)
-    monkeypatch.setattr(rollouts, "STEPS", 2000)
+    monkeypatch.setattr(play, "CHECKING_STEPS", 2000)
 
 
 def laws(model):
@@ -117,7 +117,7 @@ def thirds(rng):
     ],
 )
 def test_draws_have_their_exact_chances_and_numpys(draw, law):
-    draws = Draws(Branches())
+    draws = Draws(Branches(repr))
     found = draws.branches.chances(lambda: int(draw(draws)))
     assert found == dict(enumerate(law))
     rng = np.random.default_rng(0)

@@ -16,12 +16,12 @@ from theory import InputError, load_model
 gymnasium = pytest.importorskip("gymnasium")
 from gymnasium import spaces  # noqa: E402
 
-from theory.formats.environment import rollouts  # noqa: E402
+from theory.formats.environment import play  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
 def fewer_real_steps(monkeypatch):
-    monkeypatch.setattr(rollouts, "STEPS", 100)
+    monkeypatch.setattr(play, "CHECKING_STEPS", 100)
 
 
 GENERATOR = np.random.default_rng(0)
@@ -202,7 +202,7 @@ def nothing_fits(env):
         (paying_for_tries, "over 200 draws"),
         (nothing_fits, "for ever"),
         (lambda env: random.gauss(0, 1), "continuous draw"),
-        (lambda env: np.random.randn(), "randn, which is continuous"),
+        (lambda env: np.random.randn(), "randn, so its outcomes cannot be listed"),
         (lambda env: np.random.seed(0), "fixed number"),
         (lambda env: random.seed(0), "fixed number"),
     ],

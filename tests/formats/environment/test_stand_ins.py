@@ -14,13 +14,13 @@ from theory.errors import InputError
 gymnasium = pytest.importorskip("gymnasium")
 from gymnasium import wrappers  # noqa: E402
 
-from theory.formats.environment import rollouts, search  # noqa: E402
+from theory.formats.environment import play, search  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
 def smaller_budgets(monkeypatch):
     monkeypatch.setattr(search, "COMPARING_CALLS", 400)
-    monkeypatch.setattr(rollouts, "STEPS", 100)
+    monkeypatch.setattr(play, "CHECKING_STEPS", 100)
 
 
 class Keeper(gymnasium.Env):

@@ -73,7 +73,7 @@ class Fragile(Corridor):
     ("kind", "culprit"), [(Curriculum, "episodes"), (Schedule, "total"), (Fragile, "broken")]
 )
 def test_a_change_in_a_late_episode_is_refused(kind, culprit):
-    with pytest.raises(InputError, match=rf"(does not restore|keeps changing) {culprit}[.,]"):
+    with pytest.raises(InputError, match=rf"(later episode. The two differ in|keeps changing) {culprit}[ ,]"):
         theory.load_model(kind)
 
 
@@ -163,7 +163,7 @@ def test_action_names_may_be_a_method_or_a_dict(names):
         ({"__init__": lambda self: sys.exit(1)}, "cannot make Changed: SystemExit"),
         ({"action_names": 3}, "cannot list Changed's action names"),
         ({"get_action_meanings": lambda self: 1 / 0}, "action names: ZeroDivisionError"),
-        ({"reward": lambda self: self.np_random.poisson(1)}, "Cap the count"),
+        ({"reward": lambda self: self.np_random.poisson(1)}, "Cap a count"),
         (
             {"reward": lambda self: self.np_random.choice(3, 2, False, shuffle=False)[0]},
             "shuffle=False",

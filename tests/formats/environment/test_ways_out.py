@@ -13,7 +13,7 @@ from theory import InputError, load_model
 gymnasium = pytest.importorskip("gymnasium")
 from gymnasium import spaces, wrappers  # noqa: E402
 
-from theory.formats.environment import branches, rollouts, search  # noqa: E402
+from theory.formats.environment import branches, play, search  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def smaller_budgets(monkeypatch):
     monkeypatch.setattr(search, "COMPARING_CALLS", 300)
     monkeypatch.setattr(search, "MAX_STATES", 300)
     monkeypatch.setattr(branches, "MAX_BRANCHES", 300)
-    monkeypatch.setattr(rollouts, "STEPS", 200)
+    monkeypatch.setattr(play, "CHECKING_STEPS", 200)
 
 
 class Hall(gymnasium.Env):
@@ -158,7 +158,7 @@ WAYS_OUT = [
     ),
     ("replaced by its mean", Hall(lambda env: 3 + random.gauss(0, 1)), Hall(lambda env: 3), 3),
     (
-        "Cap the count",
+        "Cap a count",
         Hall(lambda e: e.np_random.geometric(0.5)),
         Hall(lambda e: e.np_random.choice(3, p=[0, 0.5, 0.5])),
         "3/2",
@@ -178,13 +178,13 @@ WAYS_OUT = [
         "1/2",
     ),
     (
-        "Draw with np_random itself",
+        r"choice\(values, p=chances\)",
         Hall(lambda e: only_real(e.np_random)),
         Hall(lambda e: e.np_random.choice([0, 4], p=[0.75, 0.25])),
         1,
     ),
     (
-        "Draw from np_random itself",
+        "spawn.* integers or choice",
         Hall(lambda e: e.np_random.spawn(1)[0].integers(2)),
         Hall(lambda e: e.np_random.integers(2)),
         "1/2",
@@ -196,13 +196,13 @@ WAYS_OUT = [
         "1/2",
     ),
     (
-        "one at a time",
+        "one value at a time",
         Hall(lambda e: e.np_random.multinomial(1, [0.5, 0.5], 2)[:, 0].sum()),
         Hall(lambda e: sum(e.np_random.multinomial(1, [0.5, 0.5])[0] for _ in "ab")),
         1,
     ),
     (
-        "Drop that",
+        "shuffle=False.* integers or choice",
         Hall(lambda e: e.np_random.choice(3, 2, False, shuffle=False).sum()),
         Hall(lambda e: e.np_random.choice(3, 2, False).sum()),
         2,

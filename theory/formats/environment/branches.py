@@ -9,15 +9,16 @@ import dis
 import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache
 from itertools import count
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 import numpy as np
 
-from theory.formats.environment.refusals import Interruption, Unfollowable, pending, raise_pending
+from theory.formats.environment.refusals import Interruption, Refusal, pending, raise_pending
 from theory.formats.environment.stand_ins import Revised, Tries, Unusable
 
 MAX_BRANCHES = 100_000
@@ -36,8 +37,8 @@ class _RoundRepeated(Interruption):
     """What follows is known from another round."""
 
 
-def too_many() -> Unfollowable:
-    return Unfollowable(
+def too_many() -> Refusal:
+    return Refusal(
         f"makes over {MAX_DRAWS} draws, or has over {MAX_BRANCHES:,} branches, in one call",
         "If it counts its tries to draw a value that fits, use np_random.choice among those that "
         "fit; if it draws a layout, fix that, as reset(seed=0) in a wrapper does",
@@ -45,20 +46,18 @@ def too_many() -> Unfollowable:
 
 
 class Branches:
-    """`snapshot` gives equal results for equal variables and attributes, or None if it cannot."""
+    """`snapshot` gives equal results for equal variables and attributes."""
 
-    def __init__(self) -> None:
-        self.snapshot: Callable[[dict[str, Any]], Hashable] = lambda _: None
+    def __init__(self, snapshot: Callable[[dict[str, Any]], Hashable]) -> None:
+        self._snapshot = snapshot
         self._unread: dict[tuple[CodeType, str], Unusable | None] = {}
 
     def chances(self, call: Callable[[], Result]) -> dict[Result, Fraction]:
         """The chance of each result of `call`."""
         self._watched: set[CodeType] = set()
         while True:
-            try:
+            with suppress(_LoopFound):
                 return self._chances(call)
-            except _LoopFound:
-                continue
 
     def _chances(self, call: Callable[[], Result]) -> dict[Result, Fraction]:
         # A branch waits as its draws, its last round and its chance since. Round 0 is the call.
@@ -129,7 +128,7 @@ class Branches:
                 entry, before = entered.get(here) or ((*self._taken, next(self._entries)), {})
                 entered[here] = entry, self._variables(frame, before)
                 if len(self._taken) >= len(self._script):
-                    self._begin_round(entry, self.snapshot(entered[here][1]))
+                    self._begin_round(entry, self._snapshot(entered[here][1]))
             return on_line
 
         return on_line
@@ -141,7 +140,7 @@ class Branches:
             value, key = variables.get(name), (frame.f_code, name)
             if value is not old and type(value) in (int, np.int64, tuple):
                 kind = Unusable if type(value) is tuple else Tries
-                stand_in = self._unread.setdefault(key, kind(partial(self._withdraw, key)))
+                stand_in = self._unread.setdefault(key, kind(self._withdraw, key))
                 if type(stand_in) is kind:
                     variables[name] = stand_in
         # A variable that is not yet assigned counts as one that has changed by the next round.
@@ -153,8 +152,6 @@ class Branches:
 
     def _begin_round(self, entry: Hashable, snapshot: Hashable) -> None:
         raise_pending()
-        if snapshot is None:
-            return
         number = self._rounds.setdefault((entry, snapshot), len(self._inflows))
         repeated = number < len(self._inflows)
         if not repeated:
@@ -189,7 +186,7 @@ def _expected_visits(inflows: list[Inflow]) -> list[Fraction]:
         inflow = inflows[number]
         leaves = 1 - inflow.pop(number, 0)
         if not leaves:
-            raise Unfollowable("can draw again for ever", "Make sure that some value fits")
+            raise Refusal("can draw again for ever", "Make sure that some value fits")
         for source in inflow:
             inflow[source] /= leaves
         for earlier in [target for target in fed[number] if target < number]:

@@ -1,45 +1,48 @@
-"""A stand-in for NumPy's generators that follows every branch of a draw, with its exact chance."""
+"""Stand-ins for every random generator, which follow each branch of a draw with its chance."""
 
 import math
-from collections.abc import Callable, Container
+import random
+import sys
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, partial
 from itertools import pairwise
+from threading import get_ident
 from typing import Any, NoReturn
 
 import numpy as np
 
 from theory.formats.environment.branches import MAX_BRANCHES, Branches, too_many
-from theory.formats.environment.refusals import Unfollowable, continuous
+from theory.formats.environment.refusals import USE_NP_RANDOM, Refusal, not_followed
 from theory.formats.environment.stand_ins import Unusable
 from theory.formats.floats import read_float, read_single, without_residues
 
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _SUMMED_NOISE = 1e-13  # What adding some thousand chances leaves in a cumulative sum.
-_REAL = (np.random.Generator, np.random.RandomState)
 _ZERO, _ONE = Fraction(0), Fraction(1)
 
-FIXED_SEED = partial(
-    Unfollowable,
+SEEDED = Unusable(
+    Refusal,
     "draws from a generator that it copies, or seeds with a fixed number, so it is not random",
     "Seed only in the constructor, or by super().reset(seed=seed); fix a layout without the seed",
 )
-SEEDED = Unusable(FIXED_SEED)
 
 
-def reseed(seed: Any = None) -> None:
+def _reseed(seed: Any = None) -> None:
     if seed is not None:
-        raise FIXED_SEED()
+        SEEDED.refuse()
 
 
 @lru_cache(maxsize=2**14, typed=True)
-def _exact(value: Any) -> Fraction:
-    if isinstance(value, Uniform):
-        raise continuous("combines two continuous draws")
-    if isinstance(value, np.float32):
-        return read_single(float(value), printed=str(value))
+def _exact(value: Any) -> Any:
+    """A fraction, or an infinity."""
     if isinstance(value, int | Fraction):
         return Fraction(value)
+    if math.isinf(value):
+        return float(value)
+    if isinstance(value, np.float32):
+        return read_single(float(value), printed=str(value))
     simple = Fraction(float(value)).limit_denominator(10_000)
     noise = _SUMMED_NOISE if simple else 0
     return simple if abs(simple - float(value)) <= noise else read_float(float(value))[0]
@@ -47,12 +50,12 @@ def _exact(value: Any) -> Fraction:
 
 @lru_cache(maxsize=256)
 def _pieces(
-    cuts: tuple[Any, ...], low: Fraction, high: Fraction
-) -> tuple[list[Fraction], list[Fraction], list[Fraction]]:
-    """The exact cuts, the edges of the pieces that they make of an interval, and their shares."""
-    exact = [high if cut == math.inf else low if cut == -math.inf else _exact(cut) for cut in cuts]
-    edges = [low, *sorted({cut for cut in exact if low < cut < high}), high]
-    return exact, edges, [(b - a) / (high - low) for a, b in pairwise(edges)]
+    cuts: tuple[Any, ...], scale: Fraction, offset: Fraction, low: Fraction, high: Fraction
+) -> tuple[list[tuple[Fraction, Fraction]], list[Fraction]]:
+    """Splits the u from `low` to `high` where `offset + scale * u` is a cut. Also the shares."""
+    edges = sorted({(_exact(cut) - offset) / scale for cut in cuts})
+    pieces = list(pairwise([low, *(edge for edge in edges if low < edge < high), high]))
+    return pieces, [(end - start) / (high - low) for start, end in pieces]
 
 
 @dataclass(eq=False, repr=False)
@@ -71,32 +74,25 @@ class Uniform:
     def __class__(self) -> type:  # For `isinstance`.
         return np.float64 if self._of_numpy else float
 
-    def _with(self, other: Any, scale: Fraction, offset: Fraction) -> "Uniform":
-        of_numpy = self._of_numpy or isinstance(other, np.generic)
-        return Uniform(self._branches, self._known, scale, offset, of_numpy)
+    def _among(self, cuts: tuple[Any, ...]) -> Fraction:
+        """Chooses a piece between the cuts, and returns its middle, which stands for all of it."""
+        pieces, shares = _pieces(cuts, self._scale, self._offset, *self._known)
+        start, end = self._known[:] = pieces[self._branches.pick(len(shares), shares)]
+        return self._offset + self._scale * (start + end) / 2
 
-    def _range(self) -> list[Fraction]:
-        if self._scale == 1 and not self._offset:
-            return self._known
-        return sorted(self._offset + self._scale * end for end in self._known)
-
-    def _narrow(self, cuts: tuple[Any, ...]) -> tuple[list[Fraction], Fraction]:
-        """Chooses the piece between the cuts. Returns the exact cuts and the piece's top."""
-        exact, edges, shares = _pieces(cuts, *self._range())
-        piece = self._branches.pick(len(shares), shares)
-        ends = edges[piece : piece + 2]
-        if self._scale != 1 or self._offset:
-            ends = sorted((end - self._offset) / self._scale for end in ends)
-        self._known[:] = ends
-        return exact, edges[piece + 1]
+    def _among_integers(self) -> Fraction:
+        low, high = sorted(self._offset + self._scale * end for end in self._known)
+        if high - low > MAX_BRANCHES:
+            raise too_many()
+        return self._among(tuple(range(math.ceil(low), math.ceil(high))))
 
     def __lt__(self, other: Any) -> Any:
         if other is self:  # NumPy asks this to find NaN.
             return False
-        many = isinstance(other, np.ndarray)
-        exact, top = self._narrow(tuple(other.flat) if many else (other,))
-        below = [top <= cut for cut in exact]
-        of_numpy = many or self._of_numpy or isinstance(other, np.generic)
+        cuts = tuple(other.flat) if isinstance(other, np.ndarray) else (other,)
+        value = self._among(cuts)
+        below = [value < _exact(cut) for cut in cuts]
+        of_numpy = self._of_numpy or isinstance(other, np.ndarray | np.generic)
         return np.array(below).reshape(np.shape(other))[()] if of_numpy else below[0]
 
     def __gt__(self, other: Any) -> Any:
@@ -105,39 +101,38 @@ class Uniform:
     __le__, __ge__ = __lt__, __gt__  # Equality has chance 0.
 
     def __floor__(self) -> int:
-        low, high = self._range()
-        if high - low > MAX_BRANCHES:
-            raise too_many()
-        return math.ceil(self._narrow(tuple(range(math.ceil(low), math.ceil(high))))[1]) - 1
+        return math.floor(self._among_integers())
 
     def __int__(self) -> int:
-        floor = math.floor(self)
-        return floor + (floor < 0)
+        return int(self._among_integers())
 
-    def __add__(self, other: Any) -> "Uniform":
-        return self._with(other, self._scale, self._offset + _exact(other))
+    def _mapped(self, operand: Any, times: Fraction = _ONE, plus: Fraction = _ZERO) -> Any:
+        of_numpy = self._of_numpy or isinstance(operand, np.generic)
+        scale, offset = self._scale * times, self._offset * times + plus
+        return Uniform(self._branches, self._known, scale, offset, of_numpy) if scale else 0.0
+
+    def __add__(self, other: Any) -> Any:
+        return self._mapped(other, plus=_exact(other))
+
+    def __sub__(self, other: Any) -> Any:
+        return self._mapped(other, plus=-_exact(other))
+
+    def __rsub__(self, other: Any) -> Any:
+        return self._mapped(other, -_ONE, _exact(other))
 
     def __mul__(self, other: Any) -> Any:
-        by = _exact(other)
-        return self._with(other, self._scale * by, self._offset * by) if by else 0.0
+        return self._mapped(other, _exact(other))
 
-    __radd__, __rmul__ = __add__, __mul__
+    def __truediv__(self, other: Any) -> Any:
+        return self._mapped(other, 1 / _exact(other))
 
     def __neg__(self) -> Any:
         return self * -1
 
-    def __sub__(self, other: Any) -> "Uniform":
-        return self._with(other, self._scale, self._offset - _exact(other))
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Any:
-        return self._with(other, self._scale / _exact(other), self._offset / _exact(other))
-
     def _as_number(self, *_: object) -> NoReturn:
-        raise continuous("uses or keeps a continuous draw as a number")
+        raise not_followed("uses a continuous draw as a number")
 
+    __radd__, __rmul__ = __add__, __mul__
     __float__ = __pow__ = __rpow__ = __rtruediv__ = __abs__ = __round__ = _as_number
     __mod__ = __floordiv__ = __reduce_ex__ = _as_number
 
@@ -145,26 +140,16 @@ class Uniform:
 class Draws:
     """The methods of NumPy's `Generator` and `RandomState` that have finitely many outcomes."""
 
+    seed = set_state = staticmethod(_reseed)
+    __copy__ = __deepcopy__ = staticmethod(lambda *_: SEEDED)
+
     def __init__(self, branches: Branches) -> None:
         self.branches = branches
 
-    def _weighted(self, weights: dict[int, Fraction], residues: Container[int] = ()) -> int:
-        places = [place for place, weight in weights.items() if weight or place in residues]
-        total = sum(weights.values())
+    def _weighted(self, weights: list[Fraction], residues: Container[int] = ()) -> int:
+        places = [place for place, weight in enumerate(weights) if weight or place in residues]
+        total = sum(weights)
         return places[self.branches.pick(len(places), [weights[place] / total for place in places])]
-
-    def random(self, size: Any = None, dtype: Any = None) -> Any:
-        return self.uniform(size=size)
-
-    random_sample = random
-    seed = set_state = staticmethod(reseed)
-    __copy__ = __deepcopy__ = staticmethod(lambda *_: SEEDED)
-
-    def rand(self, *shape: int) -> Any:
-        return self.uniform(size=shape or None)
-
-    def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
-        return self.integers(low, high, size, dtype)
 
     def uniform(self, low: Any = 0, high: Any = 1, size: Any = None) -> Any:
         def draw(a: Any, b: Any) -> Any:
@@ -173,13 +158,16 @@ class Draws:
 
         return _broadcast(draw, size, object, low, high)
 
+    def random(self, size: Any = None, dtype: Any = None) -> Any:
+        return self.uniform(size=size)
+
+    random_sample = random
+
+    def rand(self, *shape: int) -> Any:
+        return self.uniform(size=shape or None)
+
     def integers(
-        self,
-        low: Any,
-        high: Any = None,
-        size: Any = None,
-        dtype: Any = np.int64,
-        endpoint: bool = False,
+        self, low: Any, high: Any = None, size: Any = None, dtype: Any = "i8", endpoint: Any = False
     ) -> Any:
         def draw(a: Any, b: Any) -> Any:
             drawn = int(a) + self.branches.pick(int(b) - int(a) + endpoint)
@@ -187,69 +175,58 @@ class Draws:
 
         return _broadcast(draw, size, dtype, *((0, low) if high is None else (low, high)))
 
+    def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
+        return self.integers(low, high, size, dtype)
+
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         def draw(trials: Any, chance: Any) -> int:
             count, hit = int(trials), _exact(chance)
             if not 0 <= hit <= 1:
                 raise ValueError(f"{chance} is no probability")
-            ways = range(count + 1)
             return self._weighted(
-                {k: math.comb(count, k) * hit**k * (1 - hit) ** (count - k) for k in ways}
+                [math.comb(count, k) * hit**k * (1 - hit) ** (count - k) for k in range(count + 1)]
             )
 
         return _broadcast(draw, size, np.int64, n, p)
 
-    def choice(
-        self,
-        a: Any,
-        size: Any = None,
-        replace: bool = True,
-        p: Any = None,
-        axis: int = 0,
-        shuffle: bool = True,
-    ) -> Any:
-        items = np.asarray(a)
-        if not (replace or shuffle) and p is None:
-            raise Unfollowable(
-                "uses choice with shuffle=False, whose order is not followed", "Drop that"
-            )
-        count = int(items) if items.ndim == 0 else items.shape[axis]
-        if count > MAX_BRANCHES:
-            raise too_many()
-        weights = dict(enumerate([_ONE] * count if p is None else map(_exact, p)))
-        # 1 - 0.7 - 0.3 is meant to be 0. Its branch is still followed, for the state that it names.
-        drawable = {place for place, weight in weights.items() if weight > 0}
-        if p is not None:
-            weights = dict(enumerate(without_residues(list(weights.values()))))
-        if p is not None and (
-            len(weights) != count
-            or min(weights.values()) < 0
-            or abs(float(sum(weights.values(), _ZERO)) - 1) > 1e-6
-        ):
-            raise ValueError(f"{p} are no probabilities for {count} items")
-
-        def draw() -> int:
-            if replace:
-                return self.branches.pick(count) if p is None else self._weighted(weights, drawable)
-            place = self._weighted(weights)
-            weights[place] = _ZERO
-            return place
-
-        places = _broadcast(draw, size, np.int64)
-        return places if items.ndim == 0 else items.take(places, axis=axis)
-
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
         if size is not None or np.ndim(n) or np.ndim(pvals) != 1:
-            raise Unfollowable("draws several multinomials at once", "Draw one at a time")
+            raise not_followed("draws several multinomials at once")
         counts, left, rest = [], int(n), _ONE
         for chance in map(_exact, pvals[:-1]):  # As in NumPy, the last takes what remains.
             counts.append(self.binomial(left, min(_ONE, chance / rest)) if left else 0)
             left, rest = left - counts[-1], rest - chance
         return np.array([*counts, left])
 
+    def choice(
+        self, a: Any, size: Any = None, replace: bool = True, p: Any = None, **options: Any
+    ) -> Any:
+        items, axis = np.asarray(a), options.get("axis", 0)
+        if not (replace or options.get("shuffle", True)) and p is None:
+            raise not_followed("uses choice with shuffle=False")
+        if (count := int(items) if items.ndim == 0 else items.shape[axis]) > MAX_BRANCHES:
+            raise too_many()
+        weights, drawable = [_ONE] * count, set[int]()
+        if p is not None:
+            # 1 - 0.7 - 0.3 means 0. Its branch is still followed, for the state that it names.
+            drawable = {place for place, chance in enumerate(p) if chance > 0 and replace}
+            weights = without_residues(list(map(_exact, p)))
+            if len(weights) != count or min(weights) < 0 or abs(sum(weights) - 1) > 1e-6:
+                raise ValueError(f"{p} are no probabilities for {count} items")
+
+        def draw() -> int:
+            if replace and p is None:
+                return self.branches.pick(count)
+            place = self._weighted(weights, drawable)
+            if not replace:
+                weights[place] = _ZERO
+            return place
+
+        places = _broadcast(draw, size, np.int64)
+        return places if items.ndim == 0 else items.take(places, axis=axis)
+
     def permutation(self, x: Any, axis: int = 0) -> Any:
-        items = np.arange(x) if np.ndim(x) == 0 else np.asarray(x)
-        return self.choice(items, items.shape[axis], replace=False, axis=axis)
+        return self.choice(x, np.shape(x)[axis] if np.ndim(x) else x, replace=False, axis=axis)
 
     def shuffle(self, x: Any) -> None:
         order = self.permutation(len(x))
@@ -257,22 +234,10 @@ class Draws:
         for place, item in enumerate(items):
             x[place] = item
 
-    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
-        if name.startswith("_") or not any(hasattr(kind, name) for kind in _REAL):
+    def __getattr__(self, name: str) -> Unusable:
+        if name.startswith("_") or not any(hasattr(kind, name) for kind in GENERATORS[:2]):
             raise AttributeError(f"np_random has no attribute {name!r}")
-        if name in ("bit_generator", "spawn"):
-            raise Unfollowable(f"uses np_random.{name}", "Draw from np_random itself")
-        return partial(_not_followed, name)
-
-
-def _not_followed(name: str, *_: object, **__: object) -> NoReturn:
-    if name in ("poisson", "geometric", "negative_binomial", "hypergeometric", "zipf"):
-        raise Unfollowable(
-            f"uses np_random.{name}, whose counts are not followed",
-            "Cap the count, and draw it with np_random.choice(cap + 1, p=chances), where the "
-            "last chance is the whole tail",
-        )
-    raise continuous(f"uses np_random.{name}, which is continuous, unbounded or not followed")
+        return Unusable(not_followed, f"uses np_random.{name}")
 
 
 def _broadcast(draw: Callable[..., Any], size: Any, dtype: Any, *arguments: Any) -> Any:
@@ -284,3 +249,75 @@ def _broadcast(draw: Callable[..., Any], size: Any, dtype: Any, *arguments: Any)
     for place in np.ndindex(drawn.shape):
         drawn[place] = draw(*(argument[place] for argument in spread))
     return drawn
+
+
+class PythonDraws(random.Random):
+    """A stand-in for `random.Random`, all of whose methods rest on these three."""
+
+    seed = setstate = staticmethod(_reseed)  # type: ignore[assignment]
+    __copy__ = __deepcopy__ = staticmethod(lambda *_: SEEDED)
+
+    def __init__(self, draws: Draws) -> None:
+        self.random, self._randbelow = draws.random, draws.branches.pick  # type: ignore[method-assign]
+        self.gauss_next = None
+
+    def getrandbits(self, bits: int, /) -> int:
+        return self._randbelow(2**bits)
+
+
+class Generators:
+    """The stand-ins of one exploration. They act only in `thread`, and only while that is set."""
+
+    def __init__(self, branches: Branches) -> None:
+        self.numpy = Draws(branches)
+        self.python = PythonDraws(self.numpy)
+        self.thread: int | None = get_ident()
+        self._functions: dict[int, Any] = {
+            id(random.Random): self._maker(random.Random, self.python),
+            id(np.random.RandomState): self._maker(np.random.RandomState, self.numpy),
+            id(np.random.default_rng): self._maker(np.random.default_rng, self.numpy),
+            id(np.random.seed): _reseed,  # These three are no methods.
+            id(np.random.sample): self.numpy.random,
+            id(np.random.ranf): self.numpy.random,
+        }
+
+    def stand_in(self, value: Any) -> Any:
+        """For a generator, one of its methods, or what makes one. For anything else, None."""
+        kind = type(value)
+        if issubclass(kind, GENERATORS):
+            if kind.__module__.partition(".")[0] not in ("random", "numpy", "gym", "theory"):
+                return Unusable(Refusal, f"draws from a {kind.__name__}", USE_NP_RANDOM)
+            return self.numpy if issubclass(kind, GENERATORS[:2]) else self.python
+        if kind.__name__ in ("method", "builtin_function_or_method"):
+            owner = self.stand_in(value.__self__)
+            if owner is not None and value.__name__ not in ("getstate", "get_state"):
+                return owner if type(owner) is Unusable else getattr(owner, value.__name__)
+        return self._functions.get(id(value))
+
+    def in_libraries(self) -> Iterator[tuple[Any, str, Any]]:
+        """The modules' functions that draw or make a generator, each with its stand-in."""
+        for module in (random, np.random):
+            for name in module.__all__:
+                if (new := self.stand_in(real := getattr(module, name))) is not None:
+                    is_maker = issubclass(type(new), type)
+                    yield module, name, new if is_maker else partial(self._switch, real, new)
+        for library in ("gymnasium", "gym"):
+            if seeding := sys.modules.get(f"{library}.utils.seeding"):
+                yield seeding, "np_random", self._maker(seeding.np_random, (self.numpy, -1))
+
+    def _switch(self, real: Any, stand_in: Any, /, *args: Any, **kw: Any) -> Any:
+        return (stand_in if self.thread == get_ident() else real)(*args, **kw)
+
+    def _maker(self, make: Any, stand_in: Any) -> type:
+        """Gives `stand_in` where `make` would seed a generator from the system."""
+
+        def unless_seeded(seed: Any = None) -> Any:
+            return stand_in if seed is None or seed is stand_in else make(seed)
+
+        class Maker(type):
+            __call__ = staticmethod(partial(self._switch, make, unless_seeded))
+
+            def __instancecheck__(cls, value: Any) -> bool:
+                return value is stand_in or (isinstance(make, type) and isinstance(value, make))
+
+        return Maker(make.__name__, (), {"__module__": make.__module__})

@@ -1,135 +1,170 @@
-"""From an environment to its model: explore it, name what was found, and check the result."""
+"""From an environment to its model: by its table, by exploring it, or by sampling it."""
 
-from collections.abc import Hashable
-from contextlib import ExitStack
+import math
+import random
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise, takewhile
 from typing import Any
+
+import numpy as np
 
 from theory.errors import InputError
 from theory.formats import progress
-from theory.formats.builder import Row, build_model, explore
-from theory.formats.environment.abstraction import Abstraction
+from theory.formats.builder import Row, build_model
+from theory.formats.environment import wrappers
 from theory.formats.environment.branches import Branches
 from theory.formats.environment.copies import Copies
-from theory.formats.environment.generators import Generators
-from theory.formats.environment.names import END, check_state_name, state_names
+from theory.formats.environment.draws import Generators
+from theory.formats.environment.names import check_state_name, state_names
+from theory.formats.environment.objects import contents, parts_of, restore_later, seed_all
+from theory.formats.environment.outside import Outside
+from theory.formats.environment.play import check_by_play, sampled
 from theory.formats.environment.player import Player, StateFunction
-from theory.formats.environment.real import borrowed, left_as_it_was, seed_all
-from theory.formats.environment.refusals import NotExplorable, Unfollowable
-from theory.formats.environment.rollouts import check_by_rollouts
-from theory.formats.environment.search import MAX_STATES, Explorer
+from theory.formats.environment.refusals import Refusal
+from theory.formats.environment.search import Explorer
 from theory.formats.environment.stand_ins import Revised
-from theory.formats.environment.wrappers import refuse_running_statistics, space_kind
-from theory.mdp.model import Model, abridged
+from theory.mdp.model import Model
 
 
-def explored(env: Any, state: StateFunction | None) -> Model:
-    """The model of `env`, which is left as it was."""
-    try:
-        with borrowed(env) as (layers, limit):
-            refuse_running_statistics(layers, observed=state is None)
-            player = Player(layers, state)
-            space = getattr(layers[0], "observation_space", None) if state is None else None
-            progress.before_exploring.get()(
-                player.action_names, player.positional, partial(check_state_name, space)
-            )
-            with left_as_it_was(layers), ExitStack() as undo:
-                generators = Generators()
-                copies = Copies(layers, generators, undo)
-                copies.outside.watch("the function of `state`", lambda: state)
-                search = _searched(player, copies, generators.branches, limit, state is not None)
-                states, rows = _in_order(*explore(search.starts, search.successors))
-            model = _model(player, search, states, rows, state is not None)
-            with left_as_it_was(copies.outside.replaced):
-                seed_all(layers, 0, copies.outside.replaced)
-                checked = check_by_rollouts(player, model, states, search.truncates_at)
-            return replace(model, notes=(*model.notes, checked))
-    finally:
-        progress.listener.get()(None)
-
-
-def _searched(
-    player: Player, copies: Copies, branches: Branches, limit: int | None, vouched: bool
-) -> Explorer:
-    """The first search that ends with the stand-ins that it began with."""
-    branches.snapshot = lambda held: copies.outside.contents([copies.dicts, held])
-    unstarted, abstraction = copies.save(), Abstraction(copies)
-    while True:
-        search = Explorer(player, copies, abstraction, branches, vouched)
-        player.first_seen.clear()  # They may hold stand-ins that have been withdrawn.
+def model_of(env: Any, state: StateFunction | None, sample: int | None, seed: int) -> Model:
+    """The exact model, or with `sample` the estimate from so many steps. `env` stays as it was."""
+    layers = wrappers.layers_of(env)
+    outer, core = list(takewhile(wrappers.is_harmless, layers)), layers[-1]
+    limit, plain = wrappers.time_limit(outer), state is None and len(outer) == len(layers) - 1
+    if plain and sample is None and wrappers.draws_from_table(core):
+        return wrappers.from_table(core, limit)
+    with ExitStack() as undo:
+        undo.callback(progress.listener.get(), None)
+        restore_later(parts_of([layers, random._inst, np.random.mtrand._rand]), undo)
+        acting = _acting(layers, outer)
+        player = Player(acting, state)
         try:
-            search.run(unstarted, limit)
-        except Revised:
-            continue
-        except Unfollowable as error:
-            raise NotExplorable(f"{player.name} {error.args[0]}", error.args[1]) from None
-        except InputError as error:
-            # The user's code may have failed on a stand-in, as json.dumps would.
-            if isinstance(error, NotExplorable) or not abstraction.withdraw_all():
-                raise
-        else:
-            return search
+            if sample is not None:
+                seed_all(parts_of(acting), seed)
+                return sampled(player, limit, sample, seed)
+            model = _explored(player, acting, limit)
+        except Refusal as refusal:
+            cause, way_out = refusal.args
+            raise InputError(
+                f"{player.name} {cause}. {way_out}. Or, if the observations are finitely many, "
+                "`sample=100000` estimates a model"
+            ) from None
+    return _with_table(core, model) if plain else model
 
 
-def _model(
-    player: Player,
-    search: Explorer,
-    states: list[Hashable],
-    rows: list[Row[int]],
-    state_given: bool,
-) -> Model:
-    names, groups = state_names(states)
-    ends = {row.next_state for row in rows if row.ends} - {row.state for row in rows}
-    if ends and END not in names:
-        groups[END] = frozenset(place for place in ends if place is not None)
-    if not state_given:
-        groups |= dict.fromkeys(never_reached(player, states), frozenset())
+def _acting(layers: Sequence[Any], outer: Sequence[Any]) -> list[Any]:
+    """The layers that act, joined up, so that nothing is rendered or recorded."""
+    acting = [
+        layer
+        for layer in layers[len(outer) :]
+        if not wrappers.is_harmless(layer) or type(layer).__name__ in wrappers.READABLE
+    ]
+    for layer in outer:  # It would stand still, so let a reader of it fail.
+        vars(layer).pop("_elapsed_steps", None)
+    for wrapper, inner in pairwise(acting):
+        wrapper.env = inner
+    if vars(layers[-1]).get("render_mode") == "human":
+        layers[-1].render_mode = None
+    if vars(layers[-1]).get("_np_random") is None:
+        vars(layers[-1])["_np_random"] = np.random.default_rng()
+    return acting
+
+
+def _explored(player: Player, layers: Sequence[Any], limit: int | None) -> Model:
+    for layer in layers:
+        name = type(layer).__name__
+        matters = name == "NormalizeObservation" and not player.state_given
+        if (matters or name == "NormalizeReward") and vars(layer).get("_update_running_mean", True):
+            raise Refusal(f"keeps a running statistic in {name}", "So leave out the wrapper")
+    space = None if player.state_given else getattr(layers[0], "observation_space", None)
+    check_names = progress.before_exploring.get()
+    check_names(player.action_names, player.positional, partial(check_state_name, space))
+    with ExitStack() as undo:
+        restore_later(parts_of(layers), undo)
+        branches = Branches(lambda variables: contents([*map(vars, layers), variables], layers))
+        generators = Generators(branches)
+        outside = Outside(layers, generators, undo)
+        outside.watch("the function of `state`", lambda: player.state_function)
+        copies = Copies(layers, generators, outside)
+        while True:  # until a search ends with the stand-ins that it began with
+            search = Explorer(player, copies, outside, branches, limit)
+            player.first_seen.clear()  # They may hold stand-ins that have been withdrawn.
+            try:
+                states = search.run()
+                break
+            except Revised:
+                continue
+            except (
+                InputError
+            ):  # The user's code may have failed on a stand-in, as json.dumps would.
+                if not copies.withdraw_all():
+                    raise
+    with ExitStack() as undo:
+        restore_later(parts_of(outside.replaced), undo)
+        seed_all(parts_of([layers, outside.replaced]), 0)
+        return _model(player, search, states, check_by_play(player, search))
+
+
+def _model(player: Player, search: Explorer, states: list[Any], checked: str) -> Model:
+    with suppress(TypeError):  # They may not be comparable.
+        states = sorted(states)
+    number = {state: place for place, state in enumerate(states)}
+    names, groups = state_names(states, search.laws)
     found = "every reachable setting of its attributes acts as its state says"
     if search.unsettled:
         found = (
-            f"not every value of {abridged(search.unsettled)} could be tried, so the model rests "
-            "on your word that the state holds all that matters"
+            f"not every value of {search.unsettled} could be tried, so the model rests on your "
+            "word that the state holds all that matters"
         )
-    notes = [f"explored {player.name}.step(); {found}"]
-    if search.shows_time:
-        notes.append("the state tells the time, so nothing is earned once the time has run out")
-    if state_given:
-        notes.append("a policy here sees the state that was given, not the observation")
-    if player.masked:
-        notes.append("an action that the action mask rules out is not available")
-    number = {state: place for place, state in enumerate(states)}
+    notes = {
+        f"explored {player.name}.step(); {found}": True,
+        checked: True,
+        "the state tells the time, so nothing is earned once that has run out": search.shows_time,
+        "a policy here sees the state that was given, not the observation": player.state_given,
+        "an action that the action mask rules out is not available": player.masked,
+    }
     model = build_model(
-        rows,
+        (
+            Row(number[state], action, number[after], chance, reward, ends)
+            for state, law in search.laws.items()
+            for action, outcomes in law.items()
+            for (after, reward, ends), chance in outcomes.items()
+        ),
         states=names,
         actions=player.action_names,
         start=dict(sorted((number[state], chance) for state, chance in search.starts.items())),
         time_limit=search.limit,
-        notes=notes,
+        notes=[note for note, applies in notes.items() if applies],
         marks_ends=True,
     )
     model = replace(model, observations=[player.first_seen.get(state) for state in states])
     return replace(model, groups=groups, positional=player.positional, holds_for=search.holds_for)
 
 
-def never_reached(player: Player, states: list[Hashable]) -> list[str]:
-    """The observations that a `Discrete` space declares, and that no play brings about."""
-    space, found = player.observations, set(states)
-    if space_kind(type(space)) != "Discrete" or space.n > MAX_STATES:
-        return []
-    first = int(getattr(space, "start", 0))
-    declared = range(first, first + int(space.n))
-    if not all(isinstance(state, int) for state in found):
-        return []
-    return [str(state) for state in declared if state not in found]
+def _with_table(core: Any, found: Model) -> Model:
+    """The model of `P`, which has the states that play never reaches too, if exploring agrees."""
+    with suppress(InputError):  # There is no whole table.
+        table = wrappers.from_table(core, found.time_limit)
+        listed, real = _chances(table, found), _chances(found, found)
+        if listed.keys() == real.keys() and all(math.isclose(listed[k], real[k]) for k in real):
+            note = "its table P agrees with that, and gives the states that play never reaches"
+            notes = (*found.notes[:2], note, *table.notes)
+            return replace(table, notes=notes, holds_for=found.holds_for)
+    return found
 
 
-def _in_order(states: list[Any], rows: list[Row[int]]) -> tuple[list[Hashable], list[Row[int]]]:
-    """Sorts the states, where they can be compared."""
-    try:
-        order = sorted(range(len(states)), key=states.__getitem__)
-    except TypeError:
-        return states, rows
-    new: dict[int | None, int] = {old: place for place, old in enumerate(order)}
-    moved = [row._replace(state=new[row.state], next_state=new[row.next_state]) for row in rows]
-    return [states[old] for old in order], moved
+def _chances(model: Model, found: Model) -> dict[Hashable, float]:
+    """The chance of each start, and of each outcome in the states where `found` goes on."""
+    live = {name for name, moves in zip(found.states, found.transitions, strict=True) if moves}
+    chances: defaultdict[Hashable, float] = defaultdict(float)
+    chances.update({model.states[state]: float(chance) for state, chance in model.start.items()})
+    for name, moves in zip(model.states, model.transitions, strict=True):
+        for action, outcomes in moves.items() if name in live else ():
+            for chance, to, reward, arrives in outcomes:
+                after = [None if state is None else model.states[state] for state in (to, arrives)]
+                chances[name, action, reward, *after] += float(chance)
+    return chances

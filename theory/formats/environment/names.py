@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from enum import Enum, EnumMeta
+from functools import cache
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -13,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from theory.errors import InputError
-from theory.formats.environment.wrappers import space_kind
 from theory.mdp.model.names import name_parts
 
 END = "end"
@@ -22,10 +22,27 @@ _LONGEST_NAME = 60
 _MOST_NUMBERS = 32
 
 
+class Outcome(NamedTuple):
+    """What the model records of one step."""
+
+    state: Hashable
+    reward: Any
+    terminated: bool
+
+
 class _Record(NamedTuple):
     """The parts of a dict or of a named tuple."""
 
     parts: tuple[tuple[str, Hashable], ...]
+
+
+@cache
+def space_kind(kind: type) -> str | None:
+    """The class of Gymnasium's spaces, or of the old Gym's, from which `kind` derives, if any."""
+    for ancestor in kind.__mro__:
+        if str(ancestor.__module__).startswith(("gymnasium.spaces.", "gym.spaces.")):
+            return ancestor.__name__
+    return None
 
 
 def frozen(value: Any) -> Hashable:
@@ -71,13 +88,18 @@ def _text(state: Hashable, *, inner: bool = False) -> str:
 
 
 def shown(state: Hashable) -> str:
-    """A state for a message, before all states are known."""
+    """A state or an outcome for a message, before all states are known."""
+    if isinstance(state, Outcome):
+        ending = ", terminated" if state.terminated else ""
+        return f"(state {shown(state.state)}, reward {state.reward!s}{ending})"
     text = _text(state)
     return text if len(text) <= _LONGEST_NAME else text[:_LONGEST_NAME] + "…"
 
 
-def state_names(states: Sequence[Hashable]) -> tuple[list[str], dict[str, frozenset[int]]]:
-    """A name for each state, and for a dict's states a group for each value of each part."""
+def state_names(
+    states: Sequence[Hashable], live: Container[Hashable]
+) -> tuple[list[str], dict[str, frozenset[int]]]:
+    """A name for each state, and groups: each value of a dict's part, and what is not `live`."""
     groups: defaultdict[str, set[int]] = defaultdict(set)
     for place, state in enumerate(states):
         for part in state.parts if isinstance(state, _Record) else ():
@@ -93,6 +115,8 @@ def state_names(states: Sequence[Hashable]) -> tuple[list[str], dict[str, frozen
     unreadable = (len(n) > _LONGEST_NAME or n.startswith("#") or not n.strip() for n in names)
     if len(set(names)) < len(names) or any(unreadable):
         names = [f"s{place}" for place in range(len(states))]
+    if ends := {place for place, state in enumerate(states) if state not in live}:
+        groups[END] = ends
     useless = constant | set(names)
     return names, {
         name: frozenset(members)
@@ -125,11 +149,9 @@ def dimensions(space: Any) -> list[Sequence[Any]]:
         return [range(2)] * prod(space.shape)
     if kind == "Tuple":
         return [actions_of(part) for part in space]
-    if space is None:
-        raise InputError("the environment does not list its actions: set its action_space")
     raise InputError(
         f"the actions must be Discrete, MultiDiscrete, MultiBinary or a Tuple of those, not "
-        f"{space}: choose finitely many with an ActionWrapper"
+        f"{space}: set its action_space, or choose finitely many with an ActionWrapper"
     )
 
 

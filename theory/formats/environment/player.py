@@ -3,37 +3,23 @@
 import copy
 import inspect
 import math
-import traceback
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from theory.errors import InputError
-from theory.formats.environment.draws import Draws, Uniform
-from theory.formats.environment.names import action_names, actions_of, dimensions, frozen, shown
-from theory.formats.environment.refusals import NotExplorable, Unfollowable, continuous
-from theory.formats.environment.wrappers import toy_text
+from theory.formats.environment import names
+from theory.formats.environment.names import Outcome
+from theory.formats.environment.refusals import not_followed
+from theory.formats.environment.source import failing_as, failure
+from theory.formats.environment.wrappers import toy_actions
 
 _OBSERVATION_BYTES = 2 * 10**8
 StateFunction = Callable[..., object]
-
-
-class Outcome(NamedTuple):
-    """What the model records of one step."""
-
-    state: Hashable
-    reward: Any
-    terminated: bool
-
-
-def told(outcome: Outcome) -> str:
-    ending = ", terminated" if outcome.terminated else ""
-    return f"(state {shown(outcome.state)}, reward {outcome.reward!s}{ending})"
 
 
 class Result(NamedTuple):
@@ -62,23 +48,19 @@ class Player:
         self.name = type(layers[-1]).__name__
         if len(layers) > 1:
             self.name = f"{type(layers[0]).__name__}({self.name})"
-        space, toy = getattr(layers[0], "action_space", None), toy_text(layers[-1])
-        self.actions = actions_of(space)
-        self.observations: Any = getattr(layers[0], "observation_space", None)
-        try:
-            self.action_names = action_names(layers, self.actions, toy.actions if toy else ())
-        except Exception as error:  # This runs the environment's own code.
-            raise InputError(
-                f"cannot list {self.name}'s action names: {described(error)}"
-            ) from error
+        space, toy = getattr(layers[0], "action_space", None), toy_actions(layers[-1])
+        self.actions = names.actions_of(space)
+        with failing_as(f"cannot list {self.name}'s action names"):
+            self.action_names = names.action_names(layers, self.actions, toy)
         self.positional = isinstance(self.actions[0], int) and self.actions[0] == 0
         self.masked = False
         self.first_seen: dict[Hashable, object] = {}  # each state's observation
         self._env, self._view = layers[0], _Attributes(layers)
-        self._state, self._info_masks = state, toy is None  # Taxi's mask is only advice.
+        self.state_function, self.state_given = state, state is not None
+        self._info_masks = not toy  # Taxi's mask is only advice.
         self._with_observation = state is not None and _required(state) > 1
         self._mask_method = hasattr(self._view, "action_masks")
-        self._parts = [len(values) for values in dimensions(space)]
+        self._parts = [len(values) for values in names.dimensions(space)]
         self._all = tuple(range(len(self.actions)))
 
     def reset(self) -> Result:
@@ -88,7 +70,7 @@ class Player:
             if not (paired and isinstance(returned[1], Mapping | None)):
                 returned = returned, {}  # The old Gym gives the observation alone.
             return self._result(returned[0], 0, False, False, returned[1])
-        except (Exception, SystemExit, Unfollowable) as error:  # This runs the user's code.
+        except (Exception, SystemExit) as error:  # This runs the user's code.
             raise self._failure("reset()", error) from error
 
     def step(self, action: int) -> Result:
@@ -104,50 +86,32 @@ class Player:
                     "(observation, reward, terminated, truncated, info)"
                 )
             return self._result(*returned)
-        except (Exception, SystemExit, Unfollowable) as error:
+        except (Exception, SystemExit) as error:
             raise self._failure(f"step({self.actions[action]})", error) from error
 
-    def irregular(self) -> NotExplorable:
-        return NotExplorable(
-            f"{self.name} truncates episodes, but not after a fixed number of steps, so that is "
-            "no time limit",
-            "Return terminated=True where the episode is over, and truncated=True only when the "
-            "steps run out",
-        )
-
-    def _failure(self, call: str, error: BaseException) -> InputError:
+    def _failure(self, call: str, error: BaseException) -> BaseException:
         if isinstance(error, InputError):
-            return type(error)(str(error))
-        if isinstance(error, TypeError) and Uniform.__name__ in str(error):
-            error = continuous("uses a continuous draw as a number")
-        if isinstance(error, TypeError | ValueError) and f"{Draws.__module__}.Draws" in str(error):
-            error = Unfollowable(
-                "hands np_random to a library that takes only a real generator",
-                "Draw with np_random itself: for a finite distribution, "
-                "np_random.choice(values, p=chances)",
-            )
-        if isinstance(error, Unfollowable):
-            cause, way_out = error.args
-            return NotExplorable(f"{self.name}.{call} {cause}", way_out)
-        return InputError(f"{self.name}.{call} failed: {described(error)}")
+            return InputError(str(error))
+        if isinstance(error, TypeError) and "Uniform" in str(error):
+            return not_followed("uses a continuous draw as a number")
+        if isinstance(error, TypeError | ValueError) and "environment.draws.Draws" in str(error):
+            return not_followed("hands np_random to a library that takes only a real generator")
+        return failure(f"{self.name}.{call} failed", error)
 
     def _result(self, observation: Any, reward: Any, ends: Any, cut: Any, info: Any) -> Result:
         state = observation
-        if self._state is not None:
+        if self.state_function is not None:
             given = (self._view, observation) if self._with_observation else (self._view,)
-            try:
-                state = self._state(*given)
-            except (Exception, SystemExit) as error:
-                raise InputError(f"the function of `state` failed: {described(error)}") from error
+            with failing_as("the function of `state` failed"):
+                state = self.state_function(*given)
         # To the search, None means that there is no state.
-        outcome = Outcome(
-            "None" if state is None else frozen(state), self._reward(reward), bool(ends)
-        )
+        state = "None" if state is None else names.frozen(state)
         kept = self.first_seen
-        if self._state is None and outcome.state not in kept:
+        if self.state_function is None and state not in kept:
             with suppress(TypeError):  # It cannot be copied.
                 fits = len(kept) * getattr(observation, "nbytes", 0) < _OBSERVATION_BYTES
-                kept[outcome.state] = copy.deepcopy(observation) if fits else None
+                kept[state] = copy.deepcopy(observation) if fits else None
+        outcome = Outcome(state, self._reward(reward), bool(ends))
         return Result(outcome, bool(cut), () if ends else self._allowed(observation, info))
 
     def _reward(self, reward: Any) -> Any:
@@ -211,11 +175,3 @@ def _required(function: StateFunction) -> int:
     return sum(
         given.default is given.empty and given.kind < given.VAR_POSITIONAL for given in parameters
     )
-
-
-def described(error: BaseException) -> str:
-    """An error in the user's code, with the last line outside this package that it passed."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [f for f in frames if Path(f.filename).parent != Path(__file__).parent]
-    place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
-    return f"{type(error).__name__}: {error}{place}"

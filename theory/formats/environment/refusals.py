@@ -2,17 +2,7 @@
 
 from contextvars import ContextVar
 
-from theory.errors import InputError
-
 USE_NP_RANDOM = "Draw from self.np_random, and seed it only by super().reset(seed=seed)"
-SAMPLE_INSTEAD = "Or, if the observations are finitely many, `sample=100000` estimates a model"
-
-
-class NotExplorable(InputError):
-    """Every refusal that is due to exploring, and not to a mistake in the environment."""
-
-    def __init__(self, cause: str, way_out: str = "") -> None:
-        super().__init__(f"{cause}. {way_out}" if way_out else cause)
 
 
 class Interruption(BaseException):
@@ -23,8 +13,8 @@ class Interruption(BaseException):
         pending.set(pending.get() or self)
 
 
-class Unfollowable(Interruption):
-    """A refusal that does not yet name its call: (cause, way out)."""
+class Refusal(Interruption):
+    """(cause, way out). The cause is worded to follow the environment's name."""
 
 
 pending: ContextVar[Interruption | None] = ContextVar("pending", default=None)
@@ -35,9 +25,18 @@ def raise_pending() -> None:
         raise interruption
 
 
-def continuous(what: str) -> Unfollowable:
-    return Unfollowable(
-        f"{what}, so its outcomes are no finite list",
-        "Draw with np_random.random() < p, choice or integers; noise that only adds to the reward "
-        "can be replaced by its mean",
+def not_followed(what: str) -> Refusal:
+    return Refusal(
+        f"{what}, so its outcomes cannot be listed",
+        "Draw one value at a time, by np_random.random() < p, integers or choice(values, "
+        "p=chances). Cap a count, with its whole tail in the last chance; noise that only adds to "
+        "the reward can be replaced by its mean",
+    )
+
+
+def irregular_truncation() -> Refusal:
+    return Refusal(
+        "truncates episodes, but not after a fixed number of steps, so that is no time limit",
+        "Return terminated=True where the episode is over, and truncated=True only when the steps "
+        "run out",
     )

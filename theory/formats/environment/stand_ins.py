@@ -11,6 +11,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -75,12 +76,10 @@ class Count:
             return relation(self.pinned(), other)
         time, value = self._time, self._value
         present = value(time.now)
+        side = present < other, present > other
 
         def has_crossed(steps: int) -> bool:
-            return (value(steps) < other, value(steps) > other) != (
-                present < other,
-                present > other,
-            )
+            return (value(steps) < other, value(steps) > other) != side
 
         if has_crossed(time.until):
             time.until = bisect_left(range(time.until), True, time.now, key=has_crossed) - 1
@@ -119,21 +118,21 @@ class Count:
 
 
 class Unusable:
-    """Stands for something that a copy does not hold. Any use of it raises `refusal()`."""
+    """Stands for something that a copy does not hold. Any use of it raises `make(*args)`."""
 
     __array_ufunc__ = None  # NumPy then leaves its arithmetic to the methods here.
 
-    def __init__(self, refusal: Callable[[], Interruption]) -> None:
-        vars(self)["_refusal"] = refusal
+    def __init__(self, make: Callable[..., Interruption], *args: Any) -> None:
+        vars(self)["_refusal"] = partial(make, *args)
 
-    def _used(self, *_: object, **__: object) -> NoReturn:
+    def refuse(self, *_: object, **__: object) -> NoReturn:
         raise vars(self)["_refusal"]()
 
     def _unchanged(self, *_: object) -> "Unusable":
         return self
 
-    __class__ = property(_used)
-    __setattr__ = __reduce_ex__ = _used
+    __class__ = property(refuse)
+    __setattr__ = __reduce_ex__ = refuse
 
 
 class Tally(Unusable):
@@ -155,14 +154,14 @@ class Tally(Unusable):
     __iadd__ = extend
 
     def __truediv__(self, other: Any) -> Unusable:
-        return self if other != 0 else self._used()
+        return self if other != 0 else self.refuse()
 
 
 class Tries(Tally):
     """An unknown whole number, which is known to be under a limit of infinity."""
 
     def __lt__(self, other: Any) -> bool:
-        return bool(other == math.inf) or self._used()
+        return bool(other == math.inf) or self.refuse()
 
     def __gt__(self, other: Any) -> bool:
         return not self < other
@@ -172,7 +171,7 @@ class Tries(Tally):
 
 def _define(name: str, method: Callable[..., Any], *fixed: Any) -> None:
     setattr(Count, f"__{name}__", lambda self, *others: method(self, *fixed, *others))
-    setattr(Unusable, f"__{name}__", Unusable._used)
+    setattr(Unusable, f"__{name}__", Unusable.refuse)
 
 
 for _name in _COMPARISONS:
@@ -183,4 +182,4 @@ for _name in _BINARY:
 for _name, _use in _UNARY.items():
     _define(_name, lambda count, use, *others: use(count.pinned(), *others), _use)
 for _name in _OF_CONTAINERS:
-    setattr(Unusable, f"__{_name}__", Unusable._used)
+    setattr(Unusable, f"__{_name}__", Unusable.refuse)
