@@ -86,7 +86,7 @@ def test_float32_noise():
         ({"P": P, "R": R, "done": R}, "'done' is unknown"),
         ({"P": np.array([CSR], object), "R": R}, "pickled"),
         ({**PARTS, "R": R.ravel(), **INDICES, "a_indices": [0] * 6}, "listed twice"),
-        ({**PARTS, "Q_indices": CSR.indices + 9, "R": R}, "no usable CSR"),
+        ({**PARTS, "Q_indices": CSR.indices + 9, "R": R}, "no readable .npz file.*indices"),
     ],
 )
 def test_bad_files_are_named(tmp_path, arrays, message):

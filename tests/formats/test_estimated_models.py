@@ -116,11 +116,11 @@ def test_saving_keeps_the_counts(written, tmp_path):
 def test_a_saved_estimate_cannot_pass_for_a_known_model(written, tmp_path):
     load_model(written(LOG), log=True).to_csv(saved := tmp_path / "saved.csv")
     header, first, *rows = saved.read_text().splitlines()
-    with pytest.raises(InputError, match="that of an estimate"):
+    with pytest.raises(InputError, match="no column count"):
         load_model(written("\n".join([header.replace("count", "probability"), first, *rows])))
     with pytest.raises(InputError, match="`log=True`"):
         load_model(written("state,action,next_state,count,reward\na,x,a,1,1"))
-    with pytest.raises(InputError, match="column start must be empty"):
+    with pytest.raises(InputError, match="column start has no meaning in an estimate"):
         load_model(written("\n".join([header, first, rows[0][:-1] + "1,"])))
     cut = load_model(written("\n".join([header, first, *rows[1:]])))
     assert cut.counts.untried == ((0, 1), (1, 0))

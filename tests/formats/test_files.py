@@ -3,7 +3,7 @@ from fractions import Fraction as F
 import pytest
 
 from theory import InputError, load_model
-from theory.formats.readers import EXAMPLES
+from theory.formats.load import EXAMPLES
 from theory.mdp.model import Transition
 from theory.mdp.model.names import find_states
 

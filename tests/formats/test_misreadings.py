@@ -226,8 +226,8 @@ def test_unnamed_arrays_and_one_start(tmp_path):
         with pytest.raises(InputError, match="start"):
             load_model({"P": P, "R": R, "start": start}, layout="pymdptoolbox")
     np.savez(path, R, P)
-    with pytest.raises(InputError, match="the transitions, and then the rewards"):
-        load_model(path)
+    with pytest.raises(InputError, match="the rewards have shape"):
+        load_model(path, layout="pymdptoolbox")
 
 
 @pytest.mark.parametrize("solver", ["QLearning", "PolicyIteration", "ValueIteration"])

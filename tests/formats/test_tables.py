@@ -16,7 +16,13 @@ import xlsxwriter
 import theory
 from theory import InputError, load_model
 from theory.formats.tables import workbook
-from theory.formats.tables.model import from_csv
+from theory.formats.tables.csv_file import read_csv
+from theory.formats.tables.model import from_records, schema_of
+
+
+def from_csv(text):
+    return from_records(read_csv(text, schema_of()))
+
 
 TITLES = ["state", "action", "next_state", "probability", "reward"]
 ROWS = [
@@ -108,21 +114,21 @@ def test_a_workbook_with_everything_around_its_table(save):
         ({"F1": "done", "F3": "maybe"}, "cell F3: terminated must be true or false"),
         ({"F1": "weight"}, "row 1: the column 'weight' is unknown"),
         ({"H1": "state"}, "row 1: two columns give the state"),
-        ({"E1": "rewrad"}, "row 1: the header has no column reward"),
+        ({"E1": "rewrad"}, "row 1: the column 'rewrad' is unknown"),
         ({"E6": "1.500"}, "row 6: 1.500 is ambiguous"),
         ({"E6": True}, "cell E6: the reward"),
         ({"D6": 75}, "row 5: state 1, action go: the probabilities sum to 75.25"),
-        ({"B3": "Stay"}, r"row 3: the action 'Stay' looks like 'stay' \(row 2\)"),
+        ({"B3": "Stay"}, r"row 3: the action 'Stay' looks like 'stay' \(.*row 2\)"),
         ({"C6": 12345678901234567}, "cell C6 has over 15 digits"),
         ({"G2": 2, "H2": "go", "I2": 0, "J2": 1, "K2": 5}, "cell G2 begins what looks like a row"),
         ({"A7": "1,stay,1,1,-5"}, "cell A7 begins what looks like a row"),
-        ({"A7": "# 1", "B7": "stay", "C7": 1, "D7": 1, "E7": 5}, "row 7 may be a comment or a row"),
-        ({"A4": '"'}, "cell A4: a ditto mark"),
-        ({"G1": "start", "G2": 1}, "cell G1 may head a column of the table, or a note"),
-        ({"G1": "Terminal?", "G6": 1}, "cell G1 may head a column"),
-        ({"G1": "done", "G6": True}, "cell G1 may head a column"),
-        ({"G2": False, "G6": True}, "cell G6 is in a column of flags"),
-        ({"F6": "TRUE"}, "cell F6 is in a column of flags"),
+        ({"A7": "# 1", "B7": "stay", "C7": 1, "D7": 1, "E7": 5}, "cell A7 .* behind a #"),
+        ({"A4": '"'}, "cell A4: .* a ditto mark"),
+        ({"G1": "start", "G2": 1}, "cell G1 may belong to a column of the table, or to a note"),
+        ({"G1": "Terminal?", "G6": 1}, "cell G1 may belong to a column"),
+        ({"G1": "done", "G6": True}, "cell G1 may belong to a column"),
+        ({"G2": False, "G6": True}, "cell G6 may belong to a column"),
+        ({"F6": "TRUE"}, "cell F6 may belong to a column"),
         ({"A4": "-"}, "cell A4: the state - may be a ditto mark"),
         ({"B5": "–", "B6": "–"}, "cell B5: the action – may be a ditto mark"),
         ({"A7": "Total", "B7": "all", "C7": "all", "D7": 1, "E7": 9}, "cell A7: .* row of totals"),
@@ -160,7 +166,7 @@ def test_a_row_above_the_header_is_no_title(save):
         sheet.insert_rows(1)
         sheet.move_range("A7:E7", rows=-6)
 
-    with pytest.raises(InputError, match="row 1 looks like part of the table"):
+    with pytest.raises(InputError, match="row 1: this looks like a row"):
         load_model(save(sort))
 
 
@@ -192,9 +198,9 @@ def test_one_of_several_tables_is_chosen_by_name(save):
         other.title, other["E6"] = "2027", 7
 
     path = save(copy)
-    with pytest.raises(InputError, match=r"several sheets hold a table \(Sheet, 2027\)"):
+    with pytest.raises(InputError, match=r"several sheets hold a table.* one of Sheet, 2027"):
         load_model(path)
-    with pytest.raises(InputError, match="there is no sheet Other: the sheets are Sheet, 2027"):
+    with pytest.raises(InputError, match="no sheet .* one of Sheet, 2027"):
         load_model(path, kw={"sheet": "Other"})
     assert load_model(path, kw={"sheet": 2027}).transitions[1][1][1].reward == 7
 
@@ -272,17 +278,17 @@ def test_a_frame_that_pandas_saved_with_its_index(tmp_path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: pandas_frame().replace(1500, np.nan)[3:], r"row 1 \(index 4\): the reward is"),
+        (lambda: pandas_frame().replace(1500, np.nan)[3:], "row 1: the reward is"),
         (lambda: pandas_frame().replace(1500, np.inf), "row 4: the reward"),
         (lambda: pandas_frame().rename_axis("scenario"), "the column 'scenario' is unknown"),
         (lambda: pandas_frame().rename(columns={"reward": "cost"}), "needs `minimize`"),
         (lambda: pandas_frame()[:0], "no rows"),
-        (lambda: thirds().astype({"state": "float32"}), "column state is float32 and next_state"),
-        (lambda: thirds().astype({"next_state": "float32"}), "column next_state is float32"),
-        (lambda: pandas_frame().to_dict(), "pass the frame"),
-        (lambda: pandas_frame().to_dict("records"), "pass the frame"),
-        (lambda: pandas_frame().to_dict("list"), "pass the frame"),
-        (lambda: pd.concat({"a": pandas_frame()}, axis=1), "several levels"),
+        (lambda: thirds().astype({"state": "float32"}), "looks like '0.6666667'"),
+        (lambda: thirds().astype({"next_state": "float32"}), "'0.6666667' looks like"),
+        (lambda: pandas_frame().to_dict(), "must list"),
+        (lambda: pandas_frame().to_dict("records"), "must list"),
+        (lambda: pandas_frame().to_dict("list"), "the array 'state' is unknown"),
+        (lambda: pd.concat({"a": pandas_frame()}, axis=1), "the column .* is unknown"),
         (lambda: polars_frame().with_columns(pl.col("state").shift()), "row 0: the state is"),
         (lambda: polars_frame().lazy().select("absent"), "cannot collect the frame"),
     ],

@@ -82,7 +82,7 @@ class Agent:
         {"policy": Agent()},
         {"q": ONE_HOT - 3},
         {"q": ONE_HOT.__getitem__},
-        {"q": defaultdict(float, dict.fromkeys(enumerate(AGENT), 0.5))},
+        {"q": defaultdict(lambda: ONE_HOT[0], enumerate(ONE_HOT[1:], 1))},
         {"q": {state: dict(zip(MOVES, row, strict=True)) for state, row in enumerate(ONE_HOT)}},
     ],
 )
@@ -94,9 +94,7 @@ def test_every_form_of_file(tmp_path):
     pandas = pytest.importorskip("pandas")
     wide = pandas.DataFrame(ONE_HOT * 1.5 - 0.25, columns=MOVES).rename_axis("state")
     np.save(tmp_path / "a.npy", AGENT)
-    np.savez(
-        tmp_path / "b.npz", Q=ONE_HOT[::-1, ::-1], states=range(15, -1, -1), actions=MOVES[::-1]
-    )
+    np.savez(tmp_path / "b.npz", Q=ONE_HOT)
     wide.to_csv(tmp_path / "c.csv", sep=";", decimal=",")
     wide.to_excel(tmp_path / "d.xlsx")
     wide.reset_index().melt("state", var_name="Action").to_csv(tmp_path / "e.csv")
@@ -106,7 +104,7 @@ def test_every_form_of_file(tmp_path):
         assert_is_the_agent(theory.solve(LAKE, 0.95, policy=tmp_path / name))
     for name in ("b.npz", "c.csv", "d.xlsx", "e.csv"):
         assert_is_the_agent(theory.solve(LAKE, 0.95, q=tmp_path / name))
-    for frame in (wide, pandas.DataFrame(ONE_HOT)):
+    for frame in (wide, pandas.DataFrame(ONE_HOT).rename_axis("state")):
         assert_is_the_agent(theory.solve(LAKE, 0.95, q=frame))
 
 

@@ -61,6 +61,7 @@ class Column(NamedTuple):
         if vector.dtype == object:
             return cls.of(vector.tolist())
         distinct, code = np.unique(vector, return_inverse=True)
+        code = code.astype(np.int32)
         if vector.dtype == np.float64:
             return cls(code, distinct)
         if vector.dtype != np.float32:

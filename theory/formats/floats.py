@@ -63,9 +63,9 @@ def read_single(value: float, *, printed: str) -> Fraction:
 
 def through_single(number: Fraction) -> Fraction:
     """What `number` stands for if it was once a float32. It must lie in a float32's range."""
-    value = _single(float(number))
+    value = to_single(float(number))
     prints = (f"{value:.{digits}g}" for digits in range(6, 10))
-    return read_single(value, printed=next(p for p in prints if _single(float(p)) == value))
+    return read_single(value, printed=next(p for p in prints if to_single(float(p)) == value))
 
 
 def is_widened(number: Fraction) -> bool:
@@ -76,7 +76,7 @@ def is_widened(number: Fraction) -> bool:
     if number.denominator < 10**_DELIBERATE_DIGITS or not 1e-30 < abs(number) < 1e30:
         return False
     value = float(number)
-    return _single(value) == value != number and Fraction(repr(value)) == number
+    return to_single(value) == value != number and Fraction(repr(value)) == number
 
 
 def without_residues(chances: Sequence[Fraction]) -> list[Fraction]:
@@ -100,7 +100,7 @@ def _leaves(chances: tuple[Fraction, ...], left: float) -> bool:
     """Whether 1 − a − b − … or 1 − (a + b + …) prints as `left`, in doubles or in float32s."""
     orders = permutations(chances) if len(chances) <= _PERMUTED else (chances, chances[::-1])
     for order in orders:
-        for rounded in (float, _single):
+        for rounded in (float, to_single):
             rest, total = 1.0, 0.0
             for chance in map(rounded, map(float, order)):
                 rest, total = rounded(rest - chance), rounded(total + chance)
@@ -124,5 +124,5 @@ def is_residue(number: Fraction) -> bool:
     return digits >= _RESIDUE_DIGITS and value in (nearest, float(printed))
 
 
-def _single(value: float) -> float:
+def to_single(value: float) -> float:
     return float(struct.unpack("f", struct.pack("f", value))[0])

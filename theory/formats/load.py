@@ -2,19 +2,37 @@
 
 import gc
 import os
+import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Protocol, TypedDict, Unpack
 
 from theory.errors import InputError
 from theory.exact.numbers import parse_count
 from theory.formats.builder import check_start
-from theory.formats.readers import Request, read
+from theory.formats.environment.source import opened, split_code
+from theory.formats.grid import from_grid, is_grid
+from theory.formats.npz import read_npz
+from theory.formats.reading import DeniedEnd, read_as
+from theory.formats.tables import files
+from theory.formats.tables.csv_file import read_csv, read_text
+from theory.formats.tables.frames import is_frame
+from theory.formats.tables.model import from_records, schema_of
+from theory.formats.tables.nested import from_nested, is_nested
+from theory.formats.tables.records import Schema
 from theory.mdp.model import Model
 from theory.mdp.model.names import find_states
+
+FORMS = (
+    "treasure:n=4,r_max=20, treasure-loop:n=4,r_max=20, gym:ID, FILE.py:NAME, MODULE:NAME, "
+    "example:NAME or a .csv, .xlsx, .grid or .npz file"
+)
+EXAMPLES = Path(__file__).parent / "examples"
+_BUILT_IN = ("treasure", "treasure-loop", "example")
 
 
 class _Result(Protocol):
@@ -80,12 +98,11 @@ def load_model(spec: ModelSource, **options: Unpack[ModelOptions]) -> Model:
         if name not in ModelOptions.__annotations__:
             known = ", ".join(ModelOptions.__annotations__)
             raise InputError(f"there is no argument `{name}`; a model's options are {known}")
-    minimize = options.get("minimize", False)
-    kw, state = options.get("kw") or {}, options.get("state")
-    request = Request(kw, options.get("layout"), minimize, state, *_estimating(options))
-    with collector_paused() if request.sample is None else nullcontext():
-        model = read(spec, request)
-    if minimize and not model.from_costs:
+    if options.get("seed") is not None and options.get("sample") is None:
+        raise InputError("`seed` is that of `sample`, which is not given")
+    with collector_paused() if options.get("sample") is None else nullcontext():
+        model = _read(spec, options)
+    if options.get("minimize") and not model.from_costs:
         model = _negated(model)
     if (start := options.get("start")) is not None:
         first = _one_state(model, start)
@@ -111,14 +128,104 @@ def refuse_estimate(refusal: str, options: Mapping[str, Any], model: Model | Non
         raise InputError(refusal)
 
 
-def _estimating(options: ModelOptions) -> tuple[int | None, int, bool]:
-    sample, seed = options.get("sample"), options.get("seed")
-    if seed is not None and sample is None:
-        raise InputError("`seed` is that of `sample`, which is not given")
-    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
-        raise InputError(f"`seed` must be a whole number of at least 0, not {seed!r}")
+def is_environment(source: object) -> bool:
+    if isinstance(source, str | os.PathLike):
+        kind = str(source).partition(":")[0]
+        return kind == "gym" or (kind not in _BUILT_IN and split_code(source) is not None)
+    return callable(source) or hasattr(source, "unwrapped")
+
+
+def _read(source: Any, options: ModelOptions) -> Model:
+    """Each format has a branch here, which names the options that it takes."""
+    kw, log = options.get("kw") or {}, bool(options.get("log"))
+    minimize = options.get("minimize", False)
+    kind, _, rest = source.partition(":") if isinstance(source, str) else ("", "", "")
+    suffix = Path(source).suffix.lower() if isinstance(source, str | os.PathLike) else None
+    schema = schema_of(log=log, minimize=minimize)
+
+    def takes(format_name: str, *accepted: str) -> None:
+        for option in ("kw", "layout", "state", "sample", "log"):
+            if options.get(option) not in (None, {}, False) and option not in accepted:
+                raise InputError(f"`{option}` has no effect on {format_name}")
+
+    def arrays(given: object) -> Model:
+        from theory.formats.arrays import from_arrays  # It brings SciPy.
+
+        takes("arrays", "layout")
+        return from_arrays(given, layout=options.get("layout"), minimize=minimize)
+
+    if is_environment(source):
+        takes("a Gymnasium environment", "kw", "state", "sample")
+        return _from_environment(source, options)
+    if kind == "example":
+        examples = {path.stem: path for path in sorted(EXAMPLES.iterdir())}
+        if rest not in examples:
+            raise InputError(
+                f"there is no example {rest!r}; the examples are {', '.join(examples)}"
+            )
+        return _read(examples[rest], options)
+    if kind in _BUILT_IN:
+        from theory.treasure.models import from_spec  # It brings SymPy.
+
+        takes("a treasure model", "kw")
+        return from_spec(rest, kw, loops=kind == "treasure-loop")
+    if suffix is not None:
+        if not (path := Path(source)).exists():
+            raise InputError(f"there is no file {str(path)!r}: a model is {FORMS}")
+        with files.errors_naming(path):
+            if suffix == ".npz":
+                return arrays(read_npz(path))
+            if suffix in (".xls", ".xlsb", ".ods", ".npy", ".mat", ".pkl"):
+                raise InputError(f"{suffix} files are not read: save it as .csv, .xlsx or .npz")
+            if suffix not in files.WORKBOOKS:
+                takes("a CSV or grid file", "log")
+                return _from_text(path, schema, log)
+            takes("a workbook, but for sheet=NAME", "log", "kw" if kw.keys() == {"sheet"} else "")
+            return from_records(files.read_table(path, schema, kw.get("sheet")), log=log)
+    if is_frame(source):
+        takes("a data frame", "log")
+        return from_records(files.read_table(source, schema), log=log)
+    if isinstance(model := getattr(source, "model", source), Model):
+        takes("a Model")
+        return model
+    if is_nested(source):
+        takes("a dict P")
+        return from_nested(source)
+    is_solver = hasattr(source, "R") and (hasattr(source, "P") or hasattr(source, "s_indices"))
+    if is_solver or isinstance(source, tuple | list | Mapping):
+        return arrays(source)
+    raise InputError(
+        f"a model is {FORMS}, an environment, a data frame, a dict P, arrays or a Model, "
+        f"not {reprlib.repr(source)}"
+    )
+
+
+def _from_text(path: Path, schema: Schema, log: bool) -> Model:
+    text = read_text(path)
+    if not log and (path.suffix.lower() == ".grid" or is_grid(text)):
+        return from_grid(text)
+    records = read_csv(text, schema)
+    try:
+        return from_records(records, log=log)
+    except DeniedEnd:
+        if not files.is_first_saved(path.read_bytes().decode()):
+            raise
+    note = "read as version 1 of `to_csv` wrote it, where False may lead to a terminal state"
+    with read_as(files.FirstSavedTable()):
+        model = from_records(records)
+    return replace(model, notes=(*model.notes, note))
+
+
+def _from_environment(source: object, options: ModelOptions) -> Model:
+    sample, seed = options.get("sample"), options.get("seed") or 0
     steps = None if sample is None else parse_count(sample, name="`sample`")
-    return steps, int(seed or 0), bool(options.get("log"))
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"`seed` must be a whole number of at least 0, not {seed!r}")
+    with opened(source, options.get("kw") or {}, options.get("state")) as (env, state, notes):
+        from theory.formats.environment.model import model_of  # It brings Gymnasium.
+
+        model = model_of(env, state, steps, int(seed))
+    return replace(model, notes=(*notes, *model.notes))
 
 
 @contextmanager

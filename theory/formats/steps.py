@@ -32,8 +32,8 @@ def estimated_model(
     steps: Steps,
     states: Sequence[str],
     actions: Sequence[str],
-    starts: Mapping[int, int],
-    notes: Sequence[str],
+    starts: Mapping[int, int] = {},
+    notes: Sequence[str] = (),
     offered: Sequence[Sequence[int]] | None = None,
 ) -> Model:
     """The model whose chances are the frequencies of `steps`, and of the counts in `starts`.

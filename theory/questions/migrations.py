@@ -18,8 +18,7 @@ import numpy as np
 from theory.errors import InputError
 from theory.exact.numbers import parse_fraction
 from theory.formats import floats
-from theory.formats.load import ModelSource, load_model
-from theory.formats.readers import is_environment
+from theory.formats.load import ModelSource, is_environment, load_model
 from theory.formats.reading import DOUBLE_NOISE, Number, Reading, read_as
 from theory.mdp.certificates.files import (
     Certificate,

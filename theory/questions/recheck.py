@@ -15,10 +15,10 @@ from theory.formats.load import (
     ModelOptions,
     ModelSource,
     collector_paused,
+    is_environment,
     load_model,
     refuse_estimate,
 )
-from theory.formats.readers import is_environment
 from theory.mdp.certificates import bounds_checker as bounds
 from theory.mdp.certificates.exact_checker import Invalid, check
 from theory.mdp.certificates.files import (

@@ -73,7 +73,9 @@ class Fragile(Corridor):
     ("kind", "culprit"), [(Curriculum, "episodes"), (Schedule, "total"), (Fragile, "broken")]
 )
 def test_a_change_in_a_late_episode_is_refused(kind, culprit):
-    with pytest.raises(InputError, match=rf"(later episode. The two differ in|keeps changing) {culprit}[ ,]"):
+    with pytest.raises(
+        InputError, match=rf"(later episode. The two differ in|keeps changing) {culprit}[ ,]"
+    ):
         theory.load_model(kind)
 
 

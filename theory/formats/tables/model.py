@@ -1,5 +1,6 @@
-"""Tables with one outcome in each row: from their cells to the model."""
+"""From a table's cells to the model. Each row is an outcome or, in a log, an observed step."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -11,53 +12,64 @@ from theory.errors import InputError
 from theory.formats.builder import Columns, build_model, check_size
 from theory.formats.columns import Column
 from theory.formats.reading import current_reading
-from theory.formats.tables.cells import read_flags, read_numbers
-from theory.formats.tables.csv_file import read_csv
-from theory.formats.tables.log import from_log
-from theory.formats.tables.records import NAMES, Records
+from theory.formats.steps import Steps, estimated_model
+from theory.formats.tables.cells import read_counts, read_flags, read_numbers
+from theory.formats.tables.records import NAMES, Records, Schema, title_key
 from theory.formats.tables.spellings import check_shorthand, check_spellings, number_names
 from theory.mdp.model import Model, abridged
 from theory.mdp.model.csv_text import COLUMNS, HEADING, cell_of, parse_heading
 from theory.mdp.model.sparse import END, Flags, Indices
 
+_FIELDS = {title_key(field): field for field in (*COLUMNS, "terminated", "start", "count", HEADING)}
+_FIELDS |= {"idstatefrom": "state", "idaction": "action", "idstateto": "next_state"}
+_FIELDS |= {"prob": "probability", "done": "terminated", "startprobability": "start"}
+_LOG_FIELDS = {
+    **dict.fromkeys(("obs", "observation"), "state"),
+    **dict.fromkeys(("nextobs", "nextobservation"), "next_state"),
+    **dict.fromkeys(("truncated", "timeout"), "truncated"),
+    **dict.fromkeys(("episode", "episodeid"), "episode"),
+    **dict.fromkeys(("t", "step", "timestep"), "step"),
+    "terminal": "terminated",
+}
+_OF_A_STEP = (*NAMES, "reward")
+# Time-outs that are not marked break the chain of rows, but far less often than shuffling does.
+_MOST_BREAKS = 0.2
 
-def from_csv(text: str, *, minimize: bool = False) -> Model:
+
+def schema_of(*, log: bool = False, minimize: bool = False) -> Schema:
     """`minimize` only permits a column named cost: the caller changes the signs."""
-    return from_records(read_csv(text, minimize))
+    fields = _FIELDS | _LOG_FIELDS | ({"cost": "reward"} if minimize else {})
+    return Schema(fields, _OF_A_STEP if log else COLUMNS)
 
 
-def from_records(records: Records, *, keys: bool = False) -> Model:
-    """The model of a table's rows, be they from a CSV file, a workbook, a frame or a dict.
-
-    With `keys` the names were a dict's keys, so none is a table's shorthand.
-    """
-    state_cells, action_cells, next_cells = (records.columns[field] for field in NAMES)
-    if not len(state_cells.code):
-        raise InputError("the table has no rows below its header")
-    marks_ends = "terminated" in records.columns
+def from_records(records: Records, *, log: bool = False, keys: bool = False) -> Model:
+    """The model of a table's rows. With `keys` the names were a dict's, so none is shorthand."""
+    fields = records.columns
+    headings = [cell for cell in fields[HEADING].values if cell] if HEADING in fields else None
+    saved = {} if headings is None else parse_heading(headings)
+    log = log or "counts" in saved
+    _check_fields(records, log, saved)
     flags = read_flags(records, "terminated")
     ends = flags.where(bool)
-    _check_filled(records, ends)
-    saved = _heading(records)
+    for field in filter(fields.__contains__, COLUMNS):
+        if (missing := fields[field].holds("") & ~(ends & (field == "next_state"))).any():
+            cause = f"the {field} is missing: an empty cell does not repeat the one above it"
+            raise records.refusal(missing, field, cause)
     if not (keys or saved):
         check_shorthand(records)
-    states, state_of = _names([*state_cells.values, *next_cells.values], saved.get("states"))
-    actions, action_of = _names(action_cells.values, saved.get("actions"))
+    states, (state, onward) = _named(
+        records, ("state", "next_state"), "action", saved.get("states")
+    )
+    actions, (action,) = _named(records, ("action",), "state", saved.get("actions"))
     check_size(len(states))
     numbers = read_numbers(records)
-    state, action = _places(state_cells, state_of), _places(action_cells, action_of)
-    if len(states) > len(saved.get("states", ())):
-        check_spellings(
-            "state", state_of, (state_cells, next_cells), (state, action), records.where
-        )
-    if len(actions) > len(saved.get("actions", ())):
-        check_spellings("action", action_of, (action_cells,), (action, state), records.where)
-    onward = _places(next_cells, state_of)
-    if "probability" not in numbers:
-        columns = state, action, onward, numbers["reward"], ends
-        return from_log(records, (states, actions), columns, saved)
-    if "counts" in saved:
-        raise InputError("the heading is that of an estimate, whose table has the column count")
+    settings = {key: saved[key] for key in saved.keys() - {"states", "actions", "counts"}}
+    if log:
+        times = read_counts(records) if "count" in fields else np.ones_like(state)
+        steps = Steps(state, action, onward, numbers["reward"], ends, times, np.zeros_like(ends))
+        if saved:
+            return replace(_restored(estimated_model(steps, states, actions), saved), **settings)
+        return _from_log(records, steps, states, actions)
     rowless = np.flatnonzero(np.bincount(state, minlength=len(states)) == 0).tolist()
     terminal = [states[place] for place in rowless if place >= len(saved.get("states", ()))]
     notes = [f"terminal, having no rows: {abridged(terminal)}"] if terminal else []
@@ -66,58 +78,62 @@ def from_records(records: Records, *, keys: bool = False) -> Model:
         states=states,
         actions=actions,
         start=_start(records, state, numbers["start"]) if "start" in numbers else None,
-        notes=[*saved.get("notes", ()), *records.notes, *notes],
+        notes=[*settings.pop("notes", ()), *records.notes, *notes],
         where=records.where,
-        marks_ends=marks_ends,
+        marks_ends="terminated" in fields,
         loops_may_end=not saved,
     )
     _check_ends(records, model, onward, denied=flags.where(lambda flag: flag is False))
-    settings = {key: saved[key] for key in saved.keys() - {"states", "actions", "notes"}}
     return replace(model, **settings) if saved else replace(model, positional=False)
 
 
-def _check_filled(records: Records, ends: Flags) -> None:
-    for field in filter(records.columns.__contains__, COLUMNS):
-        missing = records.columns[field].holds("") & ~(ends & (field == "next_state"))
-        if missing.any():
-            ditto = not missing[0] and field in ("state", "action")
-            hint = ": an empty cell does not repeat the one above it" if ditto else ""
-            raise records.refusal(missing, field, f"the {field} is missing{hint}")
+def _check_fields(records: Records, log: bool, saved: Mapping[str, Any]) -> None:
+    fields = records.columns
+    needed = (*_OF_A_STEP, "count") if "counts" in saved else _OF_A_STEP if log else COLUMNS
+    hint = "" if log else ". If the rows are observed steps, `log=True` estimates a model"
+    if missing := [field for field in needed if field not in fields]:
+        raise InputError(f"the header has no column {', '.join(missing)}{hint}")
+    for field in ("probability", "start") if log else ("count", "truncated", "episode", "step"):
+        if field in fields and any(fields[field].values):
+            kind = "an estimate" if log else "a table with probabilities"
+            raise InputError(f"the column {field} has no meaning in {kind}: remove it")
+    if not len(fields["state"].code):
+        raise InputError("the table has no rows below its header")
 
 
-def _heading(records: Records) -> dict[str, Any]:
-    """The fields of the model that `to_csv` saved beside its rows, if it wrote this table."""
-    if HEADING not in records.columns:
-        return {}
-    return parse_heading([cell for cell in records.columns[HEADING].values if cell])
-
-
-def _names(cells: Sequence[str], saved: Sequence[str] | None) -> tuple[list[str], dict[str, int]]:
-    """The names, and each cell's place among them. An edit may add some to those `saved`."""
+def _named(
+    records: Records, fields: Sequence[str], partner: str, saved: Sequence[str] | None
+) -> tuple[list[str], list[Indices]]:
+    """The names in some `fields`, and each cell's place. An edit may add some to those `saved`."""
+    columns = [records.columns[field] for field in fields]
+    cells = [cell for column in columns for cell in column.values]
     if saved is None:
-        return number_names(cells)
-    places = {cell_of(name): place for place, name in enumerate(saved)}
-    added = [cell for cell in dict.fromkeys(cells) if cell and cell not in places]
-    return [*saved, *added], places | {cell: n for n, cell in enumerate(added, len(saved))}
-
-
-def _places(column: Column, place_of: Mapping[str, int]) -> Indices:
-    return np.array([place_of.get(text, END) for text in column.values], np.int64)[column.code]
+        names, place_of = number_names(cells)
+    else:
+        place_of = {cell_of(name): place for place, name in enumerate(saved)}
+        names = [*saved, *(cell for cell in dict.fromkeys(cells) if cell and cell not in place_of)]
+        place_of |= {names[place]: place for place in range(len(saved), len(names))}
+    places = [
+        np.array([place_of.get(cell, END) for cell in values], np.int64)[code]
+        for code, values in columns
+    ]
+    if len(names) > len(saved or ()):
+        check_spellings(records, fields, place_of, (places[0], records.columns[partner].code))
+    return names, places
 
 
 def _start(records: Records, state: Indices, column: Column) -> dict[int, object]:
     """Each state's chance of being first. Several states marked 1 are equally likely."""
     read = current_reading.get().probability
-    numbers = [None if value is None else read(value) for value in column.values]
+    numbers: list[Any] = [None if value is None else read(value) for value in column.values]
     given: dict[int, tuple[int, Any]] = {}
     for row in np.flatnonzero(column.where(lambda value: value is not None)).tolist():
-        number: Any = numbers[column.code[row]]
+        number = numbers[column.code[row]]
         first, earlier = given.setdefault(int(state[row]), (row, number))
         if earlier.meant != number.meant:
-            codes, names = records.columns["state"]
             raise InputError(
-                f"{records.where(row)}: state {names[codes[row]]} has another start on "
-                f"{records.where(first)}: give it once and leave the other cells empty"
+                f"{records.where(row)}: this state has another start on {records.where(first)}: "
+                "give it once and leave the other cells empty"
             )
     chances = {place: number for place, (_, number) in given.items() if number.meant}
     if not chances:
@@ -138,3 +154,47 @@ def _check_ends(records: Records, model: Model, onward: Indices, *, denied: Flag
             "follows is unknown: give it some, or mark this outcome terminated"
         )
         current_reading.get().denied_end(records.refusal(unknown, "terminated", cause))
+
+
+def _from_log(records: Records, steps: Steps, states: list[str], actions: list[str]) -> Model:
+    """The order of the rows, if it is that of play, tells where episodes begin."""
+    state, onward, ends = steps.state, steps.next_state, steps.ends
+    timed_out = read_flags(records, "truncated").where(bool)
+    always_ending = np.setdiff1d(onward[ends & ~timed_out], onward[~ends])
+    if ends[timed_out].all() and not np.isin(onward[timed_out], always_ending).all():
+        cause = (
+            "every time-out is also marked as an end: unmark those at which the task could have "
+            "gone on or, if there are none, remove the column of time-outs"
+        )
+        raise records.refusal(timed_out, "truncated", cause)
+    first = np.append(True, (ends | timed_out)[:-1])
+    resumed = np.zeros_like(first)  # An episode's number comes back, as it does after shuffling.
+    if "episode" in records.columns:
+        episode = records.columns["episode"].code
+        resumed = np.diff(episode, prepend=episode[0]) != 0
+        first |= resumed
+        resumed[np.unique(episode, return_index=True)[1]] = False
+    follows = ~first & (state == np.roll(onward, 1))
+    # The chance that a row of a shuffled log would not begin where the row above led.
+    going_on = np.bincount(onward[~ends], minlength=len(states)) / max((~ends).sum(), 1)
+    unlike, chained = 1 - going_on[state].mean(), ~first | resumed
+    ordered = (chained & ~follows).sum() <= _MOST_BREAKS * unlike * chained.sum()
+    ordered &= "count" not in records.columns
+    note = "the rows are not in the order of play, so the start and the Markov property are unknown"
+    notes = records.notes if ordered else [*records.notes, note]
+    steps, starts = steps._replace(follows=follows & ordered), state[first & ordered].tolist()
+    return replace(
+        estimated_model(steps, states, actions, Counter(starts), notes), positional=False
+    )
+
+
+def _restored(model: Model, saved: Mapping[str, Any]) -> Model:
+    """With what the rows do not tell. A pair is untried if the heading offers it, and no row."""
+    if "counts" not in saved or model.counts is None:
+        raise InputError("the heading is that of a table with the column probability")
+    start, episodes, offered, markov = saved["counts"]
+    untried = tuple((s, a) for s, a in offered if a not in model.transitions[s])
+    known = {state for state, _ in offered}
+    untried += tuple(pair for pair in model.counts.untried if pair[0] not in known)
+    counts = model.counts._replace(starts=episodes, untried=tuple(sorted(untried)), markov=markov)
+    return replace(model, start=start, counts=counts)

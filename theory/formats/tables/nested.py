@@ -12,7 +12,7 @@ import numpy as np
 from theory.errors import InputError
 from theory.formats.builder import check_size
 from theory.formats.tables.model import from_records
-from theory.formats.tables.records import records_of_values, text_of
+from theory.formats.tables.records import records_of, text_of
 from theory.mdp.model import Model, abridged
 
 _OUTCOME = "(probability, next state, reward, terminated)"
@@ -88,7 +88,7 @@ def from_nested(table: Any) -> Model:
     entered = set(values["next_state"])
     if unused := [state for state in idle if state not in entered]:
         notes.append(f"left out, having no outcomes and no way in: {abridged(unused)}")
-    records = records_of_values(values, lambda row: _path(*paths[row]))
+    records = records_of(values, lambda row, *_: _path(*paths[row]))
     return from_records(records._replace(notes=notes), keys=True)
 
 

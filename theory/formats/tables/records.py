@@ -3,49 +3,20 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from theory.errors import InputError
-from theory.formats.builder import Where, check_size
+from theory.formats.builder import check_size
 from theory.formats.columns import Column
-from theory.mdp.model.csv_text import COLUMNS, HEADING
+from theory.mdp.model.csv_text import COLUMNS
 from theory.mdp.model.sparse import Flags
 
-reading_log = ContextVar("reading_log", default=False)  # Then each row is an observed step.
-# While a policy is read, the column that each title names.
-policy_titles = ContextVar[Mapping[str, str] | None]("policy_titles", default=None)
-OF_A_STEP = tuple(column for column in COLUMNS if column != "probability")
 NAMES = ("state", "action", "next_state")
 NUMBERS = ("probability", "start", "reward")
-_COLUMNS = {
-    spelling: column
-    for column, spellings in {
-        "state": "state idstatefrom",
-        "action": "action idaction",
-        "next_state": "nextstate idstateto",
-        "probability": "probability prob",
-        "reward": "reward cost",
-        "terminated": "terminated done",
-        "start": "start startprobability",
-        HEADING: HEADING.replace("_", ""),
-    }.items()
-    for spelling in spellings.split()
-}
-_LOG_COLUMNS = {
-    **{key: column for key, column in _COLUMNS.items() if column not in ("start", HEADING)},
-    **dict.fromkeys(("obs", "observation"), "state"),
-    **dict.fromkeys(("nextobs", "nextobservation"), "next_state"),
-    **dict.fromkeys(("truncated", "timeout"), "truncated"),
-    **dict.fromkeys(("episode", "episodeid"), "episode"),
-    **dict.fromkeys(("t", "step", "timestep"), "step"),
-    "terminal": "terminated",
-    "count": "count",
-}
 # Any other column might change what a row means, so it is refused.
 COMMENT = re.compile(r"notes?|comments?|remarks?|description")
 _IGNORED = re.compile(rf"|{COMMENT.pattern}|id|index|row|unnamed\d+")
@@ -54,102 +25,95 @@ TOTAL = re.compile(r"(grand |sub)?(total|sum)s?:?", re.IGNORECASE)
 HEADER_WITHIN = 100
 
 
-class Records(NamedTuple):
-    """The rows of a table, by the columns that it has. A cell is text, or a float among `NUMBERS`.
+def title_key(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell).lower()
 
-    `where` names a row, and `cell` one of its cells, if that can be more exact.
+
+class Schema(NamedTuple):
+    """A kind of table: the field that each `title_key` names, and the fields of a usual header."""
+
+    fields: Mapping[str, str]
+    usual: tuple[str, ...]
+
+    def likeness(self, cells: Iterable[str]) -> int:
+        """How many fields these cells would name as a header, up to the usual number."""
+        named = {self.fields.get(title_key(cell)) for cell in cells} - {None}
+        return min(len(named), len(self.usual))
+
+    def places(self, titles: Sequence[str], at: str = "") -> dict[str, int]:
+        """Where each field stands among `titles`. Errors begin with `at`."""
+        places: dict[str, int] = {}
+        for place, title in enumerate(titles):
+            if field := self.fields.get(key := title_key(title)):
+                if places.setdefault(field, place) != place:
+                    raise InputError(f"{at}two columns give the {field}")
+            elif key == "cost":
+                raise InputError(f"{at}a column of costs needs `minimize`")
+            elif not _IGNORED.fullmatch(key):
+                raise InputError(
+                    f"{at}the column {title.strip()!r} is unknown, and might change what a row "
+                    f"means: remove it, or name it comment. A header is like {','.join(self.usual)}"
+                )
+        return places
+
+
+class Records(NamedTuple):
+    """The rows of a table, by the fields that it has. A cell is text, or a float among `NUMBERS`.
+
+    `where` names a row or, given a field, its cell if that is more exact.
     With `any_locale`, the text 1.500 may hold a thousands separator.
     """
 
     columns: Mapping[str, Column]
-    where: Where
-    cell: Callable[[int, str], str] | None = None
+    where: Callable[..., str]
     any_locale: bool = False
     notes: Sequence[str] = ()
 
     def refusal(self, rows: Flags, field: str, cause: object) -> InputError:
         """The error about the first of these rows."""
-        row = int(rows.argmax())
-        return InputError(f"{self.cell(row, field) if self.cell else self.where(row)}: {cause}")
+        return InputError(f"{self.where(int(rows.argmax()), field)}: {cause}")
+
+    def only(self, rows: Flags) -> "Records":
+        """With just these rows, and just their values, in the order of first rows."""
+        if rows.all():
+            return self
+        columns, kept = {}, np.flatnonzero(rows)
+        for field, (code, values) in self.columns.items():
+            used, first, code = np.unique(code[rows], return_index=True, return_inverse=True)
+            order = np.argsort(first)
+            columns[field] = Column(np.argsort(order)[code], [values[old] for old in used[order]])
+        where = self.where
+        return self._replace(columns=columns, where=lambda row, *field: where(kept[row], *field))
+
+    def holding(self, cells: Mapping[str, str]) -> Flags:
+        """Which rows have these cells, and are empty in the other fields."""
+        matches = [column.holds(cells.get(field, "")) for field, column in self.columns.items()]
+        return np.asarray(np.all(matches, axis=0))
 
 
-def only(column: Column, rows: Flags) -> Column:
-    """The column with just these rows, and just their values, in the order of first rows."""
-    if rows.all():
-        return column
-    used, first, code = np.unique(column.code[rows], return_index=True, return_inverse=True)
-    order = np.argsort(first)
-    return Column(np.argsort(order)[code], [column.values[old] for old in used[order].tolist()])
-
-
-def title_key(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell).lower()
-
-
-def required() -> tuple[str, ...]:
-    if policy_titles.get():
-        return "state", "action"
-    return OF_A_STEP if reading_log.get() else COLUMNS
-
-
-def _spellings(keys: Sequence[str]) -> Mapping[str, str]:
-    """The column that each title names, in a header with these titles."""
-    if of_policy := policy_titles.get():
-        return of_policy
-    if "count" in keys and title_key(HEADING) in keys:  # `to_csv` saved an estimate.
-        return _COLUMNS | {"count": "count"}
-    return _LOG_COLUMNS if reading_log.get() else _COLUMNS
-
-
-def named_columns(cells: Sequence[str]) -> set[str]:
-    """The columns of a table that these cells would name as its header."""
-    keys = list(map(title_key, cells))
-    spellings = _spellings(keys)
-    return {spellings[key] for key in keys if key in spellings}
-
-
-def column_places(titles: Sequence[str], minimize: bool, at: str = "") -> dict[str, int]:
-    """Where each column stands among `titles`. Errors begin with `at`."""
-    places: dict[str, int] = {}
-    unknown, spellings = [], _spellings(list(map(title_key, titles)))
-    for place, cell in enumerate(titles):
-        key = title_key(cell)
-        if key == "cost" and not minimize:
-            raise InputError(f"{at}a column of costs needs `minimize`")
-        if key in spellings:
-            if places.setdefault(spellings[key], place) != place:
-                raise InputError(f"{at}two columns give the {spellings[key]}")
-        elif not _IGNORED.fullmatch(key):
-            unknown.append(repr(cell.strip()))
-    of_steps = reading_log.get() or "count" in places
-    if of_steps and "probability" in places:
-        raise InputError(f"{at}a table with probabilities is no `log`, and has no counts")
-    needed = ("state",) if policy_titles.get() else OF_A_STEP if of_steps else COLUMNS
-    if missing := [title for title in needed if title not in places]:
-        hint = ". If its rows are observed steps, `log=True` estimates a model from them"
-        hint = hint if "probability" in missing else ""
-        raise InputError(f"{at}the header has no column {', '.join(missing)}{hint}")
-    if unknown:
-        raise InputError(
-            f"{at}the column {unknown[0]} is unknown, and might change what a row "
-            "means: remove it, or name it comment"
-        )
-    return places
-
-
-def looks_like_row(cells: Mapping[str, str]) -> bool:
+def looks_like_row(cells: Sequence[str], places: Mapping[str, int]) -> bool:
     """Whether most of the required cells are filled, and one of the numbers is a number."""
-    filled = {field: text for field in COLUMNS if (text := cells.get(field, "").strip())}
-    numeric = any(NUMERIC.fullmatch(filled.get(field, "")) for field in NUMBERS)
-    return numeric and len(filled) >= 3
+    texts = {field: cells[place].strip() for field, place in places.items() if place < len(cells)}
+    numeric = any(NUMERIC.fullmatch(texts.get(field, "")) for field in ("probability", "reward"))
+    return numeric and sum(bool(texts.get(field)) for field in COLUMNS) >= 3
+
+
+def check_titles(above: Mapping[str, Sequence[str]], places: Mapping[str, int]) -> None:
+    """What stands `above` the header, by its place, is skipped. So it must be no row."""
+    for where, cells in above.items():
+        if looks_like_row(cells, places):
+            raise InputError(
+                f"{where}: this looks like a row, but the header is below it, as after sorting: "
+                "move the header to the top, or remove this"
+            )
 
 
 def text_of(value: object) -> str:
     """A value as a name. The float 1.0 is 1, a list is a tuple, and None or NaN is empty."""
-    if isinstance(value, Enum):
-        return value.name
     if isinstance(value, bytes):  # as HDF5 and numpy store text
         value = value.decode(errors="backslashreplace")
+    if isinstance(value, Enum):
+        return value.name
     if isinstance(value, str):
         return unicodedata.normalize("NFC", value.strip())
     if isinstance(value, float | np.floating):
@@ -177,32 +141,12 @@ def _number_cell(value: object) -> object:
     return text_of(value.value if isinstance(value, Enum) else value)
 
 
-def records_of_values(values: Mapping[str, Sequence[object]], where: Where) -> Records:
+def records_of(values: Mapping[str, Sequence[object]], where: Callable[..., str]) -> Records:
     """The records of the columns `values`, without the rows that are empty."""
-    check_size(0, outcomes=len(values["state"]))
-    given = {field: Column.of(column) for field, column in values.items()}
-    if "next_state" in given:
-        _check_precisions(given)
-    cells = {
-        field: column.mapped(_number_cell if field in NUMBERS else text_of)
-        for field, column in given.items()
+    check_size(0, outcomes=max(map(len, values.values()), default=0))
+    columns = {
+        field: Column.of(column).mapped(_number_cell if field in NUMBERS else text_of)
+        for field, column in values.items()
     }
-    filled = ~np.all([column.holds("") for column in cells.values()], axis=0)
-    rows = np.flatnonzero(filled)
-    kept = {field: only(column, filled) for field, column in cells.items()}
-    return Records(kept, lambda row: where(int(rows[row])))
-
-
-def _check_precisions(columns: Mapping[str, Column]) -> None:
-    """As a float32 and as a float64, 2/3 would be the names of two states."""
-    for narrow, wide in (("state", "next_state"), ("next_state", "state")):
-        singles = {name for name in columns[narrow].values if type(name) is np.float32}
-        for name in columns[wide].values if singles else ():
-            if isinstance(name, float | int) and abs(name) < 1e38:
-                single = np.float32(name)
-                if single in singles and text_of(single) != text_of(name):
-                    raise InputError(
-                        f"the column {narrow} is float32 and {wide} is not, so "
-                        f"{text_of(single)} and {text_of(name)} would be two states: give both "
-                        "columns one type, such as float32"
-                    )
+    records = Records(columns, where)
+    return records.only(~records.holding({})) if columns else records

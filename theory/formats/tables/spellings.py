@@ -3,13 +3,12 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from theory.errors import InputError
-from theory.formats.builder import Where
-from theory.formats.columns import Column
+from theory.formats.floats import to_single
 from theory.formats.reading import current_reading
 from theory.formats.tables.records import NAMES, TOTAL, Records
 from theory.mdp.model.sparse import Indices
@@ -46,38 +45,31 @@ def check_shorthand(records: Records) -> None:
     A dash or a total is a real name in the first row, for a state that is entered, and - beside +.
     """
     state, action, to = (records.columns[field] for field in NAMES)
-
-    def doubt(field: str, name: str, cause: str) -> None:
+    suspects = [
+        ("state", name)
+        for name in state.values[1:]
+        if (TOTAL.fullmatch(name) or _DASH.fullmatch(name))
+        and not (to.holds(name) & ~state.holds(name)).any()
+    ]
+    if not any(set(name) == {"+"} for name in action.values):
+        suspects += [("action", name) for name in filter(_DASH.fullmatch, action.values[1:])]
+    suspects += [(f, mark) for f in NAMES for mark in _DITTO if mark in records.columns[f].values]
+    for field, name in suspects:
+        cause = (
+            f"the {field} {name} may be a ditto mark or a row of totals, which are not read: write "
+            f"the {field} out, remove the row, or give it another name"
+        )
         error = records.refusal(records.columns[field].holds(name), field, cause)
         current_reading.get().shorthand(error)
 
-    for field in NAMES:
-        for mark in set(_DITTO).intersection(records.columns[field].values):
-            doubt(field, mark, f"a ditto mark does not repeat the {field}: write it out")
-    suspects = [("state", name) for name in filter(TOTAL.fullmatch, state.values[1:])]
-    suspects += [("state", name) for name in filter(_DASH.fullmatch, state.values[1:])]
-    if not any(set(name) == {"+"} for name in action.values):
-        suspects += [("action", name) for name in filter(_DASH.fullmatch, action.values[1:])]
-    for field, name in suspects:
-        if field == "action" or not (to.holds(name) & ~state.holds(name)).any():
-            cause = (
-                f"may be a ditto mark, which does not repeat the {field} above: write it out, or "
-                f"give this {field} a name"
-                if _DASH.fullmatch(name)
-                else "looks like a row of totals, as no other state leads to it: remove the row, "
-                "or rename the state"
-            )
-            doubt(field, name, f"the {field} {name} {cause}")
-
 
 def check_spellings(
-    what: str,
+    records: Records,
+    fields: Sequence[str],
     places: Mapping[str, int],
-    columns: Iterable[Column],
     pairs: tuple[Indices, Indices],
-    where: Where,
 ) -> None:
-    """Refuses two of the names in `columns` that look alike.
+    """Refuses two of the names in these `fields` that look alike.
 
     `pairs` gives each row's state and action, or the reverse. Names such as 01 and 1 pass if they
     have a partner in common there, since the table then defines each of them in full.
@@ -86,7 +78,8 @@ def check_spellings(
         return
 
     def found(name: str) -> str:
-        return where(int(np.any([column.holds(name) for column in columns], axis=0).argmax()))
+        rows = np.any([records.columns[field].holds(name) for field in fields], axis=0)
+        return records.where(int(rows.argmax()))
 
     partners = defaultdict(set)
     for owner, partner in zip(*(column.tolist() for column in pairs), strict=True):
@@ -95,7 +88,7 @@ def check_spellings(
     by_value: dict[str, str] = {}
     for name, place in places.items():
         if not name.isprintable() and any(unicodedata.category(char) == "Cc" for char in name):
-            raise InputError(f"{found(name)}: the {what} {name!r} holds a control character")
+            raise InputError(f"{found(name)}: the {fields[0]} {name!r} holds a control character")
         look = _look(name)
         other = by_look.setdefault(look, name)
         if places[other] == place:
@@ -104,7 +97,7 @@ def check_spellings(
                 continue
         if places[other] != place:
             raise InputError(
-                f"{found(name)}: the {what} {name!r} looks like {other!r} "
+                f"{found(name)}: the {fields[0]} {name!r} looks like {other!r} "
                 f"({found(other)}): spell them alike, or more differently"
             )
 
@@ -128,4 +121,7 @@ def _plain_number(found: re.Match[str]) -> str:
     # A + inside a name, as in a+1, is no sign.
     sign = "+" if found[0][0] == "+" and found.start() else ""
     text = found[0].lstrip("+")
-    return sign + ((text.lstrip("0") or "0") if text.isdecimal() else f"{float(text):.15g}")
+    if text.isdecimal():
+        return sign + (text.lstrip("0") or "0")
+    # 2/3 as a float32 and as a double must not be two states.
+    return f"{sign}{number if (number := float(text)).is_integer() else to_single(number):.15g}"

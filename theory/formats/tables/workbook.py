@@ -4,29 +4,27 @@ import re
 import warnings
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import openpyxl
+from openpyxl.utils import get_column_letter
 
 from theory.errors import InputError
-from theory.formats.tables.model import from_records
 from theory.formats.tables.records import (
     HEADER_WITHIN,
     NAMES,
     NUMERIC,
     TOTAL,
     Records,
-    column_places,
-    looks_like_row,
-    named_columns,
-    records_of_values,
-    required,
+    Schema,
+    check_titles,
+    records_of,
     text_of,
     title_key,
 )
-from theory.mdp.model import Model, abridged
+from theory.mdp.model import abridged
 
 MAX_UNPACKED = 300_000_000
 _LIKE_A_HEADER = 3  # So many known titles: a table with a misspelt one is still a table.
@@ -35,39 +33,36 @@ _ENDS_OR_STARTS = re.compile(
     r"(is)?(termin(al|ated?|ates|ation)|truncated|dones?|end(s|ed)?|final|absorbing"
     r"|start(s|ing)?|initial)(state|prob(ability)?|flag)?"
 )
-T = TypeVar("T")
-_Row = dict[int, Any]  # the cells that are filled, by column
+_Texts = defaultdict[int, dict[int, str]]  # the cells that are filled, by row and column
 
 
-class _Sheet(NamedTuple):
-    """`header` is the first row that names the most columns: `known`."""
-
-    source: Any
-    rows: dict[int, _Row]
-    header: int
-    known: int
-
-
-def from_workbook(path: Path, kw: Mapping[str, object], *, minimize: bool = False) -> Model:
-    """`kw` may name the sheet. `minimize` is as in `from_csv`."""
-    if unknown := sorted(kw.keys() - {"sheet"}):
-        raise InputError(f"a workbook's only `kw` is sheet=NAME, not {unknown[0]}")
-    return read_workbook(path, from_records, kw.get("sheet"), minimize)
-
-
-def read_workbook(
-    path: Path, build: Callable[[Records], T], wanted: object = None, minimize: bool = False
-) -> T:
+def read_workbook(path: Path, schema: Schema, wanted: object = None) -> Records:
+    """The table on the `wanted` sheet, or else on the one visible sheet that holds one."""
     with path.open("rb") as file:
-        sheets = {source.title: _sheet(source) for source in _open(file).worksheets}
-    name = _choose(sheets, wanted)
-    others = [other for other, sheet in sheets.items() if sheet.rows and other != name]
-    notes = [f"read the sheet {name}, and not: {abridged(others)}"] if others else []
-    try:
-        records = _records(sheets[name], minimize)
-        return build(records._replace(notes=[*notes, *records.notes]))
-    except InputError as error:
-        raise InputError(f"sheet {name}: {error}") from None
+        book = _open(file)
+    texts = {sheet.title: _texts(sheet) for sheet in book.worksheets}
+    filled = [name for name in texts if texts[name]]
+    if wanted is None:
+        tried = [name for name in texts if book[name].sheet_state == "visible"]
+    else:
+        tried = [name for name in texts if name.casefold() == str(wanted).casefold()]
+    headers = {}
+    for name in tried:
+        likeness = [schema.likeness(texts[name][n].values()) for n in range(HEADER_WITHIN + 1)]
+        if max(likeness) >= min(_LIKE_A_HEADER, len(schema.usual)):
+            headers[name] = likeness.index(max(likeness))
+    if len(headers) != 1:
+        raise InputError(
+            f"{'several sheets hold' if headers else 'no sheet that was tried holds'} a table, "
+            f"with a header such as {', '.join(schema.usual)} among its first {HEADER_WITHIN} "
+            f"rows: choose one of {abridged(list(headers or texts))} with `kw` sheet=NAME"
+        )
+    ((name, header),) = headers.items()
+    records = _records(book[name], texts[name], header, schema)
+    if others := [other for other in filled if other != name]:
+        note = f"read the sheet {name}, and not: {abridged(others)}"
+        return records._replace(notes=[note, *records.notes])
+    return records
 
 
 def _open(file: Any) -> Any:
@@ -102,202 +97,135 @@ def _open(file: Any) -> Any:
     return book
 
 
-def _cells(sheet: Any) -> Collection[Any]:
-    # The public iterators make every cell up to the last one that has a format.
-    return sheet._cells.values()  # type: ignore[no-any-return]
+def _cells(sheet: Any) -> Any:
+    """The public iterators would make every cell up to the last one that has a format."""
+    return sheet._cells.values()
 
 
-def _sheet(source: Any) -> _Sheet:
-    rows: dict[int, _Row] = defaultdict(dict)
-    for cell in _cells(source):
-        if text_of(cell.value):
-            rows[cell.row][cell.column] = cell
-    for merged in source.merged_cells.ranges:  # One down a column belongs to each of its rows.
-        if merged.size["columns"] == 1 and merged.min_col in rows.get(merged.min_row, ()):
-            for number in range(merged.min_row, merged.max_row + 1):
-                rows[number][merged.min_col] = merged.start_cell
-    known = {
-        number: min(
-            len(named_columns(list(_texts(rows.get(number, {})).values()))), len(required())
-        )
-        for number in range(1, HEADER_WITHIN + 1)
-    }
-    header = max(known, key=known.__getitem__)
-    return _Sheet(source, dict(sorted(rows.items())), header, known[header])
+def _texts(sheet: Any) -> _Texts:
+    for merged in sheet.merged_cells.ranges:  # One down a column belongs to each of its rows.
+        if merged.size["columns"] == 1 and merged.start_cell.value is not None:
+            sheet._cells.update(dict.fromkeys(merged.cells, merged.start_cell))
+    texts: _Texts = defaultdict(dict)
+    for (row, column), cell in sheet._cells.items():
+        if text := text_of(cell.value):
+            texts[row][column] = text
+    return texts
 
 
-def _texts(row: Mapping[Any, Any]) -> dict[Any, str]:
-    return {place: text_of(cell.value) for place, cell in row.items()}
+def _records(sheet: Any, texts: _Texts, header: int, schema: Schema) -> Records:
+    def address(row: int, column: int | None) -> str:
+        place = f"cell {get_column_letter(column)}{row}" if column else f"row {row}"
+        return f"sheet {sheet.title}: {place}"
 
-
-def _choose(sheets: Mapping[str, _Sheet], wanted: object) -> str:
-    """The wanted sheet, or else the one visible sheet that holds a table."""
-    if wanted is None:
-        tried = [name for name, sheet in sheets.items() if sheet.source.sheet_state == "visible"]
-    elif not (tried := [name for name in sheets if name.casefold() == str(wanted).casefold()]):
-        raise InputError(f"there is no sheet {wanted}: the sheets are {abridged(list(sheets))}")
-    enough = min(_LIKE_A_HEADER, len(required()))
-    tables = [name for name in tried if sheets[name].known >= enough]
-    if len(tables) > 1:
-        raise InputError(
-            f"several sheets hold a table ({abridged(tables)}): choose one with `kw` sheet=NAME"
-        )
-    if not tables:
-        hidden = [name for name in sheets if name not in tried and wanted is None]
-        hint = f". To read a hidden sheet ({abridged(hidden)}), give `kw` sheet=NAME"
-        raise InputError(
-            f"no row among the first {HEADER_WITHIN} of {abridged(tried)} is a header such as "
-            f"{', '.join(required())}, with one title in each cell{hint if hidden else ''}"
-        )
-    return tables[0]
-
-
-def _records(sheet: _Sheet, minimize: bool) -> Records:
-    titles = _texts(sheet.rows[sheet.header])
-    known = [column for column, title in titles.items() if named_columns([title])]
-    first, last = min(known), max(known)
+    titles = texts[header]
+    usual = [
+        n for n, title in titles.items() if schema.fields.get(title_key(title)) in schema.usual
+    ]
+    first, last = min(usual or titles), max(usual or titles)
     while first - 1 in titles:  # A title that adjoins the table is part of it.
         first -= 1
     while last + 1 in titles:
         last += 1
-    spanned = [titles.get(column, "") for column in range(first, last + 1)]
-    within = column_places(spanned, minimize, f"row {sheet.header}: ")
-    places = {field: first + place for field, place in within.items()}
-    body, remarks = _body(sheet, places)
-    own = {column for column in titles if first <= column <= last}
-    beside = {
-        number: {column: cell for column, cell in row.items() if column not in own}
-        for number, row in sheet.rows.items()
-        if number >= sheet.header and row.keys() - own
+    own = {column: title for column, title in titles.items() if first <= column <= last}
+    spanned = [own.get(column, "") for column in range(last + 1)]
+    places = schema.places(spanned, f"{address(header, None)}: ")
+    above = {n: [texts[n].get(c, "") for c in range(last + 1)] for n in range(header)}
+    check_titles({address(n, None): cells for n, cells in above.items()}, places)
+    rows = {
+        n: {field: texts[n][column] for field, column in places.items() if column in texts[n]}
+        for n in sorted(texts)
+        if n >= header
     }
-    _check_apart(sheet, places)
-    _check_outside([*beside.values(), *remarks], [beside[n] for n in body if n in beside], titles)
+    remarks = _remarks(rows, len(schema.usual))
+    body = [n for n in rows if rows[n] and rows[n] != rows[header] and n not in remarks]
     unread = {
-        (c.row, c.column): c.coordinate for r in (*beside.values(), *remarks) for c in r.values()
+        (n, column): text
+        for n in rows
+        for column, text in sorted(texts[n].items())
+        if column not in own or n in remarks
     }
-    dimensions, numbers = sheet.source.row_dimensions, list(body)
+    if doubt := _doubt(unread, header, set(body), titles, len(schema.usual)):
+        raise InputError(f"{address(*doubt[0])} {doubt[1]}")
+    values: dict[str, list[object]] = {field: [] for field in places}
+    for n in body:
+        for field, column in places.items():
+            cell = sheet.cell(n, column)
+            if field in rows[n] and (fault := _fault(cell, field, leads=column == min(own))):
+                raise InputError(f"{address(n, column)} {fault}")
+            values[field].append(cell.value)
+    hidden = {n for n, dimension in sheet.row_dimensions.items() if dimension.hidden}
     listed = {
-        "not read, being outside the table": [unread[place] for place in sorted(unread)],
-        "hidden rows are read too": [
-            str(n) for n in body if n in dimensions and dimensions[n].hidden
-        ],
+        "not read, being outside the table": [f"{get_column_letter(c)}{n}" for n, c in unread],
+        "hidden rows are read too": [str(n) for n in body if n in hidden],
     }
-    values = {field: [_value(row.get(field), field) for row in body.values()] for field in places}
-    return records_of_values(values, lambda row: f"row {numbers[row]}")._replace(
-        cell=lambda row, field: f"cell {sheet.source.cell(numbers[row], places[field]).coordinate}",
-        any_locale=True,
-        notes=[f"{what}: {abridged(names)}" for what, names in listed.items() if names],
-    )
+    records = records_of(values, lambda row, field="": address(body[row], places.get(field)))
+    notes = [f"{what}: {abridged(names)}" for what, names in listed.items() if names]
+    return records._replace(any_locale=True, notes=notes)
 
 
-def _body(sheet: _Sheet, places: Mapping[str, int]) -> tuple[dict[int, dict[str, Any]], list[_Row]]:
-    """The table's rows, with their cells by field, and the remarks between and below them."""
-    body: dict[int, dict[str, Any]] = {}
-    texts: dict[int, dict[str, str]] = {}
-    for number, filled in sheet.rows.items():
-        if cells := {field: filled[place] for field, place in places.items() if place in filled}:
-            body[number], texts[number] = cells, _texts(cells)
-    titles = texts[sheet.header]
-    for number in [n for n in body if n <= sheet.header or texts[n] == titles]:
-        if looks_like_row(texts[number]):
-            raise InputError(
-                f"row {number} looks like part of the table, but the header is in row "
-                f"{sheet.header}, as after sorting: move the header to the top, or remove this row"
-            )
-        del body[number]
-    whole = [number for number, row in body.items() if len(row) >= len(required())]
-    states, actions, entered = ({texts[n].get(field) for n in whole} - {None} for field in NAMES)
-    leftmost, remarks = min(places, key=places.__getitem__), []
-    for number in list(body):
-        row = texts[number]
-        named = any(row.get(end) in found for end in NAMES[::2] for found in (states, entered))
-        below = bool(whole) and number > whole[-1]
-        if len(row) < len(required()) and not named and _is_remark(row, actions, below=below):
-            remarks.append({cell.column: cell for cell in body.pop(number).values()})
-        elif row.get(leftmost, "").startswith("#") and row[leftmost] not in entered:
-            _value(body[number][leftmost], leftmost)  # An error such as #REF! has its own message.
-            raise InputError(f"row {number} may be a comment or a row: remove it, or its #")
-    return body, remarks
+def _remarks(rows: Mapping[int, Mapping[str, str]], width: int) -> set[int]:
+    """Rows of totals, headings, and below the table a label with its value."""
+    whole = [number for number, row in rows.items() if len(row) >= width][1:]
+    states = {rows[n].get(field) for n in whole for field in ("state", "next_state")} - {None}
+    actions = {rows[n].get("action") for n in whole} - {None}
 
-
-def _is_remark(filled: Mapping[str, str], actions: Collection[object], *, below: bool) -> bool:
-    """A row of totals, a heading, or below the table a label and its value."""
-    labels = [filled[field] for field in NAMES if field in filled]
-    if len(labels) == 1 and TOTAL.fullmatch(labels[0]) and labels[0] not in actions:
-        return True
-    first = next(iter(filled.values()))
-    return (
-        len(filled) <= (2 if below else 1)
-        and not NUMERIC.fullmatch(first)
-        and not NUMERIC.fullmatch(filled.get("probability", ""))
-        and filled.get("action") not in actions
-        and not (filled.keys() - set(required()) and first.lower() in ("true", "false"))
-    )
-
-
-def _check_apart(sheet: _Sheet, places: Mapping[str, int]) -> None:
-    """Refuses a title about ends or starts that an empty column parts from the table."""
-    header = sheet.rows[sheet.header]
-    for column, title in _texts(header).items():
-        nearest = min(
-            (places[field] for field in places.keys() & required()),
-            key=lambda near: abs(near - column),
+    def is_remark(number: int, row: Mapping[str, str]) -> bool:
+        if {row.get("state"), row.get("next_state")} & states or row.get("action") in actions:
+            return False
+        labels, first = [row[field] for field in NAMES if field in row], next(iter(row.values()))
+        is_value = NUMERIC.fullmatch(first) or first.lower() in ("true", "false")
+        return (len(labels) == 1 and bool(TOTAL.fullmatch(labels[0]))) or (
+            len(row) <= (2 if whole and number > whole[-1] else 1)
+            and not (is_value or NUMERIC.fullmatch(row.get("probability", "")))
         )
-        apart = any(between not in header for between in range(*sorted((nearest, column))))
-        if apart and _ENDS_OR_STARTS.fullmatch(title_key(title)):
-            raise InputError(
-                f"cell {header[column].coordinate} may head a column of the table, or a note "
-                "beside it: move the column next to the others as terminated or start, or "
-                "rename the note"
+
+    return {n for n, row in rows.items() if 0 < len(row) < width and is_remark(n, row)}
+
+
+def _doubt(
+    unread: Mapping[tuple[int, int], str],
+    header: int,
+    body: Collection[int],
+    titled: Collection[int],
+    width: int,
+) -> tuple[tuple[int, int], str] | None:
+    """A cell outside the table that may be meant as a row or a column of it, and why."""
+    beside = [(place, text.lower()) for place, text in unread.items() if place[0] in body]
+    wordy = {place[1] for place, text in beside if text not in ("true", "false", "yes", "no")}
+    for (row, column), text in unread.items():
+        is_flag = row in body and text.lower() in ("true", "yes") and column not in wordy
+        if (row == header and _ENDS_OR_STARTS.fullmatch(title_key(text))) or (
+            is_flag and column not in titled
+        ):
+            return (row, column), (
+                "may belong to a column of the table, or to a note: put the column next to the "
+                "others as terminated or start, or give it the title comment"
             )
+        run = [unread.get((row, column + step), "") for step in range(width)]
+        for parts in (run, *(text.split(mark) for mark in ",;\t|")):
+            numbers = sum(bool(NUMERIC.fullmatch(part.strip())) for part in parts)
+            if len(parts) >= width and all(parts) and numbers >= 2:
+                return (row, column), (
+                    "begins what looks like a row of the table: put each of its values under its "
+                    "title, or move it to another sheet"
+                )
+    return None
 
 
-def _check_outside(
-    outside: Sequence[_Row], beside: Sequence[_Row], titled: Collection[int]
-) -> None:
-    """Refuses what may be an outcome `outside` the table, or untitled flags `beside` its rows."""
-    for row in outside:
-        texts = _texts(row)
-        for column, text in texts.items():
-            run = [texts.get(column + step, "") for step in range(len(required()))]
-            for parts in (run, *(text.split(mark) for mark in ",;\t|")):
-                numbers = sum(bool(NUMERIC.fullmatch(part.strip())) for part in parts)
-                if len(parts) >= len(required()) and all(parts) and numbers >= 2:
-                    raise InputError(
-                        f"cell {row[column].coordinate} begins what looks like a row of the table: "
-                        "put each of its values under its title, or move it to another sheet"
-                    )
-    for column in sorted({column for row in beside for column in row}.difference(titled)):
-        flags = {row[column]: text_of(row[column].value).lower() for row in beside if column in row}
-        marked = [cell for cell, text in flags.items() if text in ("true", "yes")]
-        if marked and set(flags.values()) <= {"true", "false", "yes", "no"}:
-            raise InputError(
-                f"cell {marked[0].coordinate} is in a column of flags that has no title: "
-                "put it next to the others as terminated or start, or give it the title comment"
-            )
-
-
-def _value(cell: Any, field: str) -> object:
-    """A cell of the table. It is refused if the spreadsheet has lost what was typed there."""
-    if cell is None:
-        return None
+def _fault(cell: Any, field: str, *, leads: bool) -> str | None:
+    """Why the spreadsheet may have lost what was typed in a cell of the table, or meant by it."""
     if cell.data_type == "f":
-        fault = (
-            "holds a formula that was never calculated: "
-            "open the workbook in a spreadsheet, recalculate it and save it"
+        return "holds a formula that was never calculated: recalculate the workbook, and save it"
+    if cell.data_type == "e":
+        return f"holds the error {cell.value}"
+    if cell.data_type == "d":
+        return (
+            f"holds a date or time ({cell.value}), as a spreadsheet makes of 1/3 or 1-2: set its "
+            "format to General, and type it again as =1/3, or as text after an apostrophe"
         )
-    elif cell.data_type == "e":
-        fault = f"holds the error {cell.value}"
-    elif cell.data_type == "d":
-        mend = "as text, after an apostrophe" if field in NAMES else "as a number or as =1/3"
-        fault = (
-            f"holds a date or time ({cell.value}), as a spreadsheet makes of 1/3 or 1-2: "
-            f"set its format to General, and type it again {mend}"
-        )
-    elif cell.data_type == "n" and field in NAMES and abs(cell.value) >= 10**_EXACT_DIGITS:
-        fault = f"has over {_EXACT_DIGITS} digits, which a spreadsheet rounds: store it as text"
-    elif cell.has_style and cell.font.strike:
-        fault = "is struck through, and may not be meant: delete it, or remove the line through it"
-    else:
-        return cell.value
-    raise InputError(f"cell {cell.coordinate} {fault}")
+    if cell.data_type == "n" and field in NAMES and abs(cell.value) >= 10**_EXACT_DIGITS:
+        return f"has over {_EXACT_DIGITS} digits, which a spreadsheet rounds: store it as text"
+    if (cell.has_style and cell.font.strike) or (leads and str(cell.value).startswith("#")):
+        return "is struck through or behind a #, and may not be meant: delete it, or that mark"
+    return None
