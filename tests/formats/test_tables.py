@@ -200,7 +200,7 @@ def test_one_of_several_tables_is_chosen_by_name(save):
     path = save(copy)
     with pytest.raises(InputError, match=r"several sheets hold a table.* one of Sheet, 2027"):
         load_model(path)
-    with pytest.raises(InputError, match="no sheet .* one of Sheet, 2027"):
+    with pytest.raises(InputError, match=r"no sheet .* one of Sheet, 2027"):
         load_model(path, kw={"sheet": "Other"})
     assert load_model(path, kw={"sheet": 2027}).transitions[1][1][1].reward == 7
 
