@@ -63,7 +63,7 @@ def test_a_near_miss_is_scaled_and_noted():
         ((0, 0, 1, 0, 0), "every state is terminal"),
         ((0, 0, 1, -1, 0), "negative"),
         ((0, 0, 1, 1, float("nan")), "reward must be a finite"),
-        ((0, 0, -1, 1, 0), "next state -1"),
+        ((0, 0, -1, 1, 0), "no state -1"),
         ((3, 0, 1, 1, 0), "no state 3"),
     ],
 )

@@ -17,13 +17,11 @@ from theory.formats.builder import check_start
 from theory.formats.environment.source import opened, split_code
 from theory.formats.grid import from_grid, is_grid
 from theory.formats.npz import read_npz
-from theory.formats.reading import DeniedEnd, read_as
-from theory.formats.tables import files
+from theory.formats.reading import errors_naming
 from theory.formats.tables.csv_file import read_csv, read_text
-from theory.formats.tables.frames import is_frame
-from theory.formats.tables.model import from_records, schema_of
+from theory.formats.tables.model import from_csv, from_records, schema_of
 from theory.formats.tables.nested import from_nested, is_nested
-from theory.formats.tables.records import Schema
+from theory.formats.tables.records import Records, Schema, is_frame, read_frame
 from theory.mdp.model import Model
 from theory.mdp.model.names import find_states
 
@@ -32,6 +30,7 @@ FORMS = (
     "example:NAME or a .csv, .xlsx, .grid or .npz file"
 )
 EXAMPLES = Path(__file__).parent / "examples"
+_WORKBOOKS = (".xlsx", ".xlsm")
 _BUILT_IN = ("treasure", "treasure-loop", "example")
 
 
@@ -172,19 +171,22 @@ def _read(source: Any, options: ModelOptions) -> Model:
     if suffix is not None:
         if not (path := Path(source)).exists():
             raise InputError(f"there is no file {str(path)!r}: a model is {FORMS}")
-        with files.errors_naming(path):
+        with errors_naming(path):
             if suffix == ".npz":
                 return arrays(read_npz(path))
             if suffix in (".xls", ".xlsb", ".ods", ".npy", ".mat", ".pkl"):
                 raise InputError(f"{suffix} files are not read: save it as .csv, .xlsx or .npz")
-            if suffix not in files.WORKBOOKS:
+            if suffix not in _WORKBOOKS:
                 takes("a CSV or grid file", "log")
-                return _from_text(path, schema, log)
+                text = read_text(path)
+                if not log and (suffix == ".grid" or is_grid(text)):
+                    return from_grid(text)
+                return from_csv(read_csv(text, schema), path, log=log)
             takes("a workbook, but for sheet=NAME", "log", "kw" if kw.keys() == {"sheet"} else "")
-            return from_records(files.read_table(path, schema, kw.get("sheet")), log=log)
+            return from_records(read_table(path, schema, kw.get("sheet")), log=log)
     if is_frame(source):
         takes("a data frame", "log")
-        return from_records(files.read_table(source, schema), log=log)
+        return from_records(read_table(source, schema), log=log)
     if isinstance(model := getattr(source, "model", source), Model):
         takes("a Model")
         return model
@@ -200,20 +202,15 @@ def _read(source: Any, options: ModelOptions) -> Model:
     )
 
 
-def _from_text(path: Path, schema: Schema, log: bool) -> Model:
-    text = read_text(path)
-    if not log and (path.suffix.lower() == ".grid" or is_grid(text)):
-        return from_grid(text)
-    records = read_csv(text, schema)
-    try:
-        return from_records(records, log=log)
-    except DeniedEnd:
-        if not files.is_first_saved(path.read_bytes().decode()):
-            raise
-    note = "read as version 1 of `to_csv` wrote it, where False may lead to a terminal state"
-    with read_as(files.FirstSavedTable()):
-        model = from_records(records)
-    return replace(model, notes=(*model.notes, note))
+def read_table(source: Any, schema: Schema, sheet: object = None) -> Records:
+    """`source` is a path or a data frame."""
+    if not isinstance(source, Path):
+        return read_frame(source, schema)
+    if source.suffix.lower() not in _WORKBOOKS:
+        return read_csv(read_text(source), schema)
+    from theory.formats.tables.workbook import read_workbook  # It brings openpyxl.
+
+    return read_workbook(source, schema, sheet)
 
 
 def _from_environment(source: object, options: ModelOptions) -> Model:

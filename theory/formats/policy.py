@@ -20,12 +20,11 @@ import numpy as np
 
 from theory.errors import InputError
 from theory.exact.numbers import parse_fraction
+from theory.formats.load import read_table
 from theory.formats.npz import read_npz
-from theory.formats.reading import Number, Reading
+from theory.formats.reading import Number, Reading, errors_naming
 from theory.formats.tables.cells import read_numbers
-from theory.formats.tables.files import errors_naming, read_table
-from theory.formats.tables.frames import is_frame
-from theory.formats.tables.records import Schema, text_of, title_key
+from theory.formats.tables.records import Schema, is_frame, text_of, title_key
 from theory.mdp.floats.graph import acting
 from theory.mdp.model import Model, abridged
 from theory.mdp.model.names import find_action, find_states

@@ -130,3 +130,14 @@ def read_as(reading: Reading) -> Iterator[None]:
         yield
     finally:
         current_reading.reset(token)
+
+
+@contextmanager
+def errors_naming(source: object) -> Iterator[None]:
+    """Puts a file, a line or a state before the errors of its reading."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {source}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error.__cause__

@@ -1,23 +1,27 @@
 """From a table's cells to the model. Each row is an outcome or, in a log, an observed step."""
 
+import csv
+import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain, groupby, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from theory.errors import InputError
+from theory.exact.numbers import parse_fraction
 from theory.formats.builder import Columns, build_model, check_size
 from theory.formats.columns import Column
-from theory.formats.reading import current_reading
+from theory.formats.reading import DeniedEnd, Reading, current_reading, read_as
 from theory.formats.steps import Steps, estimated_model
-from theory.formats.tables.cells import read_counts, read_flags, read_numbers
+from theory.formats.tables import cells
 from theory.formats.tables.records import NAMES, Records, Schema, title_key
-from theory.formats.tables.spellings import check_shorthand, check_spellings, number_names
 from theory.mdp.model import Model, abridged
-from theory.mdp.model.csv_text import COLUMNS, HEADING, cell_of, parse_heading
+from theory.mdp.model.csv_text import COLUMNS, HEADING, cell_of, number_cell, parse_heading
 from theory.mdp.model.sparse import END, Flags, Indices
 
 _FIELDS = {title_key(field): field for field in (*COLUMNS, "terminated", "start", "count", HEADING)}
@@ -49,23 +53,23 @@ def from_records(records: Records, *, log: bool = False, keys: bool = False) -> 
     saved = {} if headings is None else parse_heading(headings)
     log = log or "counts" in saved
     _check_fields(records, log, saved)
-    flags = read_flags(records, "terminated")
+    flags = cells.read_flags(records, "terminated")
     ends = flags.where(bool)
     for field in filter(fields.__contains__, COLUMNS):
         if (missing := fields[field].holds("") & ~(ends & (field == "next_state"))).any():
             cause = f"the {field} is missing: an empty cell does not repeat the one above it"
             raise records.refusal(missing, field, cause)
     if not (keys or saved):
-        check_shorthand(records)
+        cells.check_shorthand(records)
     states, (state, onward) = _named(
         records, ("state", "next_state"), "action", saved.get("states")
     )
     actions, (action,) = _named(records, ("action",), "state", saved.get("actions"))
     check_size(len(states))
-    numbers = read_numbers(records)
+    numbers = cells.read_numbers(records)
     settings = {key: saved[key] for key in saved.keys() - {"states", "actions", "counts"}}
     if log:
-        times = read_counts(records) if "count" in fields else np.ones_like(state)
+        times = cells.read_counts(records) if "count" in fields else np.ones_like(state)
         steps = Steps(state, action, onward, numbers["reward"], ends, times, np.zeros_like(ends))
         if saved:
             return replace(_restored(estimated_model(steps, states, actions), saved), **settings)
@@ -106,19 +110,19 @@ def _named(
 ) -> tuple[list[str], list[Indices]]:
     """The names in some `fields`, and each cell's place. An edit may add some to those `saved`."""
     columns = [records.columns[field] for field in fields]
-    cells = [cell for column in columns for cell in column.values]
+    texts = [cell for column in columns for cell in column.values]
     if saved is None:
-        names, place_of = number_names(cells)
+        names, place_of = cells.number_names(texts)
     else:
         place_of = {cell_of(name): place for place, name in enumerate(saved)}
-        names = [*saved, *(cell for cell in dict.fromkeys(cells) if cell and cell not in place_of)]
+        names = [*saved, *(cell for cell in dict.fromkeys(texts) if cell and cell not in place_of)]
         place_of |= {names[place]: place for place in range(len(saved), len(names))}
     places = [
         np.array([place_of.get(cell, END) for cell in values], np.int64)[code]
         for code, values in columns
     ]
     if len(names) > len(saved or ()):
-        check_spellings(records, fields, place_of, (places[0], records.columns[partner].code))
+        cells.check_spellings(records, fields, place_of, (places[0], records.columns[partner].code))
     return names, places
 
 
@@ -159,7 +163,7 @@ def _check_ends(records: Records, model: Model, onward: Indices, *, denied: Flag
 def _from_log(records: Records, steps: Steps, states: list[str], actions: list[str]) -> Model:
     """The order of the rows, if it is that of play, tells where episodes begin."""
     state, onward, ends = steps.state, steps.next_state, steps.ends
-    timed_out = read_flags(records, "truncated").where(bool)
+    timed_out = cells.read_flags(records, "truncated").where(bool)
     always_ending = np.setdiff1d(onward[ends & ~timed_out], onward[~ends])
     if ends[timed_out].all() and not np.isin(onward[timed_out], always_ending).all():
         cause = (
@@ -198,3 +202,50 @@ def _restored(model: Model, saved: Mapping[str, Any]) -> Model:
     untried += tuple(pair for pair in model.counts.untried if pair[0] not in known)
     counts = model.counts._replace(starts=episodes, untried=tuple(sorted(untried)), markov=markov)
     return replace(model, start=start, counts=counts)
+
+
+def from_csv(records: Records, path: Path, *, log: bool) -> Model:
+    """As `from_records`, but a file that version 1 of `to_csv` wrote may deny its ends."""
+    try:
+        return from_records(records, log=log)
+    except DeniedEnd:
+        if not _is_first_saved(path.read_bytes().decode()):
+            raise
+    with read_as(_FirstSavedTable()):
+        model = from_records(records)
+    note = "read as version 1 of `to_csv` wrote it, where False may lead to a terminal state"
+    return replace(model, notes=(*model.notes, note))
+
+
+class _FirstSavedTable(Reading):
+    """Version 1 of `to_csv` wrote False for each outcome that only arrives in a terminal state."""
+
+    def denied_end(self, refusal: InputError) -> None:
+        pass
+
+
+def _is_first_saved(text: str) -> bool:
+    """Whether every byte is as version 1 of `to_csv` would have written it.
+
+    That version left no mark of its own. But it had one header, order and spelling, no byte-order
+    mark, and a column `terminated` only if some outcome was.
+    """
+    header, rewritten = [*COLUMNS, "terminated"], io.StringIO()
+    try:
+        titles, *rows = csv.reader(io.StringIO(text))
+        csv.writer(rewritten, lineterminator="\n").writerows([titles, *rows])
+        states, actions, _, chances, rewards, flags, *starts = zip(*rows, strict=True)
+        numbers = filter(None, {*chances, *rewards, *chain(*starts)})
+        spelt_so = all(cell == number_cell(parse_fraction(cell, name="it")) for cell in numbers)
+    except (csv.Error, ValueError):
+        return False
+    pairs = zip(states, actions, strict=True)
+    runs = [key for column in (states, pairs) for key, _ in groupby(column)]
+    return (
+        titles in (header, [*header, "start"])
+        and rewritten.getvalue() == text
+        and spelt_so
+        and set(flags) == {"True", "False"}
+        and len(set(runs)) == len(runs)
+        and not any(any(row[6:]) and row[0] == above[0] for above, row in pairwise(rows))
+    )

@@ -5,6 +5,7 @@ Courses also leave out `terminated`, or keep the probabilities and the rewards i
 
 import reprlib
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from theory.errors import InputError
 from theory.formats.builder import check_size
 from theory.formats.tables.model import from_records
 from theory.formats.tables.records import records_of, text_of
-from theory.mdp.model import Model, abridged
+from theory.mdp.model import Model
 
+_FLAG = (bool, np.bool_)
 _OUTCOME = "(probability, next state, reward, terminated)"
 _FIELDS = ("state", "action", "probability", "next_state", "reward", "terminated")
 
@@ -37,104 +39,61 @@ def is_nested(source: object) -> bool:
     # A row of a matrix may have four entries too, but it does not end in a lone bool.
     if not may_be_arrays:
         return len(first) in (3, 4)
-    return len(first) == 4 and _is_flag(first[3]) and not _is_flag(first[0])
-
-
-def _is_flag(value: object) -> bool:
-    return isinstance(value, bool | np.bool_)
+    return len(first) == 4 and isinstance(first[3], _FLAG) and not isinstance(first[0], _FLAG)
 
 
 def from_nested(table: Any) -> Model:
     """Either level may be a dict or a list."""
-    unpaid: list[str] = []
-    if _is_two_dicts(table):
-        table = _joined(table[0], table[1], unpaid)
-    check_size(len(table))
-    states = _entries(table, "P")
+    # In a list of two states' dicts, an action holds a list.
+    pair = isinstance(table, list | tuple) and len(table) == 2 and isinstance(table[0], Mapping)
+    if pair and any(isinstance(moves, Mapping) for moves in table[0].values()):
+        table = _joined(table[0], table[1])
+    states = _entries(table)
     name_of = {key: name for name, (key, _) in states.items()}
     rows: list[tuple[object, ...]] = []
     paths: list[tuple[object, ...]] = []
-    idle, lacking = [], []
-    widths: tuple[int, ...] = (3, 4)
     for state, (key, moves) in states.items():
-        before, empty = len(rows), []
-        for action, (move, outcomes) in _entries(moves, _path(key)).items():
-            outcomes = () if outcomes is None else outcomes
-            if not isinstance(outcomes, list | tuple) or not all(
-                isinstance(outcome, list | tuple) and len(outcome) == len(outcomes[0]) in widths
-                for outcome in outcomes
-            ):
-                raise InputError(
-                    f"{_path(key, move)} must list {_OUTCOME}, with or without the last "
-                    f"throughout, not {reprlib.repr(outcomes)}"
-                )
-            if not outcomes:
-                empty.append(_path(key, move))
-            check_size(0, outcomes=len(rows) + len(outcomes))
-            for place, (chance, to, *rest) in enumerate(outcomes):
-                widths = (2 + len(rest),)
-                rows.append((state, action, chance, _name(to, name_of), *rest))
+        for action, (move, outcomes) in _entries(moves, key).items():
+            listed = outcomes if isinstance(outcomes, list | tuple | None) else [outcomes]
+            for place, outcome in enumerate(listed or ()):
+                widths = (len(rows[0]) - 2,) if rows else (3, 4)
+                if not (isinstance(outcome, list | tuple) and len(outcome) in widths):
+                    raise InputError(
+                        f"{_path(key, move)} must list {_OUTCOME}, with or without the last "
+                        f"throughout, not {reprlib.repr(outcomes)}"
+                    )
+                chance, to, *rest = outcome
+                with suppress(KeyError, TypeError):  # An IntEnum's member and its number are one.
+                    to = name_of[to]
+                rows.append((state, action, chance, to, *rest))
                 paths.append((key, move, place))
-        if len(rows) == before:
-            idle.append(state)
-        else:
-            lacking += empty
+        check_size(len(states), outcomes=len(rows))
     if not rows:
         raise InputError(f"P has no outcomes: P[state][action] must list {_OUTCOME}")
     values = dict(zip(_FIELDS, zip(*rows, strict=True), strict=False))
-    notes = [f"not available, having no outcomes: {abridged(lacking)}"] if lacking else []
-    if unpaid:
-        notes.append(f"the reward is 0 where R has no entry: {abridged(unpaid)}")
-    entered = set(values["next_state"])
-    if unused := [state for state in idle if state not in entered]:
-        notes.append(f"left out, having no outcomes and no way in: {abridged(unused)}")
-    records = records_of(values, lambda row, *_: _path(*paths[row]))
-    return from_records(records._replace(notes=notes), keys=True)
+    return from_records(records_of(values, lambda row, *_: _path(*paths[row])), keys=True)
 
 
-def _is_two_dicts(table: Any) -> bool:
-    """Whether it is (P, R). In a list of two states' dicts, an action holds a list."""
-    pair = isinstance(table, list | tuple) and len(table) == 2 and isinstance(table[0], Mapping)
-    return pair and any(isinstance(moves, Mapping) for moves in table[0].values())
-
-
-def _joined(chances: Any, rewards: Any, unpaid: list[str]) -> dict[Hashable, Any]:
+def _joined(level: Any, paid: Any, *keys: Hashable) -> Any:
     """`P[s][a][next]` as lists of outcomes. A number in `R` holds for all that is below it."""
-
-    def joined(level: Any, paid: Any, *keys: Hashable) -> Any:
-        if not isinstance(level, Mapping):
-            raise InputError(f"{_path(*keys)} must be a dict, not {reprlib.repr(level)}")
-        below = dict.fromkeys(level, paid)
-        if isinstance(paid, Mapping):
-            if unknown := [key for key in paid if key not in level]:
-                raise InputError(f"R has an entry for {_path(*keys, unknown[0])}, but P has none")
-            unpaid.extend(f"R{_path(*keys, key)[1:]}" for key in level if key not in paid)
-            below = {key: paid.get(key, 0) for key in level}
-        if len(keys) == 2:
-            return [(chance, to, below[to]) for to, chance in level.items()]
-        return {key: joined(part or {}, below[key], *keys, key) for key, part in level.items()}
-
-    return dict(joined(chances, rewards))
+    if not isinstance(level, Mapping):
+        raise InputError(f"{_path(*keys)} must be a dict, not {reprlib.repr(level)}")
+    below = paid if isinstance(paid, Mapping) else dict.fromkeys(level, paid)
+    if unknown := [key for key in below if key not in level]:
+        raise InputError(f"R has an entry for {_path(*keys, unknown[0])}, but P has none")
+    if len(keys) == 2:
+        return [(chance, to, below.get(to, 0)) for to, chance in level.items()]
+    return {key: _joined(part or {}, below.get(key, 0), *keys, key) for key, part in level.items()}
 
 
-def _name(state: object, name_of: Mapping[Hashable, str]) -> str:
-    """Keys that Python takes for equal, such as an IntEnum's member and its number, are one."""
-    try:
-        return name_of[state]
-    except (KeyError, TypeError):
-        return text_of(state)
-
-
-def _entries(level: object, path: str) -> dict[str, tuple[Hashable, Any]]:
+def _entries(level: object, *keys: object) -> dict[str, tuple[Hashable, Any]]:
     """Each key and its value, by the key's name."""
     if not isinstance(level, Mapping | list | tuple):
-        raise InputError(f"{path} must be a dict or a list of actions, not {reprlib.repr(level)}")
+        raise InputError(f"{_path(*keys)} must be a dict or a list, not {reprlib.repr(level)}")
     entries: dict[str, tuple[Hashable, Any]] = {}
     for key, value in level.items() if isinstance(level, Mapping) else enumerate(level):
-        if not (name := text_of(key)):
-            raise InputError(f"{path} has the key {key!r}, which is no name")
-        if name in entries:
-            raise InputError(f"{path} has the keys {entries[name][0]!r} and {key!r}: rename one")
+        if (name := text_of(key)) in entries:
+            raise InputError(f"{_path(*keys)} has the keys {entries[name][0]!r} and {key!r}")
         entries[name] = key, value
     return entries
 
