@@ -6,17 +6,14 @@ share. Each hypothesis, and the conclusion, holds as a whole in every state and 
 
 import copy
 from collections.abc import Callable
-from functools import update_wrapper
-from inspect import signature
-from typing import Any, Self, TypeAlias, TypeVar, cast
+from typing import Any, NoReturn, Self, TypeAlias
 
-import sympy
 from sympy import Expr
 
 from theory.errors import InputError
 from theory.proof import mdp_terms as terms
-from theory.proof import sequence_terms
 from theory.proof.mdp_terms import ActionValues, Distribution, Policy, Sort, Values
+from theory.proof.terms import as_expression
 
 __all__ = [
     "MDP",
@@ -40,18 +37,12 @@ __all__ = [
 ]
 
 Term: TypeAlias = Expr | int
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _WRITTEN_OUT = 3  # Up to so many applications of T are written as T(T(v)).
 
 
 def _term(name: str, written: object, sort: Sort = Sort.PAIRS) -> Expr:
-    try:
-        term = sympy.sympify(written, strict=True)
-    except sympy.SympifyError:
-        term = None
-    if not isinstance(term, Expr):
-        raise InputError(f"`{name}` must be {sort!s}, not {written!r}")
+    term = as_expression(written, f"`{name}`", sort)
     try:
         terms.require_sort(term, terms.sort_of(term), sort)
     except terms.SortError as error:
@@ -63,58 +54,22 @@ def _policy(pi: Expr | None) -> tuple[Expr, ...]:
     return () if pi is None else (_term("pi", pi, Sort.POLICY),)
 
 
-class _NoTerm:
-    """What is easily taken for a term. SymPy calls `_sympy_` when it stands in a formula."""
-
-    def _sympy_(self) -> Expr:
-        raise NotImplementedError
-
-    def _as_term(self, *_: object) -> Expr:
-        return self._sympy_()
-
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = __abs__ = _as_term
-    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = __lt__ = __le__ = __gt__ = __ge__ = _as_term
-
-
-class _Word(_NoTerm):
-    """A function or method that says how it is written when it is used in another way."""
-
-    def __init__(self, function: Any) -> None:
-        update_wrapper(self, function)
-        self._function = function
-
-    def __get__(self, mdp: object, kind: type) -> "_Word":
-        return _Word(self._function.__get__(mdp, kind))
-
-    def _usage(self) -> str:
-        parameters = signature(self._function).parameters.values()
-        bare = (str(parameter.replace(annotation=parameter.empty)) for parameter in parameters)
-        return f"{self._function.__name__}({', '.join(bare)})"
-
-    def _sympy_(self) -> Expr:
-        raise InputError(f"{self._usage()} needs its arguments in brackets")
-
-    def __call__(self, *parts: Any, **named: Any) -> Any:
-        try:
-            return self._function(*parts, **named)
-        except TypeError as error:
-            raise InputError(f"these arguments do not fit {self._usage()}") from error
-
-
-def _word(function: Function) -> Function:
-    return cast(Function, _Word(function))
+def _kernel(written: object) -> object:
+    return written.kernel if isinstance(written, MDP) else written
 
 
 def _start(mu: Expr, pi: Expr) -> tuple[Expr, Expr]:
     return _term("mu", mu, Sort.DISTRIBUTION), _term("pi", pi, Sort.POLICY)
 
 
-def _sort(written: object) -> Sort:
-    """Of an argument that decides the sorts of the others. It is usually a policy."""
-    return terms.sort_of(written) if isinstance(written, Expr) else Sort.POLICY
+def _of_fitting_sorts(head: type[terms.Operation], *parts: object) -> Expr:
+    """For an operation whose first argument decides the sorts of the others."""
+    term = head(*(as_expression(part, "each argument") for part in parts))
+    terms.sort_of(term)
+    return term
 
 
-class MDP(_NoTerm):
+class MDP:
     """Any transition kernel, with any reward `r` on the pairs of a state and an action.
 
     An `episodic` MDP has a terminal state, which it never leaves and where every reward is 0.
@@ -130,11 +85,15 @@ class MDP(_NoTerm):
     def __repr__(self) -> str:
         return f"MDP({self.name!r})"
 
-    def _sympy_(self) -> Expr:
+    def _sympy_(self, *_: object) -> NoReturn:
+        """SymPy calls this when the MDP stands in a formula."""
         name = self.name
         raise terms.SortError(
             f"{name} is an MDP, but stands where a term is needed, such as {name}.r or {name}.V(g)"
         )
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = __abs__ = _sympy_
+    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = __lt__ = __le__ = __gt__ = __ge__ = _sympy_
 
     def _reward(self, r: Expr) -> Expr:
         return terms.UntilEnd(r) if self.episodic else r
@@ -142,14 +101,12 @@ class MDP(_NoTerm):
     def _discounted(self, g: Term) -> tuple[Expr, Expr, Expr]:
         return self.kernel, self.r, _term("g", g, Sort.NUMBER)
 
-    @_word
     def but(self, r: Term) -> Self:
         """The same kernel with another reward."""
         other = copy.copy(self)
         other.r = self._reward(_term("r", r))
         return other
 
-    @_word
     def restarting(self, chance: Term, mu: Expr) -> Self:
         """The same reward, with a kernel that has this chance of jumping to a state from `mu`."""
         other = copy.copy(self)
@@ -158,12 +115,10 @@ class MDP(_NoTerm):
         )
         return other
 
-    @_word
     def P(self, v: Term) -> Expr:
         """The mean of `v` over the next state."""
         return terms.Mean(self.kernel, _term("v", v, Sort.STATES))
 
-    @_word
     def T(self, g: Term, v: Term, pi: Expr | None = None, times: Term = 1) -> Expr:
         """The Bellman operator of `pi`, or the optimal one, applied to `v`, for any real `g`.
 
@@ -185,37 +140,30 @@ class MDP(_NoTerm):
             values = backup(*self._discounted(g), values, *_policy(pi))
         return values
 
-    @_word
     def V(self, g: Term, pi: Expr | None = None) -> Expr:
         """The values of `pi`, or the optimal ones. They are defined for 0 ≤ g < 1."""
         return terms.Value(*self._discounted(g), *_policy(pi))
 
-    @_word
     def Q(self, g: Term, pi: Expr | None = None) -> Expr:
         """The action values of `pi`, or the optimal ones."""
         return terms.ActionValue(*self._discounted(g), *_policy(pi))
 
-    @_word
     def A(self, g: Term, pi: Expr | None = None) -> Expr:
         """The advantages Q − V."""
         return terms.Advantage(*self._discounted(g), *_policy(pi))
 
-    @_word
     def greedy(self, g: Term, v: Term) -> Expr:
         """A policy that is greedy for r + g·Pv, with ties broken in any way."""
         return terms.Greedy(terms.Lookahead(*self._discounted(g), _term("v", v, Sort.STATES)))
 
-    @_word
     def optimal(self, g: Term) -> Expr:
         """An optimal policy, with ties broken in any way."""
         return terms.Greedy(self.Q(g))
 
-    @_word
     def step(self, mu: Expr, pi: Expr) -> Expr:
         """The distribution of the next state, when `pi` acts in a state drawn from `mu`."""
         return terms.NextState(self.kernel, *_start(mu, pi))
 
-    @_word
     def occupancy(self, g: Term, mu: Expr, pi: Expr) -> Expr:
         """The normalised discounted occupancy of states under `pi`, from `mu`, for 0 ≤ g < 1."""
         return terms.Occupancy(self.kernel, _term("g", g, Sort.NUMBER), *_start(mu, pi))
@@ -231,7 +179,7 @@ class MDPSequence(MDP):
         self.kernel, self.r = terms.KernelSequence(f"P_{name}"), terms.RewardSequence(f"r_{name}")
 
     def __getitem__(self, index: Term) -> MDP:
-        if not all(isinstance(part, sequence_terms.Sequence) for part in (self.kernel, self.r)):
+        if (type(self.kernel), type(self.r)) != (terms.KernelSequence, terms.RewardSequence):
             raise InputError(f"the index comes first, as in {self.name}[k].but(r=0)")
         mdp, index = MDP(self.name), _term("index", index, Sort.NUMBER)
         mdp.kernel, mdp.r = self.kernel[index], self.r[index]
@@ -259,79 +207,61 @@ class Sequence:
         return SEQUENCES[kind]
 
 
-@_word
 def under(pi: Expr, q: Term) -> Expr:
     """The mean of `q` over the action that `pi` takes."""
     return terms.Mean(_term("pi", pi, Sort.POLICY), _term("q", q))
 
 
-@_word
 def mean(mu: Expr, v: Term) -> Expr:
     """The mean of `v` over a state drawn from `mu`."""
     return terms.Mean(_term("mu", mu, Sort.DISTRIBUTION), _term("v", v, Sort.STATES))
 
 
-@_word
 def best(q: Term) -> Expr:
     """The largest value of `q` over the actions, in each state."""
     return terms.Best(_term("q", q))
 
 
-@_word
 def greedy(q: Term) -> Expr:
     """A policy that takes best actions of `q`, with ties broken in any way."""
     return terms.Greedy(_term("q", q))
 
 
-@_word
 def mix(a: Term, pi: Expr, new: Expr) -> Expr:
     """(1 − a)·pi + a·new, of two policies or two distributions, for 0 ≤ a ≤ 1."""
-    _, both = terms.Mix.signature(_sort(pi))
-    return terms.Mix(_term("pi", pi, both), _term("a", a, Sort.NUMBER), _term("new", new, both))
+    return _of_fitting_sorts(terms.Mix, pi, a, new)
 
 
-@_word
 def tilt(pi: Expr, w: Term) -> Expr:
     """The policy or distribution `pi`, reweighted by w > 0. A softmax step is tilt(pi, exp(q))."""
-    (tilted, weight), _ = terms.Tilt.signature(_sort(pi))
-    return terms.Tilt(_term("pi", pi, tilted), _term("w", w, weight))
+    return _of_fitting_sorts(terms.Tilt, pi, w)
 
 
-@_word
 def dobrushin(mdp: MDP) -> Expr:
     """The largest total variation between two rows of the MDP's kernel."""
-    if not isinstance(mdp, MDP):
-        raise InputError(f"`mdp` must be an MDP, not {mdp!r}")
-    return terms.Dobrushin(mdp.kernel)
+    return _of_fitting_sorts(terms.Dobrushin, _kernel(mdp))
 
 
-@_word
 def sup(x: Term) -> Expr:
     """The largest value of `x`, over states or pairs."""
     return terms.Sup(_term("x", x))
 
 
-@_word
 def inf(x: Term) -> Expr:
     """The smallest value of `x`."""
     return terms.Inf(_term("x", x))
 
 
-@_word
 def norm(x: Term) -> Expr:
     """The largest absolute value of `x`."""
     return terms.Norm(_term("x", x))
 
 
-@_word
 def span(x: Term) -> Expr:
     """sup x − inf x."""
     return terms.Span(_term("x", x))
 
 
-@_word
 def tv(a: MDP | Expr, b: MDP | Expr) -> Expr:
     """The largest total variation between the rows of two MDPs, policies or distributions."""
-    first, second = (side.kernel if isinstance(side, MDP) else side for side in (a, b))
-    (wanted, _), _ = terms.Distance.signature(_sort(first))
-    return terms.Distance(_term("a", first, wanted), _term("b", second, wanted))
+    return _of_fitting_sorts(terms.Distance, _kernel(a), _kernel(b))

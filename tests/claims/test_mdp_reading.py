@@ -7,8 +7,7 @@ from sympy import Derivative, Eq, Gt, Sum, Symbol
 
 from theory import Bellman, InputError, Use, bellman, claim, define
 from theory.bellman import MDP, Policy, Values, norm, tv
-from theory.proof.abbreviations import unfold
-from theory.proof.text import text
+from theory.proof.terms import text, unfold
 from theory.syntax.printer import as_text
 
 g, k = Symbol("gamma", real=True), Symbol("k", integer=True)

@@ -15,7 +15,7 @@ import z3
 from tests.objects import claim
 from tests.oracles.corpus import FALSE, TRUE
 from theory import verify
-from theory.proof import reals
+from theory.proof import knowledge
 from theory.proof.checker import check
 from theory.search.budget import Budget, OutOfTime
 from theory.search.library import GENERAL_LEMMAS
@@ -118,10 +118,10 @@ def hard_question():
 
 
 def test_z3_gives_up_after_the_same_work_every_time(monkeypatch):
-    monkeypatch.setattr(reals, "_OVERRUN", 10_000)
+    monkeypatch.setattr(knowledge, "_OVERRUN", 10_000)
 
     def work():
-        answer, solver = reals.Solver(lambda: None).solve(hard_question(), 0.01)
+        answer, solver = knowledge.Solver(lambda: None).solve(hard_question(), 0.01)
         assert answer == z3.unknown
         return solver.statistics().get_key_value("rlimit count")
 
@@ -129,9 +129,9 @@ def test_z3_gives_up_after_the_same_work_every_time(monkeypatch):
 
 
 def test_z3_is_stopped_where_its_count_of_work_runs_slowly(monkeypatch):
-    monkeypatch.setattr(reals, "WORK_PER_SECOND", 10**12)
-    monkeypatch.setattr(reals, "_OVERRUN", 0.5)
-    prover = reals.Solver(lambda: None)
+    monkeypatch.setattr(knowledge, "WORK_PER_SECOND", 10**12)
+    monkeypatch.setattr(knowledge, "_OVERRUN", 0.5)
+    prover = knowledge.Solver(lambda: None)
     assert prover.solve(hard_question(), 0.01)[0] == z3.unknown
     assert prover.solve([z3.Real("x") * z3.Real("x") < 0], 1)[0] == z3.unsat
 

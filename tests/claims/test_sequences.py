@@ -23,7 +23,7 @@ from theory.notation.plain import formula_text
 from theory.proof.checker import EFFORT, Checker
 from theory.proof.evaluate import Undefined, truth
 from theory.proof.language import ProofError
-from theory.proof.sequence_terms import PLACE, Listing, Sequence
+from theory.proof.terms import PLACE, Listing, Sequence
 from theory.search.budget import Budget
 from theory.search.counterexamples.solving import find_contradiction
 

@@ -26,8 +26,9 @@ from theory.exact.numbers import format_fraction
 from theory.notation.plain import formula_text
 from theory.notation.substitution import instance
 from theory.proof.checker import check
-from theory.proof.evaluate import Undefined, free_symbols, truth
+from theory.proof.evaluate import Undefined, truth
 from theory.proof.language import Lemma, ProofError, Statement
+from theory.proof.terms import free_symbols
 from theory.verification.pages.render import render
 
 g, z, p = symbols("g z p", real=True)

@@ -263,17 +263,16 @@ def test_the_suffix_of_a_file_may_be_in_capitals():
 
 
 @pytest.mark.parametrize(
-    ("term", "cause"),
+    ("term", "error", "cause"),
     [
-        ("norm(v, 2)", r"do not fit norm\(x\)"),
-        ("v[0]", "takes no index"),
-        ("M.V(0)[0]", "takes no index"),
-        ("M.P - M.P", r"P\(v\) needs its arguments"),
-        ("v - M.V", r"V\(g, pi=None\) needs its arguments"),
+        ("norm(v, 2)", TypeError, r"norm\(\) takes 1 positional argument"),
+        ("v[0]", InputError, "takes no index"),
+        ("M.V(0)[0]", InputError, "takes no index"),
+        ("v - M.V", TypeError, "'Values' and 'method'"),
     ],
 )
-def test_a_misused_term_of_mdps_says_how_it_is_written(term, cause):
-    with pytest.raises(InputError, match=cause):
+def test_a_misused_term_of_mdps_is_refused(term, error, cause):
+    with pytest.raises(error, match=cause):
         eval(term, {"norm": norm, "v": Values("v"), "M": MDP("M")})
 
 

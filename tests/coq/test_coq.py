@@ -17,7 +17,8 @@ from theory.coq.theorem import coq_file
 from theory.proof import axioms, mdp_rules, mdp_terms
 from theory.proof.checker import check
 from theory.proof.evaluate import at_each_pair, enclose
-from theory.proof.language import Extremum, Lemma, Statement
+from theory.proof.language import Lemma, Statement
+from theory.proof.mdp_rules import Extremum
 from theory.proof.precision import working_precision
 from theory.syntax.parser import parse, parse_term
 

@@ -24,7 +24,7 @@ from theory.proof.checker import check
 from theory.proof.evaluate import all_true, truth
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Kernel, Mix, Policy, Values
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import rebuilt, with_parts
 from theory.search.budget import Budget, OutOfTime
 from theory.search.counterexamples import find_counterexample, find_example
 from theory.search.proofs.prover import find_proof

@@ -4,7 +4,7 @@ import pytest
 from sympy import Tuple, preorder_traversal
 
 from theory import ledger
-from theory.proof.abbreviations import unfold
+from theory.proof.terms import unfold
 from theory.syntax.operators import evaluated
 from theory.treasure import formulas
 

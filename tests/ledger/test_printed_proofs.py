@@ -11,8 +11,8 @@ from theory import ledger, verify
 from theory.notation.outline import outline
 from theory.notation.plain import where, worded
 from theory.notation.trust import beneath
-from theory.proof.abbreviations import Definition
 from theory.proof.language import Axiom
+from theory.proof.terms import Definition
 
 # The fixed notation for MDPs, and the words that come before a new variable or place.
 NOTATION = {*"VQATPIra𝔼*", "pi", "sup", "inf", "span", "max", "greedy", "TV", "end", "raw"}

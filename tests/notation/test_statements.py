@@ -7,7 +7,7 @@ from theory import claim, verify
 from theory.bellman import MDP, ActionValues, Policy, sup
 from theory.notation.plain import statement_text
 from theory.proof.language import Statement
-from theory.proof.sequence_terms import Element, ForAll, Sequence
+from theory.proof.terms import Element, ForAll, Sequence
 
 g, x, n = Symbol("gamma", real=True), Symbol("x", real=True), Symbol("n", integer=True)
 M, pi, rho, r = MDP("M"), Policy("pi"), Policy("rho"), Sequence("r")

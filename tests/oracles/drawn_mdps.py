@@ -25,7 +25,7 @@ from theory.bellman import (
     under,
 )
 from theory.proof.mdp_terms import EpisodicKernel, Sort, sort_of
-from theory.proof.sequence_terms import Listing, Sequence
+from theory.proof.terms import Listing, Sequence
 
 g, c, n = Symbol("gamma", real=True), Symbol("c", real=True), Symbol("n", integer=True)
 M, E = MDP("M"), MDP("E", episodic=True)

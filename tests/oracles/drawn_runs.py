@@ -7,7 +7,7 @@ from tests.oracles.fraction_mdps import World
 from theory.notation.substitution import put
 from theory.proof.evaluate import all_true, truth
 from theory.proof.mdp_terms import ActionValue, Backup, Best, Norm, Sort, sort_of, term_variable
-from theory.proof.sequence_terms import Element, ForAll, Listing, Sequence
+from theory.proof.terms import Element, ForAll, Listing, Sequence
 
 SHORT, LONG = 5, 14  # steps of a run, and of one whose limit is asked for
 STATES = ACTIONS = 2

@@ -3,15 +3,14 @@
 import doctest
 import importlib
 import pkgutil
-from typing import get_args
 
 import pytest
 import sympy
 
 import theory.proof
-from theory.proof import axioms, language, mdp_terms, sequence_terms
+from theory.proof import axioms, mdp_terms, terms
 from theory.proof.checker import RULES, check
-from theory.proof.language import Lemma, ProofError, Statement, Step
+from theory.proof.language import Lemma, ProofError, Statement
 from theory.search.budget import Budget
 from theory.search.counterexamples import find_example
 
@@ -25,15 +24,16 @@ EXAMPLES = [
 VARIABLES = (
     *sympy.symbols("x y t", real=True),
     *sympy.symbols("k m n", integer=True),
-    sequence_terms.Sequence("r", real=True),
+    terms.Sequence("r", real=True),
     *(mdp_terms.Kernel("P"), mdp_terms.Values("v"), mdp_terms.ActionValues("q")),
     *(mdp_terms.Policy("pi"), mdp_terms.Policy("other")),
 )
 NAMES = {
     **vars(sympy),
     **vars(mdp_terms),
-    **vars(sequence_terms),
-    **vars(language),
+    **vars(terms),
+    **{rule.__name__: rule for rule in RULES},
+    "Statement": Statement,
     "LOG_OF_PRODUCT": axioms.LOG_OF_PRODUCT,
     **{variable.name: variable for variable in VARIABLES},
 }
@@ -59,8 +59,7 @@ def test_an_example_runs_and_needs_its_last_step(test):
     assert doctest.DocTestRunner().run(test).failed == 0
 
 
-@pytest.mark.parametrize("rule", get_args(Step), ids=lambda rule: rule.__name__)
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.__name__)
 def test_each_rule_has_an_example(rule):
-    documentation = (RULES[rule].__doc__ or "") + rule.__doc__
-    examples = doctest.DocTestParser().get_examples(documentation)
+    examples = doctest.DocTestParser().get_examples(rule.__doc__)
     assert any(f"{rule.__name__}(" in example.source for example in examples)

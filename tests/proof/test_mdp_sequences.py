@@ -13,11 +13,9 @@ from tests.oracles.fraction_mdps import World
 from theory.claims.arguments import read_names, read_step
 from theory.claims.reading import read_statement
 from theory.notation.substitution import put
-from theory.proof.checker import EFFORT, Checker
+from theory.proof.checker import EFFORT, Checker, is_proper
 from theory.proof.evaluate import truth
 from theory.proof.language import (
-    Average,
-    Extremum,
     Generalize,
     Induction,
     Instance,
@@ -27,9 +25,9 @@ from theory.proof.language import (
     Suppose,
     Use,
 )
+from theory.proof.mdp_rules import Average, Extremum
 from theory.proof.mdp_terms import Sort, term_variable
-from theory.proof.points import is_proper
-from theory.proof.sequence_terms import PLACE, Element, ForAll, Listing
+from theory.proof.terms import PLACE, Element, ForAll, Listing
 from theory.syntax.parser import parse
 
 LET = """M: MDP; S: Sequence[MDP]; v, w: Sequence[Values]; q: Sequence[ActionValues]; u: Values

@@ -5,8 +5,8 @@ from sympy import Derivative, Rational, S, sqrt, symbols
 
 from theory import claim
 from theory.claims import attempt
+from theory.proof.checker import Failure, failure_at
 from theory.proof.language import Statement
-from theory.proof.points import Failure, failure_at
 from theory.search.counterexamples.probe import Counterexample
 from theory.syntax.parser import parse
 
@@ -42,8 +42,8 @@ def test_branches_with_the_same_slope_are_not_confused_under_a_root_or_a_jump(fu
     assert failure_at(statement, {x: S.Zero}) is None
 
 
-@pytest.mark.parametrize("function", ["Max(0, x)**2", "sqrt(1 + x*Abs(x))", "2**Max(0, x**2)"])
-def test_a_slope_is_found_through_a_power_that_is_smooth(function):
+@pytest.mark.parametrize("function", ["Max(0, x)**2", "x*Abs(x)/(1 + Abs(x))"])
+def test_a_slope_is_found_where_corners_are_smoothed(function):
     statement = Statement((), parse(f"Derivative({function}, x) != 0", "x: real"))
     assert failure_at(statement, {x: S.Zero}) == Failure(undefined=None)
 

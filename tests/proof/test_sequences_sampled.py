@@ -11,7 +11,7 @@ from sympy import Implies, Rational, Sum, symbols
 from theory.proof.checker import EFFORT, Checker
 from theory.proof.evaluate import all_true, truth
 from theory.proof.language import Derive, Generalize, Instance, ProofError, Statement, Substitute
-from theory.proof.sequence_terms import PLACE, Element, ForAll, Listing, Sequence
+from theory.proof.terms import PLACE, Element, ForAll, Listing, Sequence
 
 i, k, m, n = symbols("i k m n", integer=True)
 r = Sequence("r", real=True)

@@ -5,18 +5,9 @@ from sympy import Abs, Derivative, Eq, Ge, Limit, Rational, Sum, Symbol, floor, 
 
 from theory.bellman import Values
 from theory.proof.checker import Checker, check
-from theory.proof.language import (
-    Dominate,
-    Lemma,
-    ProofError,
-    Split,
-    Squeeze,
-    Statement,
-    Suppose,
-    Telescope,
-    Termwise,
-)
-from theory.proof.unevaluated import rebuilt
+from theory.proof.language import Lemma, ProofError, Statement, Suppose
+from theory.proof.series import Dominate, Split, Squeeze, Telescope, Termwise
+from theory.proof.terms import rebuilt
 
 g, x = symbols("gamma x", real=True)
 j, k, n = symbols("j k n", integer=True)

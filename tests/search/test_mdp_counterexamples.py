@@ -28,9 +28,9 @@ from theory.claims.document import surprise_text
 from theory.claims.reading import read_statement
 from theory.claims.run import run_claims
 from theory.errors import InputError
-from theory.proof.abbreviations import unfold
 from theory.proof.evaluate import all_true, at_each_pair
 from theory.proof.small_mdp import SmallMDP
+from theory.proof.terms import unfold
 from theory.search.budget import Budget
 from theory.search.counterexamples import find_counterexample, find_example
 from theory.search.counterexamples.mdp.landscape import Landscape

@@ -9,10 +9,8 @@ from sympy import Add, Mul, Pow, Rational, Symbol, Tuple
 from theory import ledger
 from theory.bellman import MDP, ActionValues, Distribution, Policy, Values
 from theory.proof import mdp_terms as terms
-from theory.proof.abbreviations import Call
 from theory.proof.mdp_terms import Sort
-from theory.proof.sequence_terms import Element, ForAll, Sequence
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Call, Element, ForAll, Sequence, rebuilt
 from theory.syntax.definitions import definition
 from theory.syntax.operators import evaluated
 from theory.syntax.parser import parse

@@ -17,7 +17,7 @@ from theory.display.exhibits import Table
 from theory.display.latex import PREAMBLE, latex_table, latex_text
 from theory.notation.trust import beneath
 from theory.proof.language import Statement
-from theory.proof.sequence_terms import Element, Sequence
+from theory.proof.terms import Element, Sequence
 from theory.syntax.parser import parse
 
 AWKWARD = r"\typeout{OBEYED}}%$#&_~^^5cbye[*]--|<>" + "\"`'"

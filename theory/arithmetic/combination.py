@@ -25,7 +25,7 @@ from sympy.polys.matrices import DomainMatrix
 from theory.arithmetic.certificate import is_valid
 from theory.arithmetic.formulas import Formula
 from theory.arithmetic.weights import by_products
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import rebuilt
 
 _MAX_FACTS, _MAX_PARAMETERS, _MAX_DEGREE = 150, 6, 8
 _DRAWS = 200

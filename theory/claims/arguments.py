@@ -16,10 +16,10 @@ from theory.claims.problem import sources
 from theory.claims.reading import plain, read_formula, read_term, within
 from theory.errors import InputError
 from theory.notation.symbols import symbol_text
-from theory.proof.evaluate import Point, free_symbols
+from theory.proof.evaluate import Point
 from theory.proof.language import Axiom, Lemma, Statement, Step, Steps, Use, field_types
 from theory.proof.mdp_terms import Variable
-from theory.proof.sequence_terms import Listing, Sequence
+from theory.proof.terms import Listing, Sequence, free_symbols
 from theory.syntax.operators import evaluated
 from theory.syntax.parser import Names, declared, parse
 

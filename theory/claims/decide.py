@@ -20,14 +20,11 @@ from theory.claims.run import run_claim, with_draws
 from theory.claims.sides import sides
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.errors import InputError, ProofError
-from theory.proof.checker import EFFORT, Theorem, check, check_contradiction
+from theory.proof.checker import EFFORT, Theorem, check, check_contradiction, failure_at
 from theory.proof.evaluate import Point, at_each_pair, truth
 from theory.proof.language import Lemma, Statement, Steps
 from theory.proof.mdp_terms import Operation, Variable
-from theory.proof.points import failure_at
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.terms import TERMS
-from theory.proof.text import text
+from theory.proof.terms import TERMS, Element, ForAll, text
 from theory.run_options import current
 
 _KNOWN = (

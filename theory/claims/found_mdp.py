@@ -16,16 +16,21 @@ from theory.mdp.model import Model, Transition
 from theory.mdp.model.csv_text import COLUMNS
 from theory.notation.plain import formula_text, names_of, phrase
 from theory.proof import mdp_terms as terms
-from theory.proof.abbreviations import Abbreviation
-from theory.proof.evaluate import HERE, Point, enclose, free_symbols
+from theory.proof.evaluate import HERE, Point, enclose
 from theory.proof.language import Statement
-from theory.proof.mdp_terms import Sort, Variable, sort_of
-from theory.proof.mdp_text import model_name
+from theory.proof.mdp_terms import Sort, Variable, model_name, sort_of
 from theory.proof.precision import working_precision
-from theory.proof.sequence_terms import PLACE, Element, Sequence
 from theory.proof.small_mdp import SmallMDP
-from theory.proof.terms import PRECISIONS, Unsettled
-from theory.proof.text import text
+from theory.proof.terms import (
+    PLACE,
+    PRECISIONS,
+    Abbreviation,
+    Element,
+    Sequence,
+    Unsettled,
+    free_symbols,
+    text,
+)
 
 _REPEATS = "A sequence repeats its first and its last term for ever"
 _OF_AN_MDP = (terms.Value, terms.Iterate, terms.Lookahead)  # They begin with a kernel and a reward.

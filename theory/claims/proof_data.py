@@ -13,7 +13,7 @@ classic by name, and a lemma of the claim's own by its place in their list.
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 import sympy
 from flint import fmpq
@@ -21,14 +21,12 @@ from sympy import Basic, Symbol
 
 from theory.claims import classics
 from theory.claims.claim import Claim
-from theory.proof.abbreviations import Definition
 from theory.proof.axioms import AXIOMS
+from theory.proof.checker import RULES
 from theory.proof.language import Axiom, Lemma, Statement, Step
-from theory.proof.terms import TERMS
-from theory.proof.text import text
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import TERMS, Definition, rebuilt, text
 
-_RULES = {rule.__name__: rule for rule in get_args(Step)}
+_RULES = {rule.__name__: rule for rule in RULES}
 _ASSUMPTIONS: dict[str, dict[str, bool]] = {
     "real": {"real": True},
     "integer": {"integer": True},

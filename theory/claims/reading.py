@@ -14,14 +14,22 @@ from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 
 from theory.errors import InputError
 from theory.notation.symbols import symbol_text
-from theory.proof import sequence_terms
-from theory.proof.abbreviations import Call, Definition, definitions, unfold
-from theory.proof.evaluate import free_symbols
+from theory.proof import terms as sequence_terms
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, sort_of
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.text import text
-from theory.proof.unevaluated import rebuilt, with_parts, with_values
+from theory.proof.terms import (
+    Call,
+    Definition,
+    Element,
+    ForAll,
+    definitions,
+    free_symbols,
+    rebuilt,
+    text,
+    unfold,
+    with_parts,
+    with_values,
+)
 from theory.syntax.definitions import require_no_capture
 from theory.syntax.parser import Names, declared, parse_formula, parse_hypotheses
 from theory.syntax.vocabulary import is_formula

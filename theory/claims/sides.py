@@ -13,8 +13,7 @@ from theory.notation.substitution import put
 from theory.proof.evaluate import MAX_PLACE, Point, enclose, sign, truth
 from theory.proof.language import Statement
 from theory.proof.precision import working_precision
-from theory.proof.sequence_terms import ForAll
-from theory.proof.terms import PRECISIONS, Unsettled
+from theory.proof.terms import PRECISIONS, ForAll, Unsettled
 
 _DIGITS = (6, 12, 24, 48)
 _SHORT_BITS = 40  # a fraction with a longer numerator or denominator is shown in digits

@@ -24,8 +24,8 @@ from theory.claims.source import Source, require_words
 from theory.claims.verdict import Outcome, Verdict
 from theory.errors import InputError
 from theory.notation.plain import statement_text
-from theory.proof.abbreviations import Definition
 from theory.proof.language import Statement, Step
+from theory.proof.terms import Definition
 from theory.run_options import require_seconds
 from theory.syntax.definitions import definition
 from theory.syntax.parser import Names

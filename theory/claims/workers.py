@@ -24,7 +24,7 @@ from sympy.core.cache import clear_cache
 
 from theory.context import usable_cores
 from theory.errors import FarsightedError
-from theory.proof.reals import Z3_LOCK
+from theory.proof.knowledge import Z3_LOCK
 from theory.search.budget import OutOfTime
 
 Item = TypeVar("Item")

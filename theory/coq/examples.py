@@ -31,14 +31,12 @@ from theory.coq.terms import (
 )
 from theory.coq.translation import LN, Scope, binder, is_written_out
 from theory.proof import mdp_terms as mdp
-from theory.proof.abbreviations import Call
 from theory.proof.evaluate import at_each_pair, enclose
 from theory.proof.language import Evaluate
 from theory.proof.precision import working_precision
-from theory.proof.sequence_terms import PLACE, Element, Sequence
 from theory.proof.small_mdp import SmallMDP
+from theory.proof.terms import PLACE, Call, Element, Sequence, with_parts
 from theory.proof.terms import TERMS as CHECKED_TERMS
-from theory.proof.unevaluated import with_parts
 
 _BITS = 30  # The ends of an enclosure have about so many.
 _LARGEST = 2**50  # Coq's enclosures are that precise between this and its inverse.

@@ -12,7 +12,7 @@ from theory.coq.quotients import Quotient
 from theory.coq.reading import Reader, Reading, term_for
 from theory.coq.terms import ONE, ZERO, Term, between, inverse
 from theory.coq.translation import EXP, WORDS, Scope, binder, inlined
-from theory.proof.language import Squeeze
+from theory.proof.series import Squeeze
 
 
 @dataclass(frozen=True)

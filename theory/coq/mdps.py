@@ -8,7 +8,7 @@ from theory.coq.quotients import Quotient
 from theory.coq.reading import RELATIONS, Reader, Reading, chained, term_for
 from theory.coq.terms import ONE, PAIRS, STATES, ZERO, Term, between, mean
 from theory.coq.translation import WORDS, Scope, averaged
-from theory.proof.language import Average, Bellman, Coupling, Define, Extremum, Jensen, Mixing
+from theory.proof.mdp_rules import Average, Bellman, Coupling, Define, Extremum, Jensen, Mixing
 from theory.proof.mdp_terms import Distance
 
 

@@ -36,9 +36,9 @@ from theory.coq.translation import (
     translate,
     variable_for,
 )
-from theory.proof.abbreviations import definitions
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import about_mdps
+from theory.proof.terms import definitions
 from theory.syntax.printer import claim_arguments
 
 _WIDTH = 92

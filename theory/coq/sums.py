@@ -14,8 +14,9 @@ from theory.coq.printing import function, written
 from theory.coq.reading import RELATIONS, Reader, Reading, term_for
 from theory.coq.terms import ZERO, Term, Variable, between, inverse
 from theory.coq.translation import WORDS, Scope, binder, inlined
-from theory.proof.evaluate import outermost
-from theory.proof.language import Dominate, Split, Telescope, Termwise, Unfold
+from theory.proof.language import Unfold
+from theory.proof.series import Dominate, Split, Telescope, Termwise
+from theory.proof.terms import outermost
 
 
 def _general_term(

@@ -36,12 +36,9 @@ from theory.coq.terms import (
     sequence_of,
 )
 from theory.proof import mdp_terms as mdp
-from theory.proof.abbreviations import Call
 from theory.proof.arithmetic import MAX_DEGREE
-from theory.proof.evaluate import outermost
 from theory.proof.mdp_terms import Sort
-from theory.proof.sequence_terms import Element, ForAll, Sequence
-from theory.proof.text import text
+from theory.proof.terms import Call, Element, ForAll, Sequence, outermost, text
 
 Scope = Mapping[Symbol, Term]
 

@@ -21,14 +21,12 @@ from theory.notation.plain import Formula, formula_text
 from theory.notation.polynomials import Premise, Reader
 from theory.notation.symbols import Prime, as_prime
 from theory.notation.trust import axiom_statements
-from theory.proof.abbreviations import Call, unfold
 from theory.proof.axioms import TERM_AXIOMS
 from theory.proof.derivative import derivative
+from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Axiom, Lemma
 from theory.proof.mdp_terms import Largest, Norm, Sort, about_mdps, sort_of
-from theory.proof.reals import Z3_LOCK
-from theory.proof.sequence_terms import ForAll
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import Call, ForAll, rebuilt, unfold, with_parts
 
 _BINDERS = (sympy.Sum, sympy.Limit, ForAll)
 _AXIOMS = {name: Axiom(name, statement) for name, statement in axiom_statements().items()}

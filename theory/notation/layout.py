@@ -41,8 +41,7 @@ from theory.notation.symbols import (
     spelling,
     symbol_text,
 )
-from theory.proof.abbreviations import Call
-from theory.proof.sequence_terms import Element, ForAll
+from theory.proof.terms import Call, Element, ForAll
 
 _LONG = 10**60
 _LONGEST_LOWERED = 5

@@ -24,10 +24,9 @@ from theory.notation.symbols import (
     symbol_text,
 )
 from theory.proof import mdp_terms as terms
-from theory.proof import sequence_terms
-from theory.proof.abbreviations import Call, definitions, unfold
+from theory.proof import terms as sequence_terms
 from theory.proof.mdp_terms import Sort, sort_of
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import Call, definitions, rebuilt, unfold, with_parts
 
 Words = tuple[str | Basic, ...]  # text and formulas in turn
 

@@ -12,10 +12,10 @@ from theory.notation.lines import Goal, Line, Role, relation_key
 from theory.notation.mdp_notation import Names, Words, alike
 from theory.notation.plain import names_of
 from theory.proof import mdp_terms as terms
-from theory.proof.language import MDPStep, Statement
-from theory.proof.mdp_rules import Average, Bellman, Define, Extremum, Jensen, Mixing
+from theory.proof.language import Statement
+from theory.proof.mdp_rules import Average, Bellman, Define, Extremum, Jensen, MDPStep, Mixing
 from theory.proof.mdp_terms import Mean, Sort, sort_of
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import rebuilt, with_parts
 
 _KNOWN = _BY_HYPOTHESIS, _FROM_ABOVE = "By hypothesis, ", "From the above, "
 _LINEAR = (

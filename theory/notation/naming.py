@@ -12,11 +12,8 @@ from sympy.core.function import AppliedUndef
 from theory.notation.mdp_notation import alike
 from theory.notation.plain import formula_text
 from theory.notation.substitution import put
-from theory.proof.abbreviations import Definition, definitions
-from theory.proof.evaluate import free_symbols
 from theory.proof.language import Statement
-from theory.proof.sequence_terms import ForAll
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import Definition, ForAll, definitions, free_symbols, rebuilt, with_parts
 
 _LETTERS = "ABCDHKLNSUW"
 _ARITHMETIC = (sympy.Add, sympy.Mul, sympy.Pow)

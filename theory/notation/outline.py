@@ -15,35 +15,28 @@ from theory.notation.mdp_outline import Telling
 from theory.notation.naming import shortened
 from theory.notation.plain import equation, formula_text, is_about_mdps, names_of
 from theory.notation.substitution import instance, put, up_to
-from theory.proof.abbreviations import definitions, unfold
 from theory.proof.derivative import derivative
-from theory.proof.evaluate import outermost
 from theory.proof.language import (
     Axiom,
     Derive,
-    Dominate,
     Evaluate,
     Generalize,
     Increasing,
     Induction,
     Instance,
     Lemma,
-    MDPStep,
     Root,
-    SeriesStep,
-    Split,
-    Squeeze,
     Statement,
     Steps,
     Substitute,
     Suppose,
-    Telescope,
-    Termwise,
     Unfold,
     Use,
 )
+from theory.proof.mdp_rules import MDPStep
 from theory.proof.mdp_terms import Sup
-from theory.proof.unevaluated import rebuilt
+from theory.proof.series import Dominate, SeriesStep, Split, Squeeze, Telescope, Termwise
+from theory.proof.terms import definitions, outermost, rebuilt, unfold
 
 
 @dataclass(eq=False)

@@ -15,9 +15,9 @@ from theory.notation.layout import Layout, chained
 from theory.notation.mathml import mathml
 from theory.notation.mdp_notation import Names, Words, everywhere, joined, listing
 from theory.notation.symbols import Glyph
-from theory.proof.abbreviations import Definition, definitions, unfold
 from theory.proof.language import Axiom, Lemma, Statement
 from theory.proof.mdp_terms import about_mdps
+from theory.proof.terms import Definition, definitions, unfold
 
 
 class Formula(Typeset):

@@ -12,10 +12,9 @@ from theory.arithmetic.combination import Point, Signed, factored
 from theory.errors import ProofError
 from theory.notation.lines import Line
 from theory.proof.checker import Checker
-from theory.proof.evaluate import free_symbols
 from theory.proof.knowledge import Scope
 from theory.proof.mdp_terms import Iterate, Mean, Norm, Operation, Sup, Value, about_mdps
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import free_symbols, rebuilt, with_parts
 
 _EFFORT = 0.06  # one turn of z3: the questions here are about the signs of single terms
 _SIGNS = {"<": ">", "<=": ">=", "==": "=", ">": ">", ">=": ">="}

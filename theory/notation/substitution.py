@@ -7,10 +7,7 @@ from sympy import Basic, Expr, Sum, Symbol
 from sympy.core.relational import Relational
 
 from theory.notation.symbols import as_prime
-from theory.proof.abbreviations import unfold
-from theory.proof.evaluate import outermost
-from theory.proof.sequence_terms import ForAll
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import ForAll, outermost, rebuilt, unfold, with_parts
 
 
 def put(term: Basic, values: Mapping[Symbol, Expr]) -> Basic:

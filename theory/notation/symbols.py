@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import sympy
 from sympy import Basic, Expr, Symbol, Tuple
 
-from theory.proof.abbreviations import Abbreviation, Call, unfold
+from theory.proof.terms import Abbreviation, Call, unfold
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon eps zeta eta theta iota kappa lambda lamda mu nu xi pi rho "

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Iterable, Iterator
-from typing import get_args
 
 import sympy
 
@@ -10,17 +9,17 @@ from theory.notation.mdp_notation import Words, listing
 from theory.notation.plain import statement_text
 from theory.proof import axioms
 from theory.proof import mdp_terms as terms
-from theory.proof.checker import Theorem
+from theory.proof.checker import RULES, Theorem
 from theory.proof.language import Lemma, Statement, Step, Steps, field_types
 
 
 def rules() -> dict[str, str]:
-    return {rule.__name__: _meaning(rule) for rule in get_args(Step)}
+    return {rule.__name__: _meaning(rule) for rule in RULES}
 
 
 def signatures() -> dict[str, str]:
     """Each rule with its arguments, of which its meaning speaks."""
-    arguments = {rule.__name__: inspect.signature(rule).parameters for rule in get_args(Step)}
+    arguments = {rule.__name__: inspect.signature(rule).parameters for rule in RULES}
     return {name: f"{name}({', '.join(names)})" for name, names in arguments.items()}
 
 
@@ -39,7 +38,7 @@ def beneath(theorems: Iterable[Theorem]) -> list[Theorem]:
 def rules_beneath(*theorems: Theorem) -> list[str]:
     """The rules in the theorems' proofs and in every proof that those cite."""
     used = {type(step) for theorem in beneath(theorems) for step in _within(theorem.lemma.steps)}
-    return [rule.__name__ for rule in get_args(Step) if rule in used]
+    return [rule.__name__ for rule in RULES if rule in used]
 
 
 def _within(steps: Steps) -> Iterator[Step]:

@@ -7,51 +7,23 @@ Exponents are split by b^(x+y) = b^x·b^y where that is valid, so γⁿ, γⁿ�
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import TYPE_CHECKING
 
 import sympy
-from sympy import Expr, Symbol
+from sympy import Expr
 
 from theory.errors import ProofError
 from theory.proof import axioms
-from theory.proof.abbreviations import unfold
-from theory.proof.derivative import derivative, is_along_mixtures, moving_operations
-from theory.proof.knowledge import Scope, is_whole, normal
-from theory.proof.mdp_terms import Mix
-from theory.proof.reals import conjunction, disjunction
-from theory.proof.terms import TERMS, kind_of
-from theory.proof.text import text
+from theory.proof.derivative import derivative, moving_parts
+from theory.proof.knowledge import Scope, conjunction, disjunction, is_whole, normal
+from theory.proof.mdp_terms import Mix, Operation
+from theory.proof.terms import TERMS, kind_of, text, unfold
 
 if TYPE_CHECKING:
     from theory.proof.checker import Checker
 
 MAX_DEGREE = 64  # a higher power stays one atom
 MAX_ROOT = 12
-
-
-def read_variable(checker: Checker, variable: Symbol, scope: Scope) -> Expr:
-    if variable not in scope:
-        raise ProofError(f"{text(variable)} is not a variable here")
-    return scope[variable]
-
-
-def read_sum_or_product(checker: Checker, term: sympy.Add | sympy.Mul, scope: Scope) -> Expr:
-    return term.func(*[checker.value(part, scope) for part in term.args])
-
-
-def read_power(checker: Checker, term: sympy.Pow, scope: Scope) -> Expr:
-    return power(checker, checker.value(term.base, scope), checker.value(term.exp, scope), term)
-
-
-def read_exponential(checker: Checker, term: sympy.exp, scope: Scope) -> Expr:
-    exponent = checker.value(term.args[0], scope)
-    return power(checker, checker.value(sympy.E, scope), exponent, term)
-
-
-def read_extreme(checker: Checker, term: sympy.Max | sympy.Min, scope: Scope) -> Expr:
-    parts = [checker.value(part, scope) for part in term.args]
-    return reduce(lambda first, second: applied(checker, type(term), first, second), parts)
 
 
 def read_function(checker: Checker, term: Expr, scope: Scope) -> Expr:
@@ -68,39 +40,19 @@ def read_function(checker: Checker, term: Expr, scope: Scope) -> Expr:
 def read_derivative(checker: Checker, term: sympy.Derivative, scope: Scope) -> Expr:
     if term.derivative_count != 1:
         raise ProofError("the checker knows first derivatives only")
-    function, (variable,) = unfold(term.expr), term.variables
-    moving = moving_operations(function, variable) if is_along_mixtures(function, variable) else []
-    with sympy.evaluate(False):
-        require_continuous(function.xreplace(dict.fromkeys(moving, variable)), variable)
+    function, (x,) = unfold(term.expr), term.variables
+    moving = moving_parts(function, x, along_mixtures=True)
     checker.value(function, scope)
-    if any(mixture.has(variable) for mixture in function.atoms(Mix)):
-        inside = checker.between(sympy.S.Zero, "<", scope[variable], "<", sympy.S.One)
-        checker.require(inside, "that 0 < {} < 1, as a derivative along a mixture needs", variable)
-    for part in function.atoms(sympy.Pow):
+    for part in moving:
+        if isinstance(part, Operation) and any(mix.has(x) for mix in part.atoms(Mix)):
+            inside = checker.between(sympy.S.Zero, "<", scope[x], "<", sympy.S.One)
+            checker.require(inside, "that 0 < {} < 1, as a derivative along a mixture needs", x)
         # A whole power is smooth wherever it is defined.
-        if part.exp.has(variable) or (
-            part.has(variable) and not is_whole(checker.value(part.exp, scope))
-        ):
-            relation = ">" if part.exp.has(variable) else "!="
+        if part.is_Pow and (part.exp.has(x) or not is_whole(checker.value(part.exp, scope))):
+            relation = ">" if part.exp.has(x) else "!="
             smooth = checker.compare(checker.value(part.base, scope), relation, 0)
             checker.require(smooth, "that {} is differentiable", part)
-    return checker.value(derivative(function, variable), scope)
-
-
-def require_continuous(function: Expr, variable: Symbol) -> None:
-    """These building blocks are continuous wherever they are defined."""
-    if variable.is_integer:
-        raise ProofError(f"{variable} is an integer, so nothing is continuous in it")
-    for part in sympy.preorder_traversal(unfold(function)):
-        if part.has(variable) and not (isinstance(part, Symbol) or kind_of(part).smooth):
-            raise ProofError(f"{text(part)} is not known to be smooth in {variable}")
-
-
-def require_plain(variable: Symbol, *, integer: bool) -> None:
-    """For a bound variable. SymPy would simplify by whatever else it assumes."""
-    kind = "integer" if integer else "real"
-    if type(variable) is not Symbol or variable != Symbol(variable.name, **{kind: True}):
-        raise ProofError(f"{text(variable)} must be declared as {kind}, and nothing else")
+    return checker.value(derivative(function, x), scope)
 
 
 def applied(checker: Checker, function: type, *arguments: Expr) -> Expr:

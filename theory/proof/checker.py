@@ -1,7 +1,8 @@
-"""The trusted checker: `check` replays a proof, and nothing else makes a `Theorem`.
+"""The trusted checker. `check` replays a proof, and nothing else makes a `Theorem`. `failure_at`
+confirms each point on which a verdict of "refuted" or "ill-posed" rests.
 
-It searches for nothing. `RULES` has the function for each kind of step, and `READERS` the one that
-reads each kind of term as a value (see `knowledge`) and proves that it is defined.
+It searches for nothing. `RULES` has each kind of step, and `Checker.read` reads each kind of term
+as a value (see `knowledge`) and proves that it is defined.
 
 Terms are never substituted into, because SymPy would simplify the result. They are read in a
 *scope*, which gives each variable its value.
@@ -9,6 +10,7 @@ Terms are never substituted into, because SymPy would simplify the result. They 
 
 from collections.abc import Callable, Mapping
 from dataclasses import InitVar, dataclass
+from functools import partial, reduce
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,75 +20,44 @@ from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from theory.proof import arithmetic, language, limits, means, rules, sequences, series
-from theory.proof.abbreviations import Abbreviation, unfold
-from theory.proof.evaluate import all_true
-from theory.proof.knowledge import Knowledge, Scope, is_whole, normal
-from theory.proof.language import Derive, Lemma, ProofError, Statement, Steps
-from theory.proof.mdp_terms import (
-    EpisodicKernel,
-    Operation,
-    Sort,
-    SortError,
-    Variable,
-    require_sort,
-    sort_of,
+from theory.proof import arithmetic, language, limits, mdp_rules, series
+from theory.proof import mdp_terms as terms
+from theory.proof.axioms import AXIOMS
+from theory.proof.evaluate import Point, all_true, sign, truth
+from theory.proof.knowledge import (
+    Z3_LOCK,
+    Formula,
+    Knowledge,
+    Scope,
+    conjunction,
+    disjunction,
+    implication,
+    is_whole,
+    normal,
+    varies,
 )
-from theory.proof.points import is_proper
-from theory.proof.reals import Z3_LOCK, Formula, conjunction, disjunction, implication
-from theory.proof.sequence_terms import Element, ForAll, Sequence
-from theory.proof.text import text
+from theory.proof.language import Axiom, Derive, Lemma, ProofError, Statement, Step, Steps
+from theory.proof.mdp_terms import Sort, Variable, sort_of
+from theory.proof.terms import (
+    PLACE,
+    Abbreviation,
+    Element,
+    ForAll,
+    Listing,
+    Sequence,
+    Undefined,
+    opened,
+    text,
+    unfold,
+)
 
 EFFORT = 20.0  # the work for one question to z3 (see `Solver`); no answer by then is no proof
-
-# A rule adds its conclusion to what is known. It returns a scope only if it names a new variable.
-RULES: Mapping[type, Callable[["Checker", Any, Scope], Scope | None]] = {
-    language.Derive: rules.derive,
-    language.Evaluate: rules.evaluate,
-    language.Use: rules.use,
-    language.Suppose: rules.suppose,
-    language.Induction: rules.induction,
-    language.Increasing: rules.increasing,
-    language.Root: rules.root,
-    language.Unfold: rules.unfold,
-    language.Instance: sequences.instance,
-    language.Generalize: sequences.generalize,
-    language.Substitute: sequences.substitute,
-    language.Telescope: series.telescope,
-    language.Dominate: series.dominate,
-    language.Split: series.split,
-    language.Termwise: series.termwise,
-    language.Squeeze: limits.squeeze,
-    language.Bellman: means.conclude,
-    language.Average: means.average,
-    language.Extremum: means.conclude,
-    language.Coupling: means.conclude,
-    language.Define: means.conclude,
-    language.Mixing: means.conclude,
-    language.Jensen: means.conclude,
-}
-
-# A term is read by the entry of its nearest class.
-READERS: Mapping[type, Callable[["Checker", Any, Scope], Expr]] = {
-    int: lambda checker, number, scope: sympy.Integer(number),
-    sympy.Rational: lambda checker, number, scope: number,
-    Symbol: arithmetic.read_variable,
-    Abbreviation: lambda checker, term, scope: checker.read(unfold(term), scope),
-    sympy.Add: arithmetic.read_sum_or_product,
-    sympy.Mul: arithmetic.read_sum_or_product,
-    sympy.Pow: arithmetic.read_power,
-    sympy.exp: arithmetic.read_exponential,
-    sympy.Max: arithmetic.read_extreme,
-    sympy.Min: arithmetic.read_extreme,
-    sympy.Derivative: arithmetic.read_derivative,
-    sympy.Sum: series.read_sum,
-    sympy.Limit: limits.read_limit,
-    Sequence: sequences.refuse_sequence,
-    Element: sequences.read_element,
-    Operation: means.read_operation,
-    object: arithmetic.read_function,
-}
-
+RULES: tuple[type[Step], ...] = (
+    *language.ABOUT_NUMBERS,
+    *language.ABOUT_SEQUENCES,
+    *series.ABOUT_SERIES,
+    *mdp_rules.ABOUT_MDPS,
+)
 _CONNECTIVES: Mapping[type, Callable[..., Formula]] = {
     sympy.And: conjunction,
     sympy.Or: disjunction,
@@ -144,7 +115,7 @@ class Checker(Knowledge):
         super().__init__(effort, before_turn)
         self.uses: dict[Lemma, Theorem] = {}
         self.axioms_used: set[str] = set()
-        # What the readers have worked out, each under a key that starts with its own function.
+        # What the readers have worked out, each under a key that starts with its own kind.
         self.remembered: dict[tuple[object, ...], Any] = {}
 
     def prove(self, lemma: Lemma) -> None:
@@ -183,8 +154,16 @@ class Checker(Knowledge):
         for step in steps:
             if type(step) not in RULES:
                 raise ProofError(f"{step!r} is not a rule")
-            scope = RULES[type(step)](self, step, scope) or scope
+            scope = step.apply(self, scope) or scope
         return scope
+
+    def rely_on(self, source: Axiom | Lemma) -> None:
+        if isinstance(source, Lemma):
+            self.cite(source)
+        elif source in AXIOMS:
+            self.axioms_used.add(source.name)
+        else:
+            raise ProofError(f"{source.name} is not one of the axioms")
 
     def cite(self, lemma: Lemma) -> None:
         self.uses[lemma] = check(lemma)
@@ -220,22 +199,61 @@ class Checker(Knowledge):
             with self.assuming(premise, keep=True):
                 return implication(premise, self.formula(claim.args[1], scope))
         if isinstance(claim, ForAll):
-            return sequences.read_for_all(self, claim, scope)
+            return self._for_all(*opened(claim), scope)
         if type(claim) not in _CONNECTIVES:
             raise ProofError(f"the checker does not know the formula {text(claim)}")
         return _CONNECTIVES[type(claim)](*[self.formula(part, scope) for part in claim.args])
 
+    def _for_all(self, index: Symbol, fact: Boolean, scope: Scope) -> Formula:
+        """An unknown truth that depends on its fact, and so may differ from state to state. Only
+        the steps `Instance` and `Generalize` look inside it."""
+        with self.binding() as place, self.assuming():
+            general = self.formula(fact, {**scope, index: place})
+        # Holding the formula keeps z3 from giving its id to another.
+        self.remembered[ForAll, general.get_id()] = general
+        sort = Sort.PAIRS if varies(general) else Sort.NUMBER
+        return self.compare(self.atom(ForAll, place, general.get_id(), sort=sort), ">", 0)
+
     def read(self, term: Expr | int, scope: Scope) -> Expr:
         """The value of a term of any sort. A policy or a kernel is one atom."""
-        nearest = next(kind for kind in type(term).__mro__ if kind in READERS)
-        return READERS[nearest](self, term, scope)
+        match term:
+            case Sequence():
+                raise ProofError(f"the sequence {term} needs an index")
+            case Symbol():
+                if term not in scope:
+                    raise ProofError(f"{text(term)} is not a variable here")
+                return scope[term]
+            case int() | sympy.Rational():
+                return sympy.Rational(term)
+            case sympy.Add() | sympy.Mul():
+                return term.func(*[self.value(part, scope) for part in term.args])
+            case Abbreviation():
+                return self.read(unfold(term), scope)
+            case terms.Operation():
+                return mdp_rules.read_operation(self, term, scope)
+            case Element(args=[sequence, index]):
+                of = _sequence(sequence, scope)
+                return self.atom(Element, of, self.whole(index, scope), sort=self.sort(of))
+            case sympy.Pow() | sympy.exp():
+                base, exponent = self.value(term.base, scope), self.value(term.exp, scope)
+                return arithmetic.power(self, base, exponent, term)
+            case sympy.Max() | sympy.Min():
+                parts = [self.value(part, scope) for part in term.args]
+                return reduce(partial(arithmetic.applied, self, type(term)), parts)
+            case sympy.Derivative():
+                return arithmetic.read_derivative(self, term, scope)
+            case sympy.Sum():
+                return series.read_sum(self, term, scope)
+            case sympy.Limit():
+                return self.convergent(limits.limit_atom(self, term, scope), term)
+        return arithmetic.read_function(self, term, scope)
 
     def value(self, term: Expr | int, scope: Scope, wanted: Sort = Sort.PAIRS) -> Expr:
         """The value of a term that has the sort `wanted`: by default, a number or a function."""
         try:
             value = self.read(term, scope)
-            require_sort(term, self.sort(value), wanted)
-        except SortError as error:
+            terms.require_sort(term, self.sort(value), wanted)
+        except terms.SortError as error:
             raise ProofError(str(error)) from None
         return value
 
@@ -254,14 +272,22 @@ class Checker(Knowledge):
     def argument(self, variable: Symbol, term: Expr | int, scope: Scope) -> Expr:
         """The value of a term that may take the variable's place."""
         if isinstance(variable, Sequence):
-            sequence = sequences.sequence(term, scope)
+            sequence = _sequence(term, scope)
             if self.sort(sequence) is not sort_of(variable):
                 raise ProofError(f"the terms of {text(term)} are not of the kind of {variable}'s")
             return sequence
-        if isinstance(variable, EpisodicKernel) and not isinstance(term, EpisodicKernel):
+        if isinstance(variable, terms.EpisodicKernel) and not isinstance(
+            term, terms.EpisodicKernel
+        ):
             raise ProofError(f"{text(term)} is not episodic")
         value = self.value(term, scope, sort_of(variable))
         return self.whole(term, scope) if variable.is_integer else value
+
+
+def _sequence(term: object, scope: Scope) -> Expr:
+    if not (isinstance(term, Sequence) and term in scope):
+        raise ProofError(f"{text(term)} is not a sequence here")
+    return scope[term]
 
 
 def _check_example(lemma: Lemma) -> None:
@@ -270,3 +296,63 @@ def _check_example(lemma: Lemma) -> None:
         raise ProofError("the example gives some variable no proper value")
     if not all_true(lemma.statement.given, example):
         raise ProofError("the example does not meet the hypotheses, which may be contradictory")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The hypotheses hold at the point and the conclusion is false, unless `undefined` is set.
+
+    Then each hypothesis is true or undefined there, and `undefined` says why a term has no value.
+    """
+
+    undefined: str | None = None
+
+
+def failure_at(statement: Statement, point: Point) -> Failure | None:
+    """None unless the statement certainly fails at the point, or is certainly undefined there.
+
+    >>> x = Symbol("x", real=True)
+    >>> statement = Statement(given=(x >= 0,), then=1 / x > 1)
+    >>> [failure_at(statement, {x: sympy.Integer(value)}) for value in (2, 0, -1)]
+    [Failure(undefined=None), Failure(undefined='division by zero'), None]
+    """
+    if statement.exists is not None:
+        return None
+    undefined = None
+    for hypothesis in statement.given:
+        try:
+            if not truth(hypothesis, point):
+                return None
+        except Undefined as error:
+            undefined = undefined or str(error)
+    try:
+        if undefined is None and truth(statement.then, point) is not False:
+            return None
+    except Undefined as error:
+        undefined = str(error)
+    return Failure(undefined) if is_proper(statement, point) else None
+
+
+def is_proper(statement: Statement, point: Point) -> bool:
+    """Whether the point gives each variable a value of its kind."""
+    # Evaluation reads every table of an MDP, and finds `true` undefined if one is improper.
+    proper = (variable in point and _is_value(variable, point) for variable in statement.variables)
+    return all(proper) and all_true((sympy.true,), point)
+
+
+def _is_value(variable: Symbol, point: Point) -> bool:
+    value = point[variable]
+    if value.free_symbols:
+        return False
+    if isinstance(variable, Sequence) and sort_of(variable) <= Sort.PAIRS:
+        term = Element(variable, PLACE)
+        has_terms = ForAll(PLACE, sympy.Eq(term, term, evaluate=False))
+        return isinstance(value, Listing) and all_true((has_terms,), {variable: value})
+    if isinstance(variable, Variable):
+        return True
+    if variable.is_integer:
+        return bool(value.is_Integer)
+    try:
+        return isinstance(value, Expr) and sign(value, {}) is not None
+    except Undefined:
+        return False

@@ -1,57 +1,67 @@
-"""Derivatives that keep their value where the base of a power is zero.
+"""Which terms are smooth, and their derivatives.
 
-SymPy writes the derivative of xⁿ as n·xⁿ/x, which has none at x = 0. Here it is n·xⁿ⁻¹.
+SymPy would write the derivative of xⁿ as n·xⁿ/x, which has no value at 0. Here it is n·xⁿ⁻¹.
 """
 
 import sympy
-from sympy import Basic, Expr, Symbol
+from sympy import Add, Basic, Expr, Mul, Symbol
 
-from theory.proof.abbreviations import unfold
+from theory.errors import ProofError
 from theory.proof.mdp_terms import ActionValue, Mean, Mix, Operation, Value
+from theory.proof.terms import kind_of, rebuilt, text, unfold
 
 
-class Monomial(sympy.Function):  # type: ignore[misc]
-    """coefficient · base^exponent, and 0 where the coefficient is, whatever the power."""
-
-    nargs = 3
-
-    def _eval_derivative(self, variable: Symbol) -> Expr:
-        coefficient, base, exponent = self.args
-        return Monomial(coefficient * exponent, base, exponent - 1) * base.diff(variable)
-
-
-def with_monomials(term: sympy.Derivative) -> Expr:
-    """The derivative worked out, with a `Monomial` for each power whose exponent is a parameter."""
-    variables = {variable for part in term.atoms(sympy.Derivative) for variable in part.variables}
-
-    def varies_in_base(part: sympy.Basic) -> bool:
-        if not (part.is_Pow and part.base.has(*variables)):
-            return False
-        if part.exp.is_Integer and part.exp > 0:
-            # In an unsimplified (2x)², SymPy would not cancel the base that it divides by.
-            return bool(part.base.is_Mul or part.base.is_Pow)
-        return not (part.exp.is_Rational or part.exp.has(*variables))
-
-    function = term.expr.replace(varies_in_base, lambda power: Monomial(1, *power.args))
-    function = function.replace(
-        lambda part: part.is_Derivative, lambda inner: inner.expr.diff(*inner.variable_count)
-    )
-    if term.derivative_count == 1 and is_along_mixtures(function, *term.variables):
-        return _through_operations(function, *term.variables)
-    return function.diff(*term.variable_count)
-
-
-def moving_operations(term: Basic, x: Symbol) -> list[Expr]:
-    """The outermost terms about MDPs that depend on x."""
-    if isinstance(term, Operation):
-        return [term] if term.has(x) else []
-    return list(dict.fromkeys(found for part in term.args for found in moving_operations(part, x)))
+def derivative(term: Expr, x: Symbol) -> Expr:
+    """Right wherever each part is differentiable. A part with no rule stays a `Derivative`."""
+    if term == x or not term.has(x):
+        return sympy.S.One if term == x else sympy.S.Zero
+    parts = term.args
+    match term:
+        case Add():
+            return Add(*(derivative(part, x) for part in parts))
+        case Mul():
+            places = range(len(parts))
+            return Add(*(Mul(*parts[:i], derivative(parts[i], x), *parts[i + 1 :]) for i in places))
+        case sympy.Pow(args=[base, exponent]) if not exponent.has(x):
+            return exponent * base ** (exponent - 1) * derivative(base, x)
+        case sympy.Pow(args=[base, exponent]):
+            logarithm = rebuilt(sympy.log, [base])
+            return term * derivative(rebuilt(Mul, (exponent, logarithm)), x)
+        case sympy.exp():
+            return term * derivative(parts[0], x)
+        case sympy.log(args=[argument]):
+            return derivative(argument, x) / argument
+        case sympy.Sum() if not sympy.Tuple(*term.limits).has(x, sympy.oo):
+            return rebuilt(sympy.Sum, (derivative(term.function, x), *term.limits))
+        case Mean(args=[by, inside]) if is_rational_in(term, x):
+            return Mean(by, derivative(inside, x)) + (_gain(by, inside) if by.has(x) else 0)
+        case Value(args=[kernel, _, discount, mixture]) if is_rational_in(term, x):
+            # the policy gradient theorem
+            return Value(kernel, _gain(mixture, unfold(ActionValue(*parts))), discount, mixture)
+    return rebuilt(sympy.Derivative, (term, x))
 
 
-def is_along_mixtures(function: Expr, x: Symbol) -> bool:
-    """Whether terms about MDPs depend on x, and each as `is_rational_in` allows."""
-    moving = moving_operations(function, x)
-    return bool(moving) and all(is_rational_in(operation, x) for operation in moving)
+def _gain(mixture: Expr, term: Expr) -> Expr:
+    return Mean(mixture.args[2], term) - Mean(mixture.args[0], term)
+
+
+def moving_parts(term: Basic, x: Symbol, *, along_mixtures: bool = False) -> list[Expr]:
+    """The parts that depend on x. Raises `ProofError` unless each is one of the building blocks
+    that are continuous wherever they are defined."""
+    if x.is_integer:
+        raise ProofError(f"{x} is an integer, so nothing is continuous in it")
+    if term == x or not term.has(x):
+        return []
+    if along_mixtures and isinstance(term, Operation) and is_rational_in(term, x):
+        return [term]
+    if not kind_of(term).smooth:
+        raise ProofError(f"{text(term)} is not known to be smooth in {x}")
+    inner = (moving_parts(part, x, along_mixtures=along_mixtures) for part in term.args)
+    return [term, *(part for parts in inner for part in parts)]
+
+
+def require_continuous(function: Expr, x: Symbol) -> None:
+    moving_parts(unfold(function), x)
 
 
 def is_rational_in(term: Basic, x: Symbol) -> bool:
@@ -71,27 +81,11 @@ def is_rational_in(term: Basic, x: Symbol) -> bool:
     return term == x or not term.has(x)
 
 
-def _through_operations(function: Expr, x: Symbol) -> Expr:
-    """The chain rule, with each operation as one more argument of the function."""
-    names = {operation: sympy.Dummy(real=True) for operation in moving_operations(function, x)}
-    with sympy.evaluate(False):
-        plain = function.xreplace(names)
-    slopes = (plain.diff(name) * _slope(operation, x) for operation, name in names.items())
-    return sympy.Add(plain.diff(x), *slopes).xreplace({name: op for op, name in names.items()})
-
-
-def _slope(operation: Expr, x: Symbol) -> Expr:
-    def gain(mixture: Expr, term: Expr) -> Expr:
-        return Mean(mixture.args[2], term) - Mean(mixture.args[0], term)
-
-    if isinstance(operation, Value):  # the policy gradient theorem
-        kernel, _, discount, mixture = operation.args
-        return Value(kernel, gain(mixture, unfold(ActionValue(*operation.args))), discount, mixture)
-    by, inside = operation.args
-    return Mean(by, _through_operations(inside, x)) + (gain(by, inside) if by.has(x) else 0)
-
-
-def derivative(function: Expr, variable: Symbol) -> Expr:
-    """The derivative in ordinary terms. It is right wherever the function is smooth."""
-    slope = with_monomials(sympy.Derivative(function, variable))
-    return slope.replace(Monomial, lambda coefficient, base, exponent: coefficient * base**exponent)
+def above_and_below(term: Expr) -> tuple[Expr, Expr]:
+    """The numerator and the denominator of a product as it is written."""
+    if term.is_Pow and term.exp == -1:
+        return sympy.S.One, term.base
+    if not term.is_Mul:
+        return term, sympy.S.One
+    above, below = zip(*map(above_and_below, term.args), strict=True)
+    return rebuilt(Mul, above), rebuilt(Mul, below)

@@ -1,34 +1,48 @@
 """The truth of a formula at one point, in exact fractions where possible and Arb balls otherwise.
 
-Nothing here rounds: an answer is either certain or withheld.
+Nothing here rounds: an answer is either certain or withheld. A term that certainly has no value,
+such as a series that diverges, is `Undefined`.
 """
 
 import operator
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import sympy
 from flint import arb, ctx, fmpq
+from sympy import Basic, Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom
 
-from theory.proof.abbreviations import unfold
-from theory.proof.derivative import Monomial, with_monomials
-from theory.proof.far_out import FarOut, Quotient, entry_here
-from theory.proof.infinite import is_infinite, limit_value, series_value
+from theory.proof.derivative import above_and_below, derivative, is_rational_in
+from theory.proof.far_out import FarOut, Quotient, Values, rational_limit, series_value
 from theory.proof.mdp_terms import Mix, Operation, Variable
 from theory.proof.precision import working_precision
-from theory.proof.sequence_terms import PLACE, Element, ForAll, Listing, Sequence
 from theory.proof.small_mdp import HERE as HERE
-from theory.proof.small_mdp import SMALL_MDP, SmallMDP, as_index
-from theory.proof.terms import PRECISIONS, Number, Unsettled, kind_of, power
+from theory.proof.small_mdp import SMALL_MDP, SmallMDP, as_index, entry_here
+from theory.proof.terms import (
+    PLACE,
+    PRECISIONS,
+    Element,
+    ForAll,
+    Number,
+    Sequence,
+    Unsettled,
+    as_listing,
+    difference,
+    kind_of,
+    negated,
+    outermost,
+    rebuilt,
+    unfold,
+)
 from theory.proof.terms import Undefined as Undefined
 
-Point = Mapping[sympy.Symbol, sympy.Expr]
+Point = Mapping[Symbol, Expr]
 
 MAX_SUM_TERMS = 100_000
-_CORNERS = (sympy.Abs, sympy.Max, sympy.Min)
 _NEAR = 4  # A for_all is tried this far out even if the rest cannot be settled.
 MAX_PLACE = 1024  # It is never tried index by index past this.
 COMPARISONS: Mapping[str, Callable[[Any, Any], Any]] = {
@@ -41,7 +55,7 @@ COMPARISONS: Mapping[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def truth(formula: sympy.Basic, point: Point) -> bool | None:
+def truth(formula: Basic, point: Point) -> bool | None:
     """True or False for certain, or None. Raises `Undefined` where a term has no value.
 
     In an MDP, a formula is true if it is true at every pair.
@@ -54,8 +68,10 @@ def truth(formula: sympy.Basic, point: Point) -> bool | None:
     if isinstance(formula, ForAll):
         return _for_all(formula, point)
     if isinstance(formula, Relational):
-        difference = sign(sympy.Add(formula.lhs, _negated(formula.rhs), evaluate=False), point)
-        return None if difference is None else bool(COMPARISONS[formula.rel_op](difference, 0))
+        gap = difference(*formula.args)
+        if (order := sign(gap, point)) is None:
+            _require_divisors(unfold(gap), point)
+        return None if order is None else bool(COMPARISONS[formula.rel_op](order, 0))
     if isinstance(formula, sympy.Implies):
         premise = truth(formula.args[0], point)
         if premise is None:
@@ -91,10 +107,12 @@ def _for_all(formula: ForAll, point: Point) -> bool | None:
     return False if False in found else None if None in found else True
 
 
-def _listing(point: Mapping[sympy.Symbol, Any], sequence: sympy.Symbol) -> Listing:
-    if not (isinstance(listing := point[sequence], Listing) and listing.args[0].is_Integer):
-        raise Undefined(f"{sequence} is given no sequence as its value")
-    return listing
+def _require_divisors(term: Basic, point: Point) -> None:
+    """No ball shows that an irrational divisor is zero, so each is asked about by itself."""
+    if term.is_Pow and sign(term.exp, point) == -1 and sign(term.base, point) == 0:
+        raise Undefined("division by zero")
+    for part in () if isinstance(term, sympy.Sum | sympy.Limit) else term.args:
+        _require_divisors(part, point)
 
 
 def at_each_pair(point: Point) -> list[Point]:
@@ -102,7 +120,7 @@ def at_each_pair(point: Point) -> list[Point]:
     return [{**point, HERE: sympy.Integer(pair)} for pair in range(len(SmallMDP(point).pairs))]
 
 
-def all_true(formulas: tuple[sympy.Basic, ...], point: Point) -> bool:
+def all_true(formulas: tuple[Basic, ...], point: Point) -> bool:
     """Whether every formula is defined and certainly true at the point."""
     try:
         return all(truth(formula, point) for formula in formulas)
@@ -110,7 +128,7 @@ def all_true(formulas: tuple[sympy.Basic, ...], point: Point) -> bool:
         return False
 
 
-def sign(term: sympy.Expr, point: Point) -> int | None:
+def sign(term: Expr, point: Point) -> int | None:
     """-1, 0 or 1 for certain, or None."""
     term = unfold(term)
     for precision in PRECISIONS:
@@ -130,12 +148,12 @@ def sign(term: sympy.Expr, point: Point) -> int | None:
     return None
 
 
-def enclose(term: sympy.Expr, point: Point) -> Number:
+def enclose(term: Expr, point: Point) -> Number:
     """The term's value to the precision of the `working_precision` around the call."""
     return _value(unfold(term), _values(point))
 
 
-def _values(point: Point) -> Mapping[sympy.Symbol, Any]:
+def _values(point: Point) -> Values:
     values = {
         x: given if isinstance(x, Sequence) else _value(given, {})
         for x, given in point.items()
@@ -144,31 +162,7 @@ def _values(point: Point) -> Mapping[sympy.Symbol, Any]:
     return values | {SMALL_MDP: SmallMDP(point)} if HERE in point else values
 
 
-def outermost(total: sympy.Sum) -> tuple[sympy.Expr, sympy.Symbol, sympy.Expr, sympy.Expr]:
-    """The summand, index and ends of the outermost sum. SymPy keeps nested sums as one object."""
-    *inner, (index, first, last) = total.limits
-    return sympy.Sum(total.function, *inner) if inner else total.function, index, first, last
-
-
-def free_symbols(term: sympy.Basic) -> set[sympy.Symbol]:
-    """The symbols that the term needs values for. SymPy would first simplify each summand."""
-    if isinstance(term, sympy.Sum):
-        summand, index, first, last = outermost(term)
-        return free_symbols(summand) - {index} | free_symbols(first) | free_symbols(last)
-    if isinstance(term, ForAll):
-        return free_symbols(term.args[1]) - {term.args[0]}
-    if isinstance(term, sympy.Limit):
-        return free_symbols(term.args[0]) - {term.args[1]} | free_symbols(term.args[2])
-    if not term.has(sympy.Sum) or hasattr(term, "bound_symbols"):
-        return set(term.free_symbols)
-    return set().union(*map(free_symbols, term.args))
-
-
-def _negated(term: sympy.Expr) -> sympy.Expr:
-    return sympy.Mul(-1, term, evaluate=False)
-
-
-def _cancels(term: sympy.Expr, point: Point) -> bool:
+def _cancels(term: Expr, point: Point) -> bool:
     if term.has(sympy.Sum, sympy.Limit, sympy.Derivative, Element, Variable, Operation):
         return False
     if any(abs(enclose(raised.exp, point)) > 1000 for raised in term.atoms(sympy.Pow)):
@@ -180,7 +174,7 @@ def _cancels(term: sympy.Expr, point: Point) -> bool:
     return bool(sympy.expand(number) == 0)
 
 
-def _without_branches(term: sympy.Expr, point: Point) -> sympy.Expr:
+def _without_branches(term: Expr, point: Point) -> Expr:
     """The term with each choice made for certain. SymPy would choose by rounded numbers."""
     if not any(kind_of(part).piecewise for part in sympy.preorder_traversal(term)):
         return term
@@ -189,11 +183,9 @@ def _without_branches(term: sympy.Expr, point: Point) -> sympy.Expr:
     parts = [_without_branches(part, point) for part in term.args]
     if not kind_of(term).piecewise:
         return term.func(*parts, evaluate=False)
-    if not isinstance(term, sympy.Abs | sympy.Max | sympy.Min):
-        raise Unsettled
-    chosen, *others = [parts[0], _negated(parts[0])] if isinstance(term, sympy.Abs) else parts
+    chosen, *others = [parts[0], negated(parts[0])] if isinstance(term, sympy.Abs) else parts
     for other in others:
-        order = sign(sympy.Add(other, _negated(chosen), evaluate=False), point)
+        order = sign(difference(other, chosen), point)
         if order is None:
             raise Unsettled
         if order == (-1 if isinstance(term, sympy.Min) else 1):
@@ -201,12 +193,12 @@ def _without_branches(term: sympy.Expr, point: Point) -> sympy.Expr:
     return chosen
 
 
-def _value(term: sympy.Expr, values: Mapping[sympy.Symbol, Number]) -> Number:
+def _value(term: Expr, values: Values) -> Number:
     if isinstance(term, Variable | Operation):
         return _in_mdp(term, values)
     if isinstance(term, Element):
         index = as_index(term, _value(term.args[1], values))
-        listed = _listing(values, term.args[0]).at(index)
+        listed = as_listing(term.args[0], values[term.args[0]]).at(index)
         return _value(entry_here(term.args[0], listed, values), {PLACE: fmpq(index)})
     if term.is_Symbol:
         return values[term]
@@ -219,113 +211,15 @@ def _value(term: sympy.Expr, values: Mapping[sympy.Symbol, Number]) -> Number:
     if isinstance(term, sympy.Sum):
         return _sum(term, values)
     if isinstance(term, sympy.Limit):
-        return limit_value(term, values, _value)
+        return _limit_value(term, values)
     if isinstance(term, sympy.Derivative):
-        return _derivative(term, values)
-    operation = _monomial if isinstance(term, Monomial) else kind_of(term).value
-    if operation is None:
+        return _derivative(term.expr, term.variables, values)
+    if (operation := kind_of(term).value) is None:
         raise Unsettled
     return operation(*(_value(part, values) for part in term.args))
 
 
-def _derivative(term: sympy.Derivative, values: Mapping[sympy.Symbol, Number]) -> Number:
-    _value(term.expr, values)
-    if is_infinite(term):  # SymPy would differentiate it formally.
-        raise Unsettled
-    for chance in (mixture.args[1] for mixture in term.atoms(Mix)):
-        if chance.has(*term.variables) and not 0 < _value(chance, values) < 1:
-            if chance.is_Symbol and isinstance(values[chance], fmpq):
-                raise Undefined("a derivative is taken where its function ends")
-            raise Unsettled
-    if term.derivative_count == 1 and term.expr.has(*_CORNERS):
-        (x,) = term.variables
-        left, right = (_slope(_branch(term.expr, x, side, values), x, values) for side in (-1, 1))
-        if left < right or left > right:
-            raise Undefined("a derivative is taken at a corner")
-        if not left == right:
-            raise Unsettled
-        return right
-    derivative = with_monomials(term)
-    if derivative.has(sympy.Derivative):
-        raise Unsettled
-    try:
-        return _value(derivative, values)
-    except Undefined:
-        # The chain rule can fail where the derivative exists, as for x·√(x²) at 0.
-        if _ends_here(term.expr, term.variables, values):
-            raise Undefined("a derivative is taken where its function ends") from None
-        if term.derivative_count != 1:
-            raise Unsettled from None
-    return _by_definition(term.expr, term.variables[0], values)
-
-
-def _by_definition(
-    function: sympy.Expr, x: sympy.Symbol, values: Mapping[sympy.Symbol, Number]
-) -> Number:
-    """The derivative as the limit of a difference quotient, from both sides."""
-    here, height = sympy.Dummy(real=True), sympy.Dummy(real=True)
-    rise = sympy.Add(function, _negated(height), evaluate=False)
-    limit = sympy.Limit(sympy.Mul(rise, 1 / (x - here), evaluate=False), x, here, "+-")
-    return limit_value(limit, {**values, here: values[x], height: _value(function, values)}, _value)
-
-
-def _slope(term: sympy.Expr, x: sympy.Symbol, values: Mapping[sympy.Symbol, Number]) -> Number:
-    try:
-        return _derivative(sympy.Derivative(term, x), values)
-    except Undefined:  # The branch may end on the side where it is not taken.
-        raise Unsettled from None
-
-
-def _branch(
-    term: sympy.Expr, x: sympy.Symbol, side: int, values: Mapping[sympy.Symbol, Number]
-) -> sympy.Expr:
-    """A term without Abs, Max and Min that has the same value, and on this side the same slope."""
-    if not term.has(*_CORNERS):
-        return term
-    if not _keeps_slopes(term, x, values):
-        raise Unsettled
-    parts = [_branch(part, x, side, values) for part in term.args]
-    if not isinstance(term, _CORNERS):
-        return term.func(*parts, evaluate=False)
-    chosen, *others = [parts[0], _negated(parts[0])] if isinstance(term, sympy.Abs) else parts
-    for other in others:
-        gap = sympy.Add(other, _negated(chosen), evaluate=False)
-        lead = _value(gap, values)
-        if lead == 0:
-            lead = side * _slope(gap, x, values)
-        if not (lead > 0 or lead < 0 or lead == 0):
-            raise Unsettled
-        if (lead > 0) != isinstance(term, sympy.Min):
-            chosen = other
-    return chosen
-
-
-def _keeps_slopes(term: sympy.Expr, x: sympy.Symbol, values: Mapping[sympy.Symbol, Number]) -> bool:
-    """Whether the values and slopes of its parts fix its own. At 0, √ tells x² from 0."""
-    if not term.is_Pow:
-        return kind_of(term).value is not None and not kind_of(term).whole
-    base, exponent = (_value(part, values) for part in term.args)
-    return bool(base > 0 or (not term.exp.has(x) and (base < 0 or exponent >= 1)))
-
-
-def _ends_here(
-    term: sympy.Expr, variables: tuple[sympy.Symbol, ...], values: Mapping[sympy.Symbol, Number]
-) -> bool:
-    """Whether it holds a root whose base changes sign here, and so has no value on one side."""
-    if kind_of(term).value is None:  # a number, a variable, or a term that binds one
-        return False
-    if term.is_Pow and not term.exp.has(*variables):
-        base, exponent = (_value(part, values) for part in term.args)
-        if base == 0 and isinstance(exponent, fmpq) and exponent.q != 1:
-            for variable in variables:
-                with suppress(Undefined, Unsettled):
-                    slope = _value(with_monomials(sympy.Derivative(term.base, variable)), values)
-                    if slope > 0 or slope < 0:
-                        return True
-    return any(_ends_here(part, variables, values) for part in term.args)
-
-
-def _in_mdp(term: sympy.Expr, values: Mapping[sympy.Symbol, Number]) -> Number:
+def _in_mdp(term: Expr, values: Values) -> Number:
     if SMALL_MDP not in values:
         raise Unsettled
     # Only an index can change. Its value is an integer, however its symbol was declared.
@@ -337,11 +231,7 @@ def _in_mdp(term: sympy.Expr, values: Mapping[sympy.Symbol, Number]) -> Number:
     )
 
 
-def _monomial(coefficient: Number, base: Number, exponent: Number) -> Number:
-    return fmpq(0) if coefficient == 0 else coefficient * power(base, exponent)
-
-
-def _sum(term: sympy.Sum, values: Mapping[sympy.Symbol, Number]) -> Number:
+def _sum(term: sympy.Sum, values: Values) -> Number:
     summand, index, first, last = outermost(term)
     low = _value(first, values)
     high = low if last is sympy.oo else _value(last, values)
@@ -357,3 +247,98 @@ def _sum(term: sympy.Sum, values: Mapping[sympy.Symbol, Number]) -> Number:
         if isinstance(total, fmpq) and total.height_bits() > 4 * ctx.prec + 4096:
             total = arb(total)
     return total
+
+
+def _derivative(function: Expr, variables: tuple[Symbol, ...], values: Values) -> Number:
+    """By the usual rules. Where they fail, as for x·|x| at 0, by its definition as a limit."""
+    if not variables:
+        return _value(function, values)
+    earlier, x = variables[:-1], variables[-1]
+    height = _derivative(function, earlier, values)
+    for chance in (mixture.args[1] for mixture in function.atoms(Mix)):
+        if chance.has(x) and not 0 < _value(chance, values) < 1:
+            if chance == x and isinstance(values[x], fmpq):
+                raise Undefined("a derivative is taken where its function ends")
+            raise Unsettled
+    function = reduce(derivative, earlier, function)
+    if not (slope := derivative(function, x)).has(sympy.Derivative):
+        with suppress(Undefined, Unsettled):
+            return _value(slope, values)
+    here, there = sympy.Dummy(real=True), sympy.Dummy(real=True)
+    slope = rebuilt(sympy.Mul, (difference(function, there), 1 / (x - here)))
+    try:
+        limit = sympy.Limit(slope, x, here, "+-")
+        return _limit_value(limit, {**values, here: values[x], there: height})
+    except Undefined:
+        if earlier:  # It may be the rules that failed, for an earlier derivative.
+            raise Unsettled from None
+        raise Undefined("a derivative is taken at a corner, or where its function ends") from None
+
+
+def _limit_value(limit: sympy.Limit, values: Values) -> Number:
+    term, variable, point, sides = limit.args
+    outwards = Quotient.line(1, 0)
+    if point is sympy.oo:
+        return _limit(term, variable, {**values, variable: outwards})
+    if variable.is_integer:
+        raise Unsettled
+    if term.has(Mix) and (point, sides.name) == (0, "+"):
+        with suppress(Unsettled):
+            return _along_a_mixture(term, variable, {**values, variable: fmpq(0)})
+    place, step = Quotient.line(0, _value(point, values)), Quotient(outwards.below, outwards.above)
+    found = []
+    for way in (place + (step if side == "+" else -step) for side in sides.name):
+        with suppress(Unsettled):  # The other side may still show that there is no limit.
+            found.append(_limit(term, variable, {**values, variable: way}))
+    if len(found) < len(sides.name):
+        raise Unsettled
+    if found[0] < found[-1] or found[0] > found[-1]:
+        raise Undefined("the limits from the two sides differ")
+    if len(found) > 1 and not found[0] == found[1]:
+        raise Unsettled
+    return found[0]
+
+
+def _along_a_mixture(term: Expr, x: Symbol, values: Values) -> Number:
+    """The limit of a quotient of two rational functions, from their values or slopes at x."""
+    above, below = above_and_below(term)
+    if not (is_rational_in(above, x) and is_rational_in(below, x)):
+        raise Unsettled
+    top, bottom = _value(above, values), _value(below, values)
+    if top == 0 and bottom == 0:
+        top, bottom = (_value(derivative(side, x), values) for side in (above, below))
+    if not (bottom > 0 or bottom < 0):
+        raise Unsettled
+    return top / bottom
+
+
+def _limit(term: Expr, variable: Symbol, values: Values) -> Number:
+    """As t grows. `values` gives the variable as a function of t."""
+    if not term.has(variable):
+        return _value(term, values)
+    with suppress(Unsettled):
+        return rational_limit(term, values, _value, whole=bool(variable.is_integer))
+    try:
+        return _limit_by_parts(term, variable, values)
+    except Undefined:  # The whole may have a limit where a part has none.
+        raise Unsettled from None
+
+
+def _limit_by_parts(term: Expr, variable: Symbol, values: Values) -> Number:
+    if isinstance(term, sympy.Sum) and len(term.limits) == 1 and variable.is_integer:
+        index, first, last = term.limits[0]
+        if not sympy.Tuple(term.function, first).has(variable) and (last - variable).is_Integer:
+            endless = rebuilt(sympy.Sum, (term.function, sympy.Tuple(index, first, sympy.oo)))
+            return _value(endless, values)
+    operation = kind_of(term).value
+    if operation is None or kind_of(term).whole:
+        raise Unsettled
+    if term.is_Pow:
+        base, exponent = _limit(term.base, variable, values), term.exp
+        if base == 1 and exponent.has(variable):  # log b is then as good as b − 1
+            product = rebuilt(sympy.Mul, (rebuilt(sympy.Add, (term.base, -1)), exponent))
+            rate = _limit(product, variable, values)
+            return fmpq(1) if rate == 0 else arb(rate).exp()
+        if not (base > 0 or exponent.is_Integer):
+            raise Unsettled
+    return operation(*(_limit(part, variable, values) for part in term.args))

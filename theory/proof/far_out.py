@@ -2,27 +2,36 @@
 
 For large t, the term is a quotient of two sums of parts c·tʲ·qᵗ. Such a sum takes the sign of its
 fastest-growing part, from a place on that is computed here. That settles a `ForAll` at every index
-past that place, and gives `infinite` the values of series and limits. Other terms are `Unsettled`.
+past that place, and gives the values of series and limits. Other terms are `Unsettled`.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import lru_cache, reduce
 from math import comb
 from operator import add, mul
 from typing import Any, Self
 
 import sympy
-from flint import fmpq
-from sympy import Basic, Expr, Symbol
+from flint import arb, ctx, fmpq
+from sympy import QQ, Basic, Expr, Symbol
+from sympy.concrete.gosper import gosper_term
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from theory.proof.mdp_terms import Greedy, Mean, Operation, Sort, Sup, Variable, sort_of
-from theory.proof.sequence_terms import PLACE, Element, Listing
-from theory.proof.small_mdp import HERE, SMALL_MDP
-from theory.proof.terms import MAX_EXACT_BITS, Number, Undefined, Unsettled, power
+from theory.proof.small_mdp import HERE, SMALL_MDP, entry_here
+from theory.proof.terms import (
+    MAX_EXACT_BITS,
+    PLACE,
+    Element,
+    Number,
+    Undefined,
+    Unsettled,
+    as_listing,
+    power,
+)
 
 Values = Mapping[Symbol, Any]  # a number, a `Listing`, or the `Quotient` of a variable that moves
 Evaluate = Callable[[Expr, Values], Number]
@@ -31,6 +40,8 @@ Parts = Mapping[Part, fmpq]  # each with its c. No c or q is zero
 
 MAX_TERMS = 2048  # that are evaluated one by one
 _MAX_DEGREE = 200
+_ENCLOSED_TERMS = 300
+_FIELD, _T = sympy.field("t", QQ)
 _CONSTANT, _LINEAR = (fmpq(1), 0), (fmpq(1), 1)
 
 
@@ -116,7 +127,7 @@ class FarOut:
 
     def _leading(self, parts: Parts) -> Part:
         """The part that outweighs all the others together. There must be some part."""
-        ratio, degree = top = max(parts, key=growth)
+        ratio, degree = top = max(parts, key=_growth)
         rest = [(abs(c / parts[top]), q / ratio, j - degree) for (q, j), c in parts.items()]
         rest.remove((fmpq(1), fmpq(1), 0))
         # From t on, no other part gains on the top one, and together they are smaller than it.
@@ -155,7 +166,7 @@ class FarOut:
                 self._leading(base.above)  # From there on, it is not zero.
                 base = Quotient(base.below, base.above)
             return reduce(mul, [base] * abs(int(offset.p)), Quotient.line(0, 1))
-        if slope == 0 and offset.q > 1 and len(base.above) == len(base.below) == 1:
+        if slope == 0 and offset.q > 1:
             return self._root(base, offset)
         moves, number = base.slope_and_offset()
         if moves != 0 or (number < 0 and not (self.whole and slope.q == offset.q == 1)):
@@ -167,11 +178,14 @@ class FarOut:
 
     def _root(self, base: Quotient, exponent: fmpq) -> Quotient:
         """(c·tʲ)ᵖ = cᵖ·tʲᵖ, where that is exact and jp is whole."""
+        if self._sign(base) < 0:
+            raise Undefined("a fractional power of a negative number")
+        if len(base.above) > 1 or len(base.below) > 1:
+            raise Unsettled
         (((q, i), c),), (((r, j), d),) = base.above.items(), base.below.items()
         degree = (i - j) * exponent
-        if q != r or c / d < 0 or degree.q != 1:
+        if q != r or degree.q != 1:
             raise Unsettled
-        self._pass(1)
         factor = Quotient.line(0, power(c / d, exponent))
         return factor * self._power(Quotient.line(1, 0), fmpq(0), degree)
 
@@ -184,9 +198,8 @@ class FarOut:
 
     def _far_term(self, element: Element, values: Values) -> tuple[Basic, Quotient]:
         """What the sequence's listing has for the element, and its index."""
-        listing, (slope, offset) = values[element.args[0]], self._integers(element.args[1], values)
-        if not (isinstance(listing, Listing) and listing.args[0].is_Integer):
-            raise Undefined("a sequence is given no sequence as its value")
+        listing = as_listing(element.args[0], values[element.args[0]])
+        slope, offset = self._integers(element.args[1], values)
         first, listed, before, after = listing.args
         index = Quotient.line(slope, offset)
         if slope == 0:
@@ -269,25 +282,99 @@ class FarOut:
         for slope, offset in ends:
             if slope > 0:
                 self._pass(fmpq(inner.start - offset, slope))
-        running = running_sum(parts)
+        running = _running_sum(parts)
         total += -Quotient(_at_line(running, *first))
         return total if past is None else total + Quotient(_at_line(running, *past))
 
 
-def entry_here(sequence: Symbol, listed: Basic, values: Values) -> Expr:
-    """One term of a listing. For a sequence of functions, its entry at the current pair."""
-    if not isinstance(sequence, Variable):
-        return listed
-    if SMALL_MDP not in values or sequence.sort > Sort.PAIRS:
+def series_value(summand: Expr, index: Symbol, first: int, values: Values, at: Evaluate) -> Number:
+    reader = FarOut(at, whole=True, start=first)
+    term = reader.read(summand, {**values, index: Quotient.line(1, 0)})
+    (ratio, below), *others = _polynomials(term.below).items()
+    if others or reader.start - first > MAX_TERMS:
         raise Unsettled
-    return values[SMALL_MDP].entry(sequence, listed, int(values[HERE]))
+    # The term is the sum of these rational functions of t, each times its xᵗ.
+    parts = {q / ratio: above / below for q, above in _polynomials(term.above).items()}
+    head = [at(summand, {**values, index: fmpq(k)}) for k in range(first, reader.start)]
+    for x, part in parts.items():
+        if abs(x) > 1 or (abs(x) == 1 and _degree(part) >= 0) or (x == 1 and _degree(part) == -1):
+            raise Undefined("a series diverges")
+    return sum([*head, *(_tail(part, x, reader.start) for x, part in parts.items())], fmpq(0))
 
 
-def growth(part: Part) -> tuple[fmpq, int]:
+def _polynomials(parts: Parts) -> dict[fmpq, Any]:
+    """For each q, the polynomial in t that multiplies qᵗ."""
+    found: dict[fmpq, Any] = defaultdict(lambda: _FIELD.zero)
+    for (q, j), c in parts.items():
+        found[q] += QQ(int(c.p), int(c.q)) * _T**j
+    return found
+
+
+def _fmpq(number: Any) -> Number:
+    return fmpq(int(number.numerator), int(number.denominator))
+
+
+def _degree(part: Any) -> Any:
+    return part.numer.degree() - part.denom.degree()
+
+
+def _at(part: Any, place: int) -> Number:
+    return _fmpq(part.numer(place) / part.denom(place))
+
+
+def _tail(part: Any, x: Number, start: int) -> Number:
+    """The sum of part(k)·xᵏ from `start` on. It converges, and no pole lies there."""
+    degree = _degree(part)
+    if part.denom.degree() == 0:
+        running = _running_sum({(x, j): _fmpq(c / part.denom.LC) for (j,), c in part.numer.terms()})
+        return -sum(c * start**j for (_, j), c in running.items()) * power(x, fmpq(start))
+    if x == 1 and (rest := _antidifference(part)) is not None:
+        return _at(rest, start)
+    # From `end` on, |part(k)| ≤ size·(k/end)^degree.
+    end = max(start, 1) + min(_ENCLOSED_TERMS, ctx.prec)
+    above, below = (
+        [abs(_fmpq(c)) * fmpq(end) ** n for (n,), c in side.terms()]
+        for side in (part.numer, part.denom)
+    )
+    least = below[0] - sum(below[1:])
+    shrink = abs(x) * (1 + fmpq(1, end)) ** max(degree, 0)
+    if least <= 0 or not (shrink < 1 or degree < -1):
+        raise Unsettled
+    count = 1 / (1 - shrink) if shrink < 1 else 1 + fmpq(end, -degree - 1)
+    error = power(abs(x), fmpq(end)) * sum(above) / least * count
+    head = sum(arb(_at(part, k)) * power(x, fmpq(k)) for k in range(start, end))
+    return head + arb(error).union(-arb(error))
+
+
+@lru_cache(maxsize=256)
+def _antidifference(part: Any) -> Any:
+    """A T that tends to 0, with part(t) = T(t) − T(t + 1). SymPy only proposes it."""
+    t = _FIELD.symbols[0]
+    if (factor := gosper_term(part.as_expr(), t)) is None:
+        return None
+    rest = -_FIELD.from_expr(factor) * part
+    if _degree(rest) == 0:
+        rest -= rest.numer.LC / rest.denom.LC
+    following = _FIELD.from_expr(rest.as_expr().subs(t, t + 1))
+    return rest if _degree(rest) < 0 and not rest - following - part else None
+
+
+def rational_limit(term: Expr, values: Values, at: Evaluate, *, whole: bool) -> Number:
+    """The limit as t grows, if the term has the normal form."""
+    value = FarOut(at, whole=whole).read(term, values)
+    top, *others = sorted(value.below, key=_growth, reverse=True)
+    if others and _growth(others[0]) == _growth(top):
+        raise Unsettled
+    if any(part != top and _growth(part) >= _growth(top) for part in value.above):
+        raise Undefined("a limit does not exist, or is infinite")
+    return value.above.get(top, fmpq(0)) / value.below[top]
+
+
+def _growth(part: Part) -> tuple[fmpq, int]:
     return abs(part[0]), part[1]
 
 
-def running_sum(parts: Parts) -> Parts:
+def _running_sum(parts: Parts) -> Parts:
     """The F with F(t + 1) − F(t) = the sum of the parts, that has no constant part."""
     found: Parts = {}
     while parts:

@@ -2,15 +2,22 @@
 
 A *value* is a rational function of unknowns. An unknown stands for a variable, or is an *atom*,
 which stands for a power, a logarithm, a sum or the like: equal arguments give the same atom.
-A *fact* is a formula that compares values.
+A *fact* is a formula that compares values. A limit or a series is defined only where its *mark*
+is known to be 1, and only a rule that shows convergence adds that fact.
+
+z3's answers depend on the questions alone. Effort is counted in its own units of work, and each
+proof has a z3 context to itself, because z3's choices depend on all that a context has seen.
 """
 
 import re
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import count
+from typing import Any
 
 import sympy
 import z3
@@ -19,15 +26,25 @@ from sympy import Dummy, Expr, Symbol
 from theory.errors import ProofError
 from theory.proof.evaluate import COMPARISONS
 from theory.proof.mdp_terms import Sort
-from theory.proof.reals import Formula, Solver, conjunction, implication, polynomial
-from theory.proof.text import text
+from theory.proof.terms import text
 
+Formula = Any  # a z3 formula over real unknowns
 Scope = Mapping[Symbol, Expr]  # each variable's value
 Facts = dict[int, tuple[Formula, frozenset[str]]]  # by its id: each fact, and the atoms in it
 
+# Formulas are built in z3's shared context, which serves one thread at a time.
+Z3_LOCK = threading.RLock()
+# The garbage collector may free a formula on any thread.
+z3.Z3_enable_concurrent_dec_ref(z3.main_ctx().ref())
+
+WORK_PER_SECOND = 2_000_000  # somewhat less than z3 does in a CPU second
+_FIRST_TURN = 0.06
+_MAX_WORK = 2**32 - 1
+_OVERRUN = 4
 _ATOM = "@"  # marks the name of an atom
 _VARYING = "~"  # marks the name of an atom that depends on the state or the action
 _QUICK_EFFORT = 1.0
+_MARK = "converges"
 
 
 class Knowledge:
@@ -94,9 +111,29 @@ class Knowledge:
     def between(self, start: Expr, low: str, value: Expr, high: str, end: Expr) -> Formula:
         return conjunction(self.compare(start, low, value), self.compare(value, high, end))
 
-    def add(self, fact: Formula) -> None:
-        if (identity := fact.get_id()) not in self.facts:
-            self.facts[identity] = (fact, _atoms_in(fact))
+    def bounded(self, value: Expr, bound: Expr) -> Formula:
+        return conjunction(self.compare(value, "<=", bound), self.compare(value, ">=", -bound))
+
+    def converges(self, atom: Expr) -> Formula:
+        return self.compare(self.atom(_MARK, atom, sort=Sort.NUMBER), "==", 1)
+
+    def convergence(self) -> list[Formula]:
+        """That each series and limit converges of which this is known."""
+        marks = [self.converges(key[1]) for key in list(self.atoms) if key[0] == _MARK]
+        return [mark for mark in marks if self.plainly_shows(mark)]
+
+    def convergent(self, atom: Expr, term: Expr) -> Expr:
+        """The atom of a series or a limit, if that is known to converge."""
+        if (_MARK, atom) not in self.atoms or not self.shows(self.converges(atom)):
+            above = isinstance(term, sympy.Limit) and term.args[3].name == "+"
+            side = ' from above (for the limit from below, write dir="-")' if above else ""
+            raise ProofError(f"cannot show that {text(term)} converges{side}")
+        return atom
+
+    def add(self, *facts: Formula) -> None:
+        for fact in facts:
+            if (identity := fact.get_id()) not in self.facts:
+                self.facts[identity] = (fact, _atoms_in(fact))
 
     @contextmanager
     def assuming(self, assumption: Formula | None = None, *, keep: bool = False) -> Iterator[None]:
@@ -216,3 +253,107 @@ def _difference(left: Expr, right: Expr | int) -> tuple[Expr, tuple[Expr, ...], 
 @lru_cache(maxsize=20_000)
 def _against_zero(term: Expr, relation: str) -> Formula:
     return COMPARISONS[relation](polynomial(term), 0)
+
+
+@lru_cache(maxsize=20_000)
+def polynomial(term: sympy.Expr) -> Any:
+    """A SymPy polynomial over dummy symbols, as a z3 term. z3 never sees a division."""
+    if term.is_Rational:
+        return z3.RealVal(text(term))
+    if term.is_Dummy:
+        return z3.Real(f"{term.name}{term.dummy_index}")
+    if term.is_Add:
+        return z3.Sum([polynomial(part) for part in term.args])
+    if term.is_Mul:
+        return z3.Product([polynomial(part) for part in term.args])
+    if term.is_Pow and term.exp.is_Integer and term.exp > 0:
+        return z3.Product([polynomial(term.base)] * int(term.exp))
+    raise TypeError(f"not a polynomial: {term}")
+
+
+def conjunction(*parts: Formula) -> Formula:
+    return _joined(z3.Z3_mk_and, parts)
+
+
+def disjunction(*parts: Formula) -> Formula:
+    return _joined(z3.Z3_mk_or, parts)
+
+
+def implication(premise: Formula, conclusion: Formula) -> Formula:
+    """What `z3.Implies` makes, without its slow casts."""
+    return z3.BoolRef(z3.Z3_mk_implies(z3.main_ctx().ref(), premise.as_ast(), conclusion.as_ast()))
+
+
+def _joined(make: Any, parts: tuple[Formula, ...]) -> Formula:
+    """What `z3.And` or `z3.Or` makes, without their slow casts. z3 still checks the sorts."""
+    array = (z3.Ast * len(parts))(*(part.as_ast() for part in parts))
+    return z3.BoolRef(make(z3.main_ctx().ref(), len(parts), array))
+
+
+class Solver:
+    """z3, for one proof. It calls `before_turn` often, and a search may end it by raising there."""
+
+    def __init__(self, before_turn: Callable[[], None]) -> None:
+        self._before_turn = before_turn
+        # By the id of a formula, which is held so that z3 does not give its id to another.
+        self._simplified: dict[int, tuple[Formula, Formula]] = {}
+
+    @cached_property
+    def _context(self) -> Any:
+        context = z3.Context()
+        z3.Z3_enable_concurrent_dec_ref(context.ref())
+        return context
+
+    @cached_property
+    def _strategies(self) -> tuple[Any, ...]:
+        nlsat = z3.Tactic("qfnra-nlsat", self._context)
+        smt = z3.Then("simplify", "propagate-values", "solve-eqs", "smt", ctx=self._context)
+        return nlsat, smt, *(z3.With(nlsat, shuffle_vars=True, seed=seed) for seed in (1, 2))
+
+    def simplified(self, formula: Formula) -> Formula:
+        if formula.get_id() not in self._simplified:
+            simple = z3.simplify(formula.translate(self._context)).translate(formula.ctx)
+            self._simplified[formula.get_id()] = simple, formula
+        return self._simplified[formula.get_id()][0]
+
+    def solve(self, formulas: list[Formula], effort: float) -> tuple[Any, Any]:
+        """z3's answer and its solver, after at most `effort` times `WORK_PER_SECOND`.
+
+        No strategy is always fast, so they take lengthening turns.
+        """
+        question = conjunction(*formulas).translate(self._context)
+        turn = _FIRST_TURN
+        while True:
+            for strategy in self._strategies:
+                self._before_turn()
+                solver = strategy.solver()
+                solver.set(rlimit=min(round(turn * WORK_PER_SECOND), _MAX_WORK), ctrl_c=False)
+                solver.add(question)
+                with _interrupted(solver, after=_OVERRUN * turn):
+                    answer = solver.check()
+                effort -= turn
+                if answer != z3.unknown or effort <= 0:
+                    return answer, solver
+            turn *= 3
+
+
+@contextmanager
+def _interrupted(solver: Any, *, after: float) -> Iterator[None]:
+    """A limit in CPU seconds as well: on huge numbers, one unit of z3's work can take very long."""
+    clock = time.process_time
+    if hasattr(time, "pthread_getcpuclockid"):
+        clock = partial(time.clock_gettime, time.pthread_getcpuclockid(threading.get_ident()))
+    end, done = clock() + after, threading.Event()
+
+    def watch() -> None:
+        while not done.wait(max(end - clock(), 0.01)):
+            if clock() >= end:
+                solver.interrupt()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()

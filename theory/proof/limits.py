@@ -1,8 +1,4 @@
-"""Reads a limit as an atom, and works out the limits that are *visible* from a term's form.
-
-A limit or a series is defined only where its *mark* is known to be 1. Only a rule that shows
-convergence adds that fact.
-"""
+"""Reads a limit as an atom, and works out the limits that are *visible* from a term's form."""
 
 from __future__ import annotations
 
@@ -14,45 +10,22 @@ from typing import TYPE_CHECKING
 import sympy
 from sympy import Add, Expr, Mul, Symbol, oo
 
-from theory.proof.abbreviations import unfold
-from theory.proof.arithmetic import power, require_plain
-from theory.proof.evaluate import free_symbols, outermost
-from theory.proof.knowledge import Scope, normal
-from theory.proof.language import ProofError, Squeeze
+from theory.errors import ProofError
+from theory.proof.arithmetic import power
+from theory.proof.knowledge import Scope, disjunction, normal
 from theory.proof.mdp_terms import Sort
-from theory.proof.reals import Formula, conjunction, disjunction
-from theory.proof.terms import kind_of
-from theory.proof.text import text
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import (
+    free_symbols,
+    kind_of,
+    outermost,
+    rebuilt,
+    require_plain,
+    text,
+    unfold,
+)
 
 if TYPE_CHECKING:
     from theory.proof.checker import Checker
-
-_MARK = "converges"
-
-
-def squeeze(checker: Checker, step: Squeeze, scope: Scope) -> None:
-    """
-    x is near ⊢ |f(x) − g(x)| ≤ b(x)      b visibly tends to 0      g visibly tends to L
-    ────────────────────────────────────────────────────────────────────────────────────
-    f tends to L
-
-    >>> limit = Limit(floor(x) / x, x, oo)
-    >>> proves(Eq(limit, 1), Squeeze(limit, like=1, bound=1 / x))
-    True
-    """
-    if not isinstance(step.limit, sympy.Limit):
-        raise ProofError(f"{text(step.limit)} is not a limit")
-    f, g, b = step.limit.args[0], sympy.S(step.like), sympy.S(step.bound)
-    with nearby(checker, step.limit, step.near, scope) as way:
-        checker.run(step.steps, way.scope)
-        gap = checker.number(f, way.scope) - checker.number(g, way.scope)
-        close = bounded(checker, gap, checker.number(b, way.scope))
-        checker.require(close, "that {} is within {} of {}", f, b, g)
-    checker.require(checker.compare(way.limit(b), "==", 0), "that {} vanishes", b)
-    atom, end = _limit_atom(checker, step.limit, scope), way.limit(g)
-    checker.add(converges(checker, atom))
-    checker.add(checker.compare(atom, "==", end))
 
 
 @contextmanager
@@ -76,37 +49,11 @@ def nearby(
         yield Approach(checker, variable, point, {**scope, variable: x})
 
 
-def read_limit(checker: Checker, limit: sympy.Limit, scope: Scope) -> Expr:
-    return convergent(checker, _limit_atom(checker, limit, scope), limit)
-
-
-def _limit_atom(checker: Checker, limit: sympy.Limit, scope: Scope) -> Expr:
+def limit_atom(checker: Checker, limit: sympy.Limit, scope: Scope) -> Expr:
     limit = unfold(limit)
     symbols = sorted(free_symbols(limit), key=sympy.srepr)
     values = [normal(scope[x] if x in scope else checker.value(x, scope)) for x in symbols]
     return checker.atom(limit, *values, sort=Sort.NUMBER)
-
-
-def converges(checker: Checker, atom: Expr) -> Formula:
-    return checker.compare(checker.atom(_MARK, atom, sort=Sort.NUMBER), "==", 1)
-
-
-def convergent(checker: Checker, atom: Expr, term: Expr) -> Expr:
-    """The atom of a series or a limit, if that is known to converge."""
-    if (_MARK, atom) not in checker.atoms or not checker.shows(converges(checker, atom)):
-        above = isinstance(term, sympy.Limit) and term.args[3].name == "+"
-        side = ' from above (for the limit from below, write dir="-")' if above else ""
-        raise ProofError(f"cannot show that {text(term)} converges{side}")
-    return atom
-
-
-def known_to_converge(checker: Checker) -> list[Formula]:
-    marks = [converges(checker, key[1]) for key in list(checker.atoms) if key[0] == _MARK]
-    return [mark for mark in marks if checker.plainly_shows(mark)]
-
-
-def bounded(checker: Checker, value: Expr, bound: Expr) -> Formula:
-    return conjunction(checker.compare(value, "<=", bound), checker.compare(value, ">=", -bound))
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,24 @@ has a value at each pair of a state and an action, though it may depend on the s
 neither. The other terms are things to average over.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import sympy
 from sympy import Basic, Expr, Symbol
 
 from theory.errors import InputError
-from theory.proof import sequence_terms
-from theory.proof.abbreviations import Abbreviation
-from theory.proof.mdp_text import written
-from theory.proof.text import text
+from theory.proof.terms import (
+    Abbreviation,
+    Compound,
+    Element,
+    Sequence,
+    difference,
+    negated,
+    text,
+)
 
 
 class Sort(IntEnum):
@@ -44,23 +50,25 @@ class SortError(InputError):
     """A term stands where one of another sort is needed."""
 
 
+_NUMBER, _STATES, _PAIRS, _POLICY, _KERNEL, _DISTRIBUTION, _PLACE = Sort
 # For each thing to average over: what it can average, and what the mean then is.
 MEANS = {
-    Sort.POLICY: (Sort.PAIRS, Sort.STATES),
-    Sort.KERNEL: (Sort.STATES, Sort.PAIRS),
-    Sort.DISTRIBUTION: (Sort.STATES, Sort.NUMBER),
-    Sort.PLACE: (Sort.PAIRS, Sort.NUMBER),
+    _POLICY: (_PAIRS, _STATES),
+    _KERNEL: (_STATES, _PAIRS),
+    _DISTRIBUTION: (_STATES, _NUMBER),
+    _PLACE: (_PAIRS, _NUMBER),
 }
+_COMPARABLE = (_POLICY, _KERNEL, _DISTRIBUTION)
 
 
-class _AtEveryState:
+class _AboutMDPs(Expr):  # type: ignore[misc]
     __iter__ = None  # Python would iterate with `__getitem__`.
 
     def __getitem__(self, _: object) -> Expr:
         raise SortError(f"{self} takes no index: a claim about it is for every state and action")
 
 
-class Variable(_AtEveryState, Symbol):  # type: ignore[misc]
+class Variable(_AboutMDPs, Symbol):  # type: ignore[misc]
     """A variable that is no number."""
 
     sort: ClassVar[Sort]
@@ -111,220 +119,183 @@ class EpisodicKernel(Kernel):
 
 
 # The `sort` of a sequence is that of its terms. It stands nowhere without an index.
-class ValuesSequence(sequence_terms.Sequence, Values):
+class ValuesSequence(Sequence, Values):
     """Any function of states for each integer."""
 
 
-class ActionValuesSequence(sequence_terms.Sequence, ActionValues):
+class ActionValuesSequence(Sequence, ActionValues):
     """Any function of states and actions for each integer."""
 
 
-class RewardSequence(sequence_terms.Sequence, Reward):
+class RewardSequence(Sequence, Reward):
     """The rewards of a sequence of MDPs."""
 
 
-class PolicySequence(sequence_terms.Sequence, Policy):
+class PolicySequence(Sequence, Policy):
     """Any policy for each integer."""
 
 
-class KernelSequence(sequence_terms.Sequence, Kernel):
+class KernelSequence(Sequence, Kernel):
     """Any transition kernel for each integer."""
 
 
-def term_variable(sequence: sequence_terms.Sequence, name: str) -> Symbol:
+def term_variable(sequence: Sequence, name: str) -> Symbol:
     """A variable that could be one term of the sequence."""
     kind = type(sequence).__bases__[-1]
     return kind(name, real=True)
 
 
-class Operation(_AtEveryState, Expr):  # type: ignore[misc]
-    """A term with the sort `result`, whose arguments have the sorts `takes`.
+class Operation(_AboutMDPs, Compound):
+    """A term about MDPs. Each of its `signatures` has the sorts of its arguments, then its own."""
 
-    The last `optional` arguments may be left out.
-    """
-
-    takes: ClassVar[tuple[Sort, ...]] = ()
-    optional: ClassVar[int] = 0
-    result: ClassVar[Sort]
-    is_real = is_commutative = True
-    is_number = False
-
-    def __new__(cls, *parts: Any) -> Self:
-        made: Self = Expr.__new__(cls, *(sympy.sympify(part, strict=True) for part in parts))
-        return made
+    signatures: ClassVar[tuple[tuple[Sort, ...], ...]]
+    is_real = True
 
     def _sympystr(self, printer: Any) -> str:
         return written(self, printer.doprint)
 
-    @classmethod
-    def signature(cls, first: Sort | None) -> tuple[tuple[Sort, ...], Sort]:
-        """The sorts of the arguments and of the result, given the sort of the first argument."""
-        return cls.takes, cls.result
-
-    def sort(self, parts: Sequence[Sort]) -> Sort:
-        """Its sort if its arguments have these. Raises `SortError` if they do not fit."""
-        takes, result = self.signature(parts[0] if parts else None)
-        if not len(takes) - self.optional <= len(parts) <= len(takes):
-            raise SortError(f"{type(self).__name__} takes {len(takes)} arguments")
-        for part, found, wanted in zip(self.args, parts, takes, strict=False):
-            require_sort(part, found, wanted)
-        return result
+    def signature(self, found: list[Sort]) -> tuple[Sort, ...]:
+        """The one for arguments of these sorts. Raises `SortError` if they fit none."""
+        alike = [sorts for sorts in self.signatures if len(sorts) == len(found) + 1]
+        if not alike:
+            raise SortError(f"{type(self).__name__} takes {len(self.signatures[0]) - 1} arguments")
+        signature = next((sorts for sorts in alike if sorts[0] in found[:1]), alike[0])
+        for part, sort, wanted in zip(self.args, found, signature, strict=False):
+            require_sort(part, sort, wanted)
+        return signature
 
 
 class Mean(Operation):
     """Mean(by, x): the mean of x over a policy's action, a kernel's next state, and so on."""
 
-    @classmethod
-    def signature(cls, first: Sort | None) -> tuple[tuple[Sort, ...], Sort]:
-        by = first if first in MEANS else Sort.POLICY
-        return (by, MEANS[by][0]), MEANS[by][1]
+    signatures = tuple((by, *sorts) for by, sorts in MEANS.items())
 
 
 class Value(Operation):
     """Value(kernel, reward, γ, policy): the mean discounted return from each state, for 0 ≤ γ < 1.
     With no policy, the optimal value."""
 
-    takes, optional, result = (Sort.KERNEL, Sort.PAIRS, Sort.NUMBER, Sort.POLICY), 1, Sort.STATES
+    signatures = tuple((_KERNEL, _PAIRS, _NUMBER, *pi, _STATES) for pi in ([_POLICY], []))
 
 
 class Iterate(Operation):
     """Iterate(kernel, reward, γ, v, n, policy): the Bellman operator, applied n ≥ 0 times to v."""
 
-    takes = (Sort.KERNEL, Sort.PAIRS, Sort.NUMBER, Sort.STATES, Sort.NUMBER, Sort.POLICY)
-    optional, result = 1, Sort.STATES
+    signatures = tuple((*sorts[:3], _STATES, _NUMBER, *sorts[3:]) for sorts in Value.signatures)
 
 
 class Greedy(Operation):
     """A policy that takes only best actions of q. Equal functions get the same policy."""
 
-    takes, result = (Sort.PAIRS,), Sort.POLICY
+    signatures = ((_PAIRS, _POLICY),)
 
 
 class Sup(Operation):
     """The largest value of x."""
 
-    takes, result = (Sort.PAIRS,), Sort.NUMBER
+    signatures = ((_PAIRS, _NUMBER),)
 
 
 class Largest(Operation):
     """A state and an action where x is largest. A mean over it is the value there."""
 
-    takes, result = (Sort.PAIRS,), Sort.PLACE
+    signatures = ((_PAIRS, _PLACE),)
 
 
 class Terminal(Operation):
     """1 in the terminal state, which is the last one, and 0 elsewhere."""
 
-    result = Sort.STATES
+    signatures = ((_STATES,),)
 
 
 class Restarting(Operation):
     """Restarting(kernel, chance, μ): with that chance, the next state is drawn from μ instead."""
 
-    takes, result = (Sort.KERNEL, Sort.NUMBER, Sort.DISTRIBUTION), Sort.KERNEL
+    signatures = ((_KERNEL, _NUMBER, _DISTRIBUTION, _KERNEL),)
 
 
 class Mix(Operation):
     """Mix(p, chance, other): with that chance, the `other` policy or distribution is used."""
 
-    @classmethod
-    def signature(cls, first: Sort | None) -> tuple[tuple[Sort, ...], Sort]:
-        both = first if first is Sort.DISTRIBUTION else Sort.POLICY
-        return (both, Sort.NUMBER, both), both
+    signatures = tuple((sort, _NUMBER, sort, sort) for sort in (_POLICY, _DISTRIBUTION))
 
 
 class Tilt(Operation):
     """Tilt(p, w): the policy or distribution whose chances are in proportion to p·w, for w > 0."""
 
-    @classmethod
-    def signature(cls, first: Sort | None) -> tuple[tuple[Sort, ...], Sort]:
-        tilted = first if first is Sort.DISTRIBUTION else Sort.POLICY
-        return (tilted, MEANS[tilted][0]), tilted
+    signatures = (_POLICY, _PAIRS, _POLICY), (_DISTRIBUTION, _STATES, _DISTRIBUTION)
 
 
 class NextState(Operation):
     """NextState(kernel, μ, policy): the distribution of the state one step after a start in μ."""
 
-    takes, result = (Sort.KERNEL, Sort.DISTRIBUTION, Sort.POLICY), Sort.DISTRIBUTION
+    signatures = ((_KERNEL, _DISTRIBUTION, _POLICY, _DISTRIBUTION),)
 
 
 class Occupancy(Operation):
     """Occupancy(kernel, γ, μ, policy): the distribution of the state after k steps from μ, where
     k has the chance (1 − γ)γᵏ, for 0 ≤ γ < 1."""
 
-    takes, result = (Sort.KERNEL, Sort.NUMBER, Sort.DISTRIBUTION, Sort.POLICY), Sort.DISTRIBUTION
+    signatures = ((_KERNEL, _NUMBER, _DISTRIBUTION, _POLICY, _DISTRIBUTION),)
 
 
 class Dobrushin(Operation):
     """The largest total variation between two rows of a kernel."""
 
-    takes, result = (Sort.KERNEL,), Sort.NUMBER
+    signatures = ((_KERNEL, _NUMBER),)
 
 
 class RowsExceed(Operation):
     """1 where the first of a kernel's two farthest rows has the larger chance, and 0 elsewhere."""
 
-    takes, result = (Sort.KERNEL,), Sort.STATES
+    signatures = ((_KERNEL, _STATES),)
 
 
 class Exceeds(Operation):
     """1 where the first of two has the larger chance, and 0 elsewhere. Two kernels are compared
     in the row where they are farthest apart."""
 
-    @classmethod
-    def signature(cls, first: Sort | None) -> tuple[tuple[Sort, ...], Sort]:
-        both, _ = Distance.signature(first)
-        return both, MEANS[both[0]][0]
+    signatures = tuple((sort, sort, MEANS[sort][0]) for sort in _COMPARABLE)
 
 
-class _OfTwoAlike(Operation):
-    @classmethod
-    def signature(cls, first: Sort | None) -> tuple[tuple[Sort, ...], Sort]:
-        both = first if first in (Sort.KERNEL, Sort.DISTRIBUTION) else Sort.POLICY
-        return (both, both), getattr(cls, "result", both)
-
-
-class Distance(_OfTwoAlike):
+class Distance(Operation):
     """The largest total variation between a row of one and the same row of the other."""
 
-    result = Sort.NUMBER
+    signatures = tuple((sort, sort, _NUMBER) for sort in _COMPARABLE)
 
 
-class Common(_OfTwoAlike):
+class Common(Operation):
     """The part, of weight 1 − d, that two policies or kernels at distance d have in common."""
 
+    signatures = tuple((sort, sort, sort) for sort in _COMPARABLE)
 
-class Rest(_OfTwoAlike):
+
+class Rest(Operation):
     """The part of the first, of weight d, that is left beside the common one."""
 
+    signatures = Common.signatures
 
-class Notation(_AtEveryState, Abbreviation):
+
+class Notation(_AboutMDPs, Abbreviation):
     """A usual name for a term that is made of operations."""
 
     is_real = True
-    is_number = False
-
-    def _sympystr(self, printer: Any) -> str:
-        return written(self, printer.doprint)
-
-
-def _minus(term: Expr) -> Expr:
-    return sympy.Mul(-1, term, evaluate=False)
+    _sympystr = Operation._sympystr
 
 
 class Inf(Notation):
     def unfolded(self) -> Expr:
-        return _minus(Sup(_minus(*self.args)))
+        return negated(Sup(negated(*self.args)))
 
 
 class Norm(Notation):
     def unfolded(self) -> Expr:
-        return sympy.Max(Sup(*self.args), Sup(_minus(*self.args)), evaluate=False)
+        return sympy.Max(Sup(*self.args), Sup(negated(*self.args)), evaluate=False)
 
 
 class Span(Notation):
     def unfolded(self) -> Expr:
-        return sympy.Add(Sup(*self.args), Sup(_minus(*self.args)), evaluate=False)
+        return sympy.Add(Sup(*self.args), Sup(negated(*self.args)), evaluate=False)
 
 
 class Best(Notation):
@@ -370,24 +341,23 @@ class Advantage(Notation):
     """Q − V, with the arguments of `Value`."""
 
     def unfolded(self) -> Expr:
-        return sympy.Add(ActionValue(*self.args), _minus(Value(*self.args)), evaluate=False)
+        return difference(ActionValue(*self.args), Value(*self.args))
 
 
 class UntilEnd(Notation):
     """x, but 0 in the terminal state."""
 
     def unfolded(self) -> Expr:
-        alive = sympy.Add(1, _minus(Terminal()), evaluate=False)
-        return sympy.Mul(alive, *self.args, evaluate=False)
+        return sympy.Mul(difference(1, Terminal()), *self.args, evaluate=False)
 
 
 def require_sort(term: Basic, found: Sort, wanted: Sort) -> None:
     if not found.fits(wanted):
-        numeric = wanted is Sort.PAIRS
-        needed = "a number or a function" if numeric else str(wanted)
+        needed = "a number or a function" if wanted is _PAIRS else str(wanted)
         raise SortError(f"{text(term)} is {found!s}, but stands where {needed} is needed")
 
 
+@lru_cache(maxsize=20_000)
 def sort_of(term: Basic) -> Sort:
     """The sort of a term; of a formula, what its truth depends on. Raises `SortError`."""
     if isinstance(term, Variable):
@@ -395,15 +365,15 @@ def sort_of(term: Basic) -> Sort:
     if isinstance(term, Abbreviation):
         return sort_of(term.unfolded())
     parts = [sort_of(part) for part in term.args]
-    if isinstance(term, sequence_terms.Element):
+    if isinstance(term, Element):
         require_sort(term.args[1], parts[1], Sort.NUMBER)
         return parts[0]
     for part in term.args:
-        if isinstance(part, sequence_terms.Sequence) and isinstance(part, Variable):
+        if isinstance(part, Sequence) and isinstance(part, Variable):
             name = part.name[2:] if isinstance(part, Kernel | Reward) else part.name
             raise SortError(f"the sequence {name} needs an index. Write {name}[k]")
     if isinstance(term, Operation):
-        return term.sort(parts)
+        return term.signature(parts)[-1]
     for part, found in zip(term.args, parts, strict=True):
         require_sort(part, found, Sort.PAIRS)
     return max(parts, default=Sort.NUMBER)
@@ -413,3 +383,65 @@ def about_mdps(term: Basic) -> bool:
     return isinstance(term, Variable | Operation | Notation) or any(
         map(about_mdps, (term.unfolded(),) if isinstance(term, Abbreviation) else term.args)
     )
+
+
+Show = Callable[[Basic], str]
+# The words of `theory.bellman`: methods that need an MDP's reward, others, and functions.
+_METHODS = {Value: "V", ActionValue: "Q", Advantage: "A", Backup: "T", ActionBackup: "T"}
+_OF_A_KERNEL = {NextState: "step", Occupancy: "occupancy"}
+_FUNCTIONS = {Distance: "tv", UntilEnd: "until_end"}
+
+
+def written(term: Expr, show: Show) -> str:
+    """The term as users write it, such as `M.V(gamma, pi)`. `show` writes its parts."""
+
+    def call(name: str, *arguments: Basic) -> str:
+        return f"{name}({', '.join(_named(argument, show) for argument in arguments)})"
+
+    def method(name: str, kernel: Basic, reward: Basic, *arguments: Basic) -> str:
+        return call(f"{model_name(kernel, reward, show)}.{name}", *arguments)
+
+    parts = term.args
+    match term:
+        case _ if type(term) in _METHODS:
+            return method(_METHODS[type(term)], *parts)
+        case _ if type(term) in _OF_A_KERNEL:
+            return call(f"{_named(parts[0], show)}.{_OF_A_KERNEL[type(term)]}", *parts[1:])
+        case Iterate():
+            return f"{method('T', *parts[:4], *parts[5:])[:-1]}, times={show(parts[4])})"
+        case Greedy(args=[Lookahead(args=ahead)]):
+            return method("greedy", *ahead)
+        case Greedy(args=[ActionValue(args=[kernel, reward, discount])]):
+            return method("optimal", kernel, reward, discount)
+        case Restarting():
+            return call(f"{_named(parts[0], show)}.restarting", *parts[1:]) + ".kernel"
+        case Mix(args=[usual, chance, other]):
+            return call("mix", chance, usual, other)
+        case Lookahead():
+            return f"({show(term.unfolded())})"
+        case Mean(args=[by, function]) if _sort_if_any(by) is _KERNEL:
+            return call(f"{_named(by, show)}.P", function)
+        case Mean(args=[by, _]):
+            return call("under" if _sort_if_any(by) is _POLICY else "mean", *parts)
+    return call(_FUNCTIONS.get(type(term), type(term).__name__.lower()), *parts)
+
+
+def model_name(kernel: Basic, reward: Basic, show: Show) -> str:
+    name = _named(kernel, show)
+    own = name.partition(".restarting(")[0]
+    paid = show(reward.args[0] if isinstance(reward, UntilEnd) else reward)
+    return name if paid in (f"r_{own}", f"{own}.r") else f"{name}.but(r={paid})"
+
+
+def _named(term: Basic, show: Show) -> str:
+    """A kernel goes by the name of its MDP."""
+    if _sort_if_any(term) is _KERNEL:
+        return show(term).removeprefix("P_").removesuffix(".kernel")
+    return show(term)
+
+
+def _sort_if_any(term: Basic) -> Sort | None:
+    try:
+        return sort_of(term)
+    except SortError:
+        return None

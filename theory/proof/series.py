@@ -1,4 +1,4 @@
-"""Reads sums and series as atoms, and replays the four rules that show a series to converge.
+"""Reads sums and series as atoms, and has the five rules that show a series or a limit to converge.
 
 A summand is read with its index at the first place plus j, for any j ≥ 0. So two series that
 differ only by a shift of the index are the same atom. Below, Σₘ a sums a(k) over all k ≥ m.
@@ -13,98 +13,113 @@ from typing import TYPE_CHECKING
 import sympy
 from sympy import Expr, Symbol, oo
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
-from theory.proof.arithmetic import applied, require_plain
-from theory.proof.evaluate import outermost
-from theory.proof.infinite import is_series
-from theory.proof.knowledge import Scope, normal
-from theory.proof.language import Dominate, ProofError, Split, Telescope, Termwise
-from theory.proof.limits import Approach, bounded, convergent, converges
+from theory.proof.arithmetic import applied
+from theory.proof.knowledge import Scope, disjunction, normal
+from theory.proof.language import ProofError, Step, Steps
+from theory.proof.limits import Approach, limit_atom, nearby
 from theory.proof.mdp_terms import Sort
-from theory.proof.reals import disjunction
-from theory.proof.text import text
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import PLACE, is_series, outermost, rebuilt, require_plain, text
 
 if TYPE_CHECKING:
     from theory.proof.checker import Checker
 
-_INTEGER = Symbol("k", integer=True).assumptions0
 
-
-def telescope(checker: Checker, step: Telescope, scope: Scope) -> None:
-    """
-    k ≥ m ⊢ a(k) = T(k) − T(k + 1)      T visibly tends to L
-    ────────────────────────────────────────────────────────
-    Σₘ a converges to T(m) − L
+class Telescope(Step):
+    """If each term is aₖ = Tₖ − Tₖ₊₁, where the `tail` Tₖ visibly tends to L, then the series
+    from m converges to Tₘ − L.
 
     >>> total = Sum(x**k, (k, 0, oo))
     >>> proves(Eq(total, 1 / (1 - x)), Telescope(total, x**k / (1 - x)), given=[x > 0, x < 1])
     True
     """
-    total, tail = step.total, step.tail
-    atom = series_atom(checker, total, scope)
-    with any_offset(checker) as j:
-        checker.run(step.steps, within(checker, total, j, scope))
-        now, later = (checker.number(tail, within(checker, total, i, scope)) for i in (j, j + 1))
-        fall = checker.compare(_term(checker, total, j, scope), "==", now - later)
-        checker.require(fall, "that {} falls by each term of {}", tail, total)
-    end = Approach(checker, outermost(total)[1], oo, scope).limit(sympy.S(tail))
-    start = checker.number(tail, within(checker, total, 0, scope))
-    checker.add(converges(checker, atom))
-    checker.add(checker.compare(atom, "==", start - end))
+
+    total: sympy.Sum
+    tail: Expr
+    steps: Steps = ()
+
+    def apply(self, checker: Checker, scope: Scope) -> None:
+        total, tail = self.total, self.tail
+        atom = series_atom(checker, total, scope)
+        with any_offset(checker) as j:
+            checker.run(self.steps, within(checker, total, j, scope))
+            now = checker.number(tail, within(checker, total, j, scope))
+            later = checker.number(tail, within(checker, total, j + 1, scope))
+            fall = checker.compare(_term(checker, total, j, scope), "==", now - later)
+            checker.require(fall, "that {} falls by each term of {}", tail, total)
+        end = Approach(checker, outermost(total)[1], oo, scope).limit(sympy.S(tail))
+        start = checker.number(tail, within(checker, total, 0, scope))
+        checker.add(checker.converges(atom))
+        checker.add(checker.compare(atom, "==", start - end))
 
 
-def dominate(checker: Checker, step: Dominate, scope: Scope) -> None:
-    """
-    Σₘ b converges      k ≥ m ⊢ |a(k)| ≤ b(k)
-    ─────────────────────────────────────────
-    Σₘ a converges, and |Σₘ a| ≤ Σₘ b
+class Dominate(Step):
+    """No term of the series is larger in size than `bound`, whose own series converges. So it
+    converges too, and its sum is no larger in size.
+
+        Σₘ b converges      k ≥ m ⊢ |a(k)| ≤ b(k)
+        ─────────────────────────────────────────
+        Σₘ a converges, and |Σₘ a| ≤ Σₘ b
 
     >>> total, larger = Sum(2**-k / k, (k, 1, oo)), Sum(2**-k, (k, 1, oo))
     >>> proves(Le(total, 1, evaluate=False), Telescope(larger, 2 * 2**-k), Dominate(total, 2**-k))
     True
     """
-    total = step.total
-    atom = series_atom(checker, total, scope)
-    larger = rebuilt(sympy.Sum, (step.bound, total.limits[-1]))
-    bound = checker.value(larger, scope)
-    with any_offset(checker) as j:
-        checker.run(step.steps, within(checker, total, j, scope))
-        a, b = (_term(checker, series, j, scope) for series in (total, larger))
-        checker.require(bounded(checker, a, b), "that {} bounds each term of {}", step.bound, total)
-    checker.add(converges(checker, atom))
-    checker.add(bounded(checker, atom, bound))
+
+    total: sympy.Sum
+    bound: Expr
+    steps: Steps = ()
+
+    def apply(self, checker: Checker, scope: Scope) -> None:
+        total = self.total
+        atom = series_atom(checker, total, scope)
+        larger = rebuilt(sympy.Sum, (self.bound, total.limits[-1]))
+        bound = checker.value(larger, scope)
+        with any_offset(checker) as j:
+            checker.run(self.steps, within(checker, total, j, scope))
+            smaller = checker.bounded(*(_term(checker, x, j, scope) for x in (total, larger)))
+            checker.require(smaller, "that {} bounds each term of {}", self.bound, total)
+        checker.add(checker.converges(atom))
+        checker.add(checker.bounded(atom, bound))
 
 
-def split(checker: Checker, step: Split, scope: Scope) -> None:
-    """
-    ⊢ m ≤ n      ⊢ Σₘ a or Σₙ a converges
-    ──────────────────────────────────────────────────────
-    both converge, and Σₘ a = a(m) + … + a(n − 1) + Σₙ a
+class Split(Step):
+    """A series is its terms before `at` plus the rest. If it or the rest converges, both do.
+
+        ⊢ m ≤ n      ⊢ Σₘ a or Σₙ a converges
+        ──────────────────────────────────────────────────────
+        both converge, and Σₘ a = a(m) + … + a(n − 1) + Σₙ a
 
     >>> total, rest = Sum(2**-k, (k, 0, oo)), Sum(2**-k, (k, 1, oo))
     >>> proves(Eq(rest, 1), Telescope(total, 2 * 2**-k), Split(total, 1))
     True
     """
-    whole = series_atom(checker, step.total, scope)
-    summand, index, first, _ = outermost(step.total)
-    rest = series_atom(checker, rebuilt(sympy.Sum, (summand, (index, step.at, oo))), scope)
-    if normal(checker.whole(step.at, scope) - checker.whole(first, scope)) == 1:
-        head = _term(checker, step.total, 0, scope)
-    else:  # Reading this sum shows that it does not run backwards.
-        last = rebuilt(sympy.Add, (step.at, -1))
-        head = checker.value(rebuilt(sympy.Sum, (summand, (index, first, last))), scope)
-    both = converges(checker, whole), converges(checker, rest)
-    checker.require(disjunction(*both), "that {} converges", step.total)
-    for fact in (*both, checker.compare(whole, "==", head + rest)):
-        checker.add(fact)
+
+    total: sympy.Sum
+    at: Expr | int
+
+    def apply(self, checker: Checker, scope: Scope) -> None:
+        whole = series_atom(checker, self.total, scope)
+        summand, index, first, _ = outermost(self.total)
+        rest = series_atom(checker, rebuilt(sympy.Sum, (summand, (index, self.at, oo))), scope)
+        if normal(checker.whole(self.at, scope) - checker.whole(first, scope)) == 1:
+            head = _term(checker, self.total, 0, scope)
+        else:  # Reading this sum shows that it does not run backwards.
+            last = rebuilt(sympy.Add, (self.at, -1))
+            head = checker.value(rebuilt(sympy.Sum, (summand, (index, first, last))), scope)
+        both = checker.converges(whole), checker.converges(rest)
+        checker.require(disjunction(*both), "that {} converges", self.total)
+        checker.add(*both, checker.compare(whole, "==", head + rest))
 
 
-def termwise(checker: Checker, step: Termwise, scope: Scope) -> None:
-    """
-    each series converges      j ≥ 0 ⊢ c·a(m + j) + … ≤ d·b(n + j) + …; or with <, =, ≥ or >
-    ────────────────────────────────────────────────────────────────────────────────────────
-    c·Σₘ a + … ≤ d·Σₙ b + …
+class Termwise(Step):
+    """`fact` relates sums of multiples of convergent series. It holds if it does for their terms
+    at each `offset` from their first.
+
+        each series converges      j ≥ 0 ⊢ c·a(m + j) + … ≤ d·b(n + j) + …; or with <, =, ≥ or >
+        ────────────────────────────────────────────────────────────────────────────────────────
+        c·Σₘ a + … ≤ d·Σₙ b + …
 
     >>> total, larger = Sum(2**-k / k, (k, 1, oo)), Sum(2**-k, (k, 1, oo))
     >>> converges = Telescope(larger, 2 * 2**-k), Dominate(total, 2**-k)
@@ -112,23 +127,67 @@ def termwise(checker: Checker, step: Termwise, scope: Scope) -> None:
     >>> proves(positive, *converges, Termwise(positive, m))
     True
     """
-    fact = step.fact
-    if not isinstance(fact, Relational) or fact.rel_op == "!=":
-        raise ProofError(f"{text(fact)} cannot be summed")
-    require_plain(step.offset, integer=True)
-    conclusion = checker.formula(fact, scope)
-    with any_offset(checker) as j:
-        checker.run(step.steps, {**scope, step.offset: j})
-        left, right = (_terms(checker, side, j, scope) for side in fact.args)
-        checker.require(checker.compare(left, fact.rel_op, right), "{} term by term", fact)
-    checker.add(conclusion)
+
+    fact: Boolean
+    offset: Symbol
+    steps: Steps = ()
+
+    def apply(self, checker: Checker, scope: Scope) -> None:
+        fact = self.fact
+        if not isinstance(fact, Relational) or fact.rel_op == "!=":
+            raise ProofError(f"{text(fact)} cannot be summed")
+        require_plain(self.offset, integer=True)
+        conclusion = checker.formula(fact, scope)
+        with any_offset(checker) as j:
+            checker.run(self.steps, {**scope, self.offset: j})
+            left, right = (_terms(checker, side, j, scope) for side in fact.args)
+            checker.require(checker.compare(left, fact.rel_op, right), "{} term by term", fact)
+        checker.add(conclusion)
+
+
+class Squeeze(Step):
+    """From `near` on, or within `near` of a finite point, the term differs from `like` by at most
+    `bound`, which visibly vanishes. So it has the limit that `like` visibly has.
+
+        x is near ⊢ |f(x) − g(x)| ≤ b(x)      b visibly tends to 0      g visibly tends to L
+        ────────────────────────────────────────────────────────────────────────────────────
+        f tends to L
+
+    >>> limit = Limit(floor(x) / x, x, oo)
+    >>> proves(Eq(limit, 1), Squeeze(limit, like=1, bound=1 / x))
+    True
+    """
+
+    limit: sympy.Limit
+    like: Expr | int
+    bound: Expr | int = 0
+    near: Expr | int = 1
+    steps: Steps = ()
+
+    def apply(self, checker: Checker, scope: Scope) -> None:
+        if not isinstance(self.limit, sympy.Limit):
+            raise ProofError(f"{text(self.limit)} is not a limit")
+        f, g, b = self.limit.args[0], sympy.S(self.like), sympy.S(self.bound)
+        with nearby(checker, self.limit, self.near, scope) as way:
+            checker.run(self.steps, way.scope)
+            gap = checker.number(f, way.scope) - checker.number(g, way.scope)
+            close = checker.bounded(gap, checker.number(b, way.scope))
+            checker.require(close, "that {} is within {} of {}", f, b, g)
+        checker.require(checker.compare(way.limit(b), "==", 0), "that {} vanishes", b)
+        atom, end = limit_atom(checker, self.limit, scope), way.limit(g)
+        checker.add(checker.converges(atom))
+        checker.add(checker.compare(atom, "==", end))
+
+
+ABOUT_SERIES = (Telescope, Dominate, Split, Termwise, Squeeze)
+SeriesStep = Telescope | Dominate | Split | Termwise | Squeeze
 
 
 def read_sum(checker: Checker, total: sympy.Sum, scope: Scope) -> Expr:
     if is_series(total):
-        return convergent(checker, series_atom(checker, total, scope), total)
+        return checker.convergent(series_atom(checker, total, scope), total)
     summand, index, first, last = outermost(total)
-    if not index.assumptions0.items() <= _INTEGER.items():  # SymPy would simplify by them
+    if not index.assumptions0.items() <= PLACE.assumptions0.items():  # SymPy simplifies by them
         raise ProofError(f"the index {index} may be declared as integer, and nothing more")
     low, high = checker.whole(first, scope), checker.whole(last, scope)
     checker.require(checker.compare(high, ">=", low - 1), "that {} does not run backwards", total)

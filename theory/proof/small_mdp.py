@@ -16,8 +16,7 @@ from sympy import Basic, Dummy, Expr, Symbol, Tuple
 
 from theory.proof import mdp_terms as terms
 from theory.proof.mdp_terms import Sort, Variable, sort_of
-from theory.proof.sequence_terms import Element, Listing, Sequence
-from theory.proof.terms import Number, Undefined, Unsettled, largest
+from theory.proof.terms import Element, Number, Sequence, Undefined, Unsettled, as_listing, largest
 
 MAX_ITERATES = 500
 # In a point, the number of the pair of a state and an action at which terms are evaluated.
@@ -42,35 +41,19 @@ class SmallMDP:
 
     def __init__(self, point: Mapping[Symbol, Basic]) -> None:
         self._sizes: dict[str, int] = {}
-        self._tables = {
-            variable: self._read(variable, table, _AXES[variable.sort])
-            for variable, table in point.items()
-            if isinstance(variable, Variable) and not isinstance(variable, Sequence)
-        }
-        self._listings = {
-            variable: self._read_listing(variable, listing)
-            for variable, listing in point.items()
-            if isinstance(variable, Variable) and isinstance(variable, Sequence)
-        }
+        self._tables: dict[Variable, Any] = {}
+        for x, given in point.items():
+            if isinstance(x, Variable) and isinstance(x, Sequence):
+                self._tables[x] = as_listing(x, given)
+                for table in (*given.args[1], *given.args[2:]):
+                    self._read(x, table, _AXES[x.sort])
+            elif isinstance(x, Variable):
+                self._tables[x] = table = self._read(x, given, _AXES[x.sort])
+                if isinstance(x, terms.EpisodicKernel) and any(row[-1] != 1 for row in table[-1]):
+                    raise Undefined(f"{x} leaves the terminal state")
         self.states, self.actions = self._sizes.get("s", 1), self._sizes.get("a", 1)
         self.pairs = list(product(range(self.states), range(self.actions)))
         self._known: dict[tuple[Basic, object], Any] = {}
-        for variable, table in self._tables.items():
-            if isinstance(variable, terms.EpisodicKernel) and any(p[-1] != 1 for p in table[-1]):
-                raise Undefined(f"{variable} leaves the terminal state")
-
-    def _read_listing(self, variable: Variable, listing: Basic) -> Listing:
-        if not (isinstance(listing, Listing) and listing.args[0].is_Integer):
-            raise Undefined(f"{variable} is given no sequence as its value")
-        _, listed, *ends = listing.args
-        for table in (*listed, *ends):
-            self._read(variable, table, _AXES[variable.sort])
-        return listing
-
-    def entry(self, sequence: Variable, table: Basic, pair: int) -> Expr:
-        """What one table of a sequence of functions has at a pair."""
-        state, action = self.pairs[pair]
-        return table[state] if sequence.sort is Sort.STATES else table[state][action]
 
     def _read(self, variable: Variable, table: Basic, axes: str) -> Any:
         may_be_formula = isinstance(variable, Sequence) and variable.sort <= Sort.PAIRS
@@ -104,12 +87,11 @@ class SmallMDP:
                 return self._variable(part.sort, self._tables[part])
             if isinstance(part, Element) and (sort := sort_of(part)) > Sort.PAIRS:
                 sequence, index = part.args[0], as_index(part, number(part.args[1], 0))
-                table = self._listings[sequence].at(index)
+                table = self._tables[sequence].at(index)
                 return self._variable(sort, self._read(sequence, table, _AXES[sort]))
             if isinstance(part, terms.Operation):
                 return self._operation(part, *map(whole, part.args))
-            column = [number(part, place) for place in range(len(self.pairs))]
-            return self._column(column)
+            return self._column([number(part, place) for place in range(len(self.pairs))])
 
         return whole(term)[pair, 0]
 
@@ -215,6 +197,16 @@ class SmallMDP:
                 return values
 
 
+def entry_here(sequence: Symbol, listed: Basic, values: Mapping[Symbol, Any]) -> Expr:
+    """One term of a listing. For a sequence of functions, its entry at the current pair."""
+    if not isinstance(sequence, Variable):
+        return listed
+    if SMALL_MDP not in values or sequence.sort > Sort.PAIRS:
+        raise Unsettled
+    state, action = values[SMALL_MDP].pairs[int(values[HERE])]
+    return listed[state] if sequence.sort is Sort.STATES else listed[state][action]
+
+
 def as_index(element: Element, index: Number) -> int:
     if not isinstance(index, fmpq):
         raise Unsettled
@@ -228,7 +220,7 @@ def _enclosures(term: terms.Operation, parts: tuple[Any, ...]) -> tuple[Any, ...
     linear = isinstance(term, terms.Value) and len(parts) == 4
     if not (linear or isinstance(term, _OF_ENCLOSURES)):
         raise Unsettled
-    takes, _ = term.signature(sort_of(term.args[0]))
+    *takes, _ = term.signature([sort_of(part) for part in term.args])
     converted = []
     for part, sort in zip(parts, takes, strict=True):
         if sort is Sort.NUMBER and isinstance(part, arb_mat):

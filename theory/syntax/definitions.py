@@ -5,10 +5,7 @@ from collections.abc import Mapping, Sequence
 from sympy import Basic, Derivative, Expr, Limit, Sum, Symbol, Tuple, preorder_traversal
 
 from theory.errors import InputError
-from theory.proof.abbreviations import Call, Definition, definitions
-from theory.proof.evaluate import free_symbols
-from theory.proof.sequence_terms import ForAll
-from theory.proof.terms import TERMS
+from theory.proof.terms import TERMS, Call, Definition, ForAll, definitions, free_symbols
 
 MAX_PARTS = 20_000  # of a formula, with its definitions written out
 

@@ -7,7 +7,7 @@ was `grouped` by brackets.
 import sympy
 from sympy import Add, Basic, Expr, Mul, Pow, S
 
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import rebuilt
 
 
 def plus(left: Expr, right: Expr, grouped: bool = False) -> Expr:

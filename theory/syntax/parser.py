@@ -22,46 +22,20 @@ from sympy.logic.boolalg import Boolean
 
 from theory.bellman import MDP, MDPSequence
 from theory.errors import InputError
-from theory.proof.abbreviations import Call, Definition
 from theory.proof.mdp_terms import sort_of
-from theory.proof.sequence_terms import Sequence
-from theory.proof.unevaluated import rebuilt
-from theory.syntax import operators
+from theory.proof.terms import Call, Definition, Sequence, rebuilt
+from theory.syntax import operators, vocabulary
 from theory.syntax.definitions import definition, require_no_capture, require_small
-from theory.syntax.mistakes import TextError, suggestion, syntax_mistake
-from theory.syntax.vocabulary import (
-    CONSTANTS,
-    CONSTRUCTORS,
-    FUNCTIONS,
-    KINDS,
-    RELATIONS,
-    as_formula,
-    as_term,
-    is_formula,
-)
+from theory.syntax.mistakes import TextError, not_in_language, pointing, suggestion, syntax_advice
+from theory.syntax.vocabulary import CONSTANTS, FUNCTIONS, KINDS, as_formula, as_number, as_term
 
 Names = Mapping[str, Any]  # what `let` declares and defines
 
 MAX_LENGTH = 100_000  # characters of one text
 MAX_EXPONENT = 10_000  # of a decimal such as 1e-20
 
-_SIGNS = dict(zip((ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq), RELATIONS, strict=True))
-_INSTEAD = {
-    ast.BitXor: "write ** for a power",
-    ast.BitAnd: "write `and` for &",
-    ast.BitOr: "write `or` for |",
-    ast.Invert: "write `not` for ~",
-    ast.RShift: "write Implies(a, b)",
-    ast.FloorDiv: "write floor(a/b) for a // b",
-    ast.Mod: "write a - b*floor(a/b) for a % b",
-    ast.In: "write x == a or x == b, or a <= x <= b",
-    ast.NotIn: "write x != a and x != b",
-    ast.Is: "write == for an equation",
-    ast.IfExp: "write Implies(condition, a) for each case",
-    ast.Tuple: "join relations with `and`",
-    ast.List: "join relations with `and`",
-    ast.GeneratorExp: "write Sum(term, (k, first, last)) or for_all(k, fact)",
-}
+_SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+_WORDS = {**KINDS, **vocabulary.CONSTRUCTORS, **FUNCTIONS}
 # Python reserves the word, so its parser gets a name of the same length in its place.
 _LAMBDA = "_ambda"
 _TOKENS = re.compile(r"""'[^'\n]*'|"[^"\n]*"|#.*|[<>=!]=|[][(){};:=\n]""")
@@ -100,9 +74,9 @@ def declared(let: str) -> Names:
         kind = "".join(item[sign + 1 :].split())
         if kind not in KINDS:
             cause = f"this is no kind.{suggestion(kind, KINDS)} The kinds are {', '.join(KINDS)}"
-            raise TextError(cause, item, len(item) - len(item[sign + 1 :].lstrip()), len(item))
+            raise pointing(cause, item, len(item) - len(item[sign + 1 :].lstrip()), len(item))
         if apart := re.search(r"\w(\s+)\w", item[:sign]):
-            raise TextError("put commas between the names", item, *apart.span(1))
+            raise pointing("put commas between the names", item, *apart.span(1))
         tree = left.tree()
         for node in tree.elts if isinstance(tree, ast.Tuple) else [tree]:
             left.bind(node, KINDS[kind](left.name(node)))
@@ -123,7 +97,7 @@ def _items(let: str) -> Iterator[tuple[str, int]]:
                 yield item, sign
             elif item:
                 cause = "declare a name as in `x, y: real`, or define it as in `H = 1/(1 - γ)`"
-                raise TextError(cause, item, len(item) - len(item.lstrip()), len(item))
+                raise pointing(cause, item, len(item) - len(item.lstrip()), len(item))
             start, sign = token.end(), None
 
 
@@ -138,7 +112,7 @@ def _require_one_formula(text: str) -> None:
     """A formula may span lines, so `x > 0` above `-y < 1` would read as `x > 0 - y < 1`."""
     for upper, lower in pairwise(re.finditer(r"\S.*", text)):
         if all(_is_relation(line[0]) for line in (upper, lower)):
-            raise TextError("join relations with `and`", text, *lower.span())
+            raise pointing("join relations with `and`", text, *lower.span())
 
 
 def _is_relation(line: str) -> bool:
@@ -168,7 +142,6 @@ class _Reader:
         self.start += len(part) - len(part.lstrip())
         self.source = part.strip().replace("\r", " ")
         self.encoded = self.source.encode()  # Python's tree counts bytes.
-        self.terms: list[tuple[ast.expr, Basic]] = []  # each after its parts
 
     def tree(self) -> ast.expr:
         try:
@@ -176,8 +149,8 @@ class _Reader:
                 warnings.simplefilter("ignore")
                 return ast.parse(self.source, mode="eval").body
         except (SyntaxError, ValueError) as error:
-            place = (getattr(error, "offset", None) or len(self.source) + 1) - 1
-            raise syntax_mistake(self.text, self.start, self.source, str(error), place) from None
+            advice, first, last = syntax_advice(self.source, error)
+            raise pointing(advice, self.text, self.start + first, self.start + last) from None
 
     def place(self, offset: int | None) -> int:
         return self.start + len(self.encoded[:offset].decode())
@@ -186,14 +159,13 @@ class _Reader:
         return self.encoded[node.col_offset : node.end_col_offset].decode()
 
     def mistake(self, node: ast.expr, cause: str) -> TextError:
-        return TextError(cause, self.text, *map(self.place, (node.col_offset, node.end_col_offset)))
+        return pointing(cause, self.text, *map(self.place, (node.col_offset, node.end_col_offset)))
 
     def unknown_sign(self, sign: ast.AST, left: ast.expr, right: ast.expr) -> TextError:
         start, end = self.place(left.end_col_offset), self.place(right.col_offset)
         between = self.text[start:end]
         start, end = end - len(between.lstrip(") \n")), start + len(between.rstrip("( \n"))
-        cause = _INSTEAD.get(type(sign), "this sign is not in the claim language")
-        return TextError(cause, self.text, start, end)
+        return pointing(not_in_language(sign), self.text, start, end)
 
     def at(self, node: ast.expr, build: Callable[..., Any], /, *parts: Any, **named: Any) -> Any:
         """What `build` gives. Its refusal points at the node."""
@@ -247,39 +219,25 @@ class _Reader:
         return symbol
 
     def whole(self, node: ast.expr, kind: Callable[[Any], Any] | None = None) -> Any:
-        return self.checked(self.part(node, kind) if kind else self.value(node))
+        return self.checked(node, self.part(node, kind) if kind else self.value(node))
 
-    def checked(self, value: Any) -> Any:
-        """Mixed kinds and captures show in the whole. The smallest part with one is pointed at."""
+    def checked(self, node: ast.expr, value: Any) -> Any:
         if isinstance(value, Basic):
             for check in (require_small, sort_of, require_no_capture):
-                try:
-                    check(value)
-                except InputError:
-                    for node, term in self.terms:
-                        self.at(node, check, term)
-                    raise
+                self.at(node, check, value)
         return value
 
     def conjuncts(self, node: ast.expr) -> list[Boolean]:
         if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
             return [formula for part in node.values for formula in self.conjuncts(part)]
-        if not isinstance(node, ast.Compare):
-            return [self.whole(node, as_formula)]
-        links = self.links(node)
-        self.terms += [(node, link) for link in links]
-        return [self.checked(link) for link in links]
+        if isinstance(node, ast.Compare):
+            return [self.checked(node, link) for link in self.links(node)]
+        return [self.whole(node, as_formula)]
 
-    def part(self, node: ast.expr, kind: Callable[[Any], Any] = as_term) -> Any:
+    def part(self, node: ast.expr, kind: Callable[[Any], Any] = as_number) -> Any:
         return self.at(node, kind, self.value(node))
 
     def value(self, node: ast.expr) -> Any:
-        value = self.built(node)
-        if isinstance(value, Basic):
-            self.terms.append((node, value))
-        return value
-
-    def built(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(bool(truth)):
                 return sympy.true if truth else sympy.false
@@ -312,9 +270,8 @@ class _Reader:
                     raise self.mistake(node, f"{name} needs its arguments in brackets")
                 return member
             case ast.Call():
-                return self.call(node)
-        kind = type(node.op if isinstance(node, ast.UnaryOp) else node)
-        raise self.mistake(node, _INSTEAD.get(kind, "this is not in the claim language"))
+                return self.checked(node, self.call(node))
+        raise self.mistake(node, not_in_language(getattr(node, "op", node)))
 
     def decimal(self, node: ast.expr) -> Expr:
         digits = self.spelling(node).lower()
@@ -326,16 +283,12 @@ class _Reader:
     def variable(self, node: ast.expr) -> Any:
         name = self.name(node)
         value = self.names.get(name, CONSTANTS.get(name))
-        if value is None:
-            raise self.undeclared(node)
-        return self.at(node, value) if isinstance(value, Definition) else value
-
-    def undeclared(self, node: ast.expr) -> TextError:
-        name = self.name(node)
+        if value is not None:
+            return self.at(node, value) if isinstance(value, Definition) else value
         if len(name) > 1 and all(letter in self.names for letter in name):
-            return self.mistake(node, f"{name} is not declared. Did you mean {'*'.join(name)}?")
+            raise self.mistake(node, f"{name} is not declared. Did you mean {'*'.join(name)}?")
         close = suggestion(name, [*self.names, *CONSTANTS])
-        return self.mistake(node, f"{name} is not declared.{close} Add `{name}: real` to `let`")
+        raise self.mistake(node, f"{name} is not declared.{close} Add `{name}: real` to `let`")
 
     def arithmetic(self, node: ast.BinOp) -> Expr:
         chain = [node]  # A long sum leans to the left, and recursion would overflow on it.
@@ -354,7 +307,6 @@ class _Reader:
             else:
                 combine = {ast.Mult: operators.times, ast.Div: operators.over}
                 term = combine.get(type(link.op), operators.plus)(term, right, grouped)
-            self.terms.append((link, term))
         return term
 
     def links(self, node: ast.Compare) -> list[Boolean]:
@@ -362,11 +314,8 @@ class _Reader:
         for sign, pair in zip(node.ops, pairwise(nodes), strict=True):
             if type(sign) not in _SIGNS:
                 raise self.unknown_sign(sign, *pair)
-        values = [self.value(side) for side in nodes]
-        if all(map(is_formula, values)):
-            raise self.mistake(node, "write Equivalent(a, b) to compare relations")
-        sides = [self.at(side, as_term, value) for side, value in zip(nodes, values, strict=True)]
-        heads = (RELATIONS[_SIGNS[type(sign)]] for sign in node.ops)
+        sides = [self.part(side) for side in nodes]
+        heads = (vocabulary.RELATIONS[_SIGNS[type(sign)]] for sign in node.ops)
         return [rebuilt(head, pair) for head, pair in zip(heads, pairwise(sides), strict=True)]
 
     def member(self, node: ast.Attribute) -> Any:
@@ -389,21 +338,11 @@ class _Reader:
         elif function is FUNCTIONS["for_all"] and node.args:
             self.names = outer | {self.name(node.args[0]): self.index(node.args[0])}
         parts = [self.argument(part) for part in node.args]
-        named = {name: self.argument(part) for name, part in self.keywords(node)}
+        named = {self.name(keyword): self.argument(keyword.value) for keyword in node.keywords}
         self.names = outer
         if isinstance(function, Definition):
             return self.at(node, _instance, function, parts, named)
         return self.at(node, function, *parts, **named)
-
-    def keywords(self, node: ast.Call) -> Iterator[tuple[str, ast.expr]]:
-        for keyword in node.keywords:
-            if keyword.arg is not None:
-                yield self.name(keyword), keyword.value
-            elif isinstance(keyword.value, ast.Dict):  # for names in quotes
-                names = (self.name(key or keyword.value) for key in keyword.value.keys)
-                yield from zip(names, keyword.value.values, strict=True)
-            else:
-                raise self.mistake(keyword.value, "this is not in the claim language")
 
     def index(self, node: ast.expr) -> Symbol:
         """An index is an integer, and needs no declaration."""
@@ -431,9 +370,8 @@ class _Reader:
             own = self.names.get(name)
             if isinstance(own, Definition) and (own.parameters or not node.args):
                 return own
-            words = {**KINDS, **CONSTRUCTORS, **FUNCTIONS}
-            if name in words and not (name in CONSTANTS and node.args):
-                return words[name]
+            if name in _WORDS and not (name in CONSTANTS and node.args):
+                return _WORDS[name]
             if isinstance(own, Sequence | MDPSequence):
                 raise self.mistake(node, f"write {name}[k] for a term of a sequence")
             if own is None and name not in CONSTANTS:
@@ -441,7 +379,7 @@ class _Reader:
                 advice = close or f" Define it in `let`, as in `{name}(x) = x + 1`"
                 raise self.mistake(called, f"{name} is no function of the claim language.{advice}")
         place = self.text.index("(", self.place(called.end_col_offset))
-        raise TextError("a * is missing before this", self.text, place, place + 1)
+        raise pointing("a * is missing before this", self.text, place, place + 1)
 
 
 def _usage(node: ast.expr, function: Callable[..., Any]) -> str:

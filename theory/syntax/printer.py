@@ -1,12 +1,12 @@
 """Writes terms as text that `theory.syntax.parser` reads back as the same terms.
 
 That holds for every term of the language over symbols that assume only their kind, as those of a
-statement or a proof do. A new term needs no entry: it is written with the name of its class, unless
-`_SPELLINGS` has the words of `theory.bellman` for it.
+statement or a proof do. A term about MDPs is written with the words of `theory.bellman` where those
+make just that term, and otherwise with the name of its class.
 """
 
 import keyword
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from typing import Any
@@ -16,34 +16,20 @@ from sympy import Basic, Expr, S, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from theory import bellman
-from theory.bellman import MDP, MDPSequence
 from theory.errors import InputError
 from theory.proof import mdp_terms as terms
-from theory.proof.abbreviations import Call, Definition
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Call, Definition, Element, ForAll, rebuilt
 from theory.syntax import operators
+from theory.syntax.parser import parse
 from theory.syntax.vocabulary import CONSTANTS, KINDS
 
 _MAX_DECIMAL_BITS = 14_000  # Python's parser refuses a longer decimal integer, but not a hex one.
-
-# A word of `theory.bellman`, its arguments and its keywords. A method's first argument is an MDP.
-Spelling = tuple[str, Sequence[Any], Mapping[str, Any]]
 
 
 class _Binding(IntEnum):
     """How tightly a text holds together."""
 
-    OR = 0
-    AND = 1
-    NOT = 2
-    RELATION = 3
-    SUM = 4
-    PRODUCT = 5
-    SIGN = 6
-    POWER = 7
-    ATOM = 8
+    LOGIC, NOT, RELATION, SUM, PRODUCT, SIGN, POWER, ATOM = range(8)
 
 
 def as_text(term: Basic) -> str:
@@ -62,63 +48,6 @@ def claim_arguments(given: Sequence[Boolean], then: Boolean) -> dict[str, Any]:
     return {"let": printer.let, "given": [*map(printer.text, given)], "then": printer.text(then)}
 
 
-def _mdp(kernel: Expr, reward: Expr | None = None) -> MDP:
-    """The MDP with this kernel, and with this reward if there is such a one."""
-    if isinstance(kernel, terms.Restarting):
-        mdp = _mdp(kernel.args[0]).restarting(*kernel.args[1:])
-    elif isinstance(kernel, Element) and isinstance(kernel.args[0], terms.KernelSequence):
-        mdp = MDPSequence(kernel.args[0].name.removeprefix("P_"))[kernel.args[1]]
-    elif isinstance(kernel, terms.Kernel):
-        mdp = MDP(kernel.name.removeprefix("P_"), isinstance(kernel, terms.EpisodicKernel))
-    else:
-        raise InputError("no MDP has this kernel")
-    return mdp if reward is None else mdp.but(r=_paid(mdp, reward))
-
-
-def _paid(mdp: MDP, reward: Expr) -> Expr:
-    return reward.args[0] if mdp.episodic and isinstance(reward, terms.UntilEnd) else reward
-
-
-def _method(name: str) -> Callable[..., Spelling]:
-    return lambda kernel, reward, *others: (name, (_mdp(kernel, reward), *others), {})
-
-
-def _function(name: str) -> Callable[..., Spelling]:
-    return lambda *parts: (name, parts, {})
-
-
-def _iterate(kernel: Expr, reward: Expr, g: Expr, v: Expr, times: Expr, *pi: Expr) -> Spelling:
-    return "T", (_mdp(kernel, reward), g, v, *pi), {"times": times}
-
-
-# For each term, the spellings to try. One is used only if it makes just that term.
-_SPELLINGS: Mapping[type, Sequence[Callable[..., Spelling]]] = {
-    terms.Value: [_method("V")],
-    terms.ActionValue: [_method("Q")],
-    terms.Advantage: [_method("A")],
-    terms.Backup: [_method("T")],
-    terms.ActionBackup: [_method("T")],
-    terms.Best: [_function("best")],
-    terms.Iterate: [_iterate],
-    terms.Greedy: [
-        lambda q: _method("greedy")(*q.args),
-        lambda q: _method("optimal")(*q.args),
-        _function("greedy"),
-    ],
-    terms.Mean: [_function("under"), _function("mean"), lambda by, v: ("P", (_mdp(by), v), {})],
-    terms.Distance: [lambda a, b: ("tv", (_mdp(a), _mdp(b)), {}), _function("tv")],
-    terms.Mix: [lambda pi, a, new: ("mix", (a, pi, new), {})],
-    terms.Tilt: [_function("tilt")],
-    terms.NextState: [lambda kernel, *others: ("step", (_mdp(kernel), *others), {})],
-    terms.Occupancy: [lambda kernel, *others: ("occupancy", (_mdp(kernel), *others), {})],
-    terms.Dobrushin: [lambda kernel: ("dobrushin", (_mdp(kernel),), {})],
-    terms.Sup: [_function("sup")],
-    terms.Inf: [_function("inf")],
-    terms.Norm: [_function("norm")],
-    terms.Span: [_function("span")],
-}
-
-
 def _name(name: str) -> str:
     word = name.isidentifier() and not keyword.iskeyword(name)
     return name if word or name == "lambda" else repr(name)
@@ -126,14 +55,11 @@ def _name(name: str) -> str:
 
 def _declaration(symbol: Symbol) -> tuple[str, str]:
     """The name and kind that declare a symbol. Those of its MDP declare a kernel or a reward."""
-    if isinstance(symbol, terms.KernelSequence | terms.RewardSequence):
-        return symbol.name[2:], "Sequence[MDP]"
-    if isinstance(symbol, terms.Kernel | terms.Reward):
-        episodic = isinstance(symbol, terms.EpisodicKernel)
-        return symbol.name[2:], "EpisodicMDP" if episodic else "MDP"
-    made = {kind: make(symbol.name) for kind, make in KINDS.items()}
-    kinds = (kind for kind, other in made.items() if isinstance(other, Symbol) and other == symbol)
-    return symbol.name, next(kinds, "integer" if symbol.is_integer else "real")
+    for kind, make in KINDS.items():
+        mdp = make(symbol.name[2:]) if "MDP" in kind else None
+        if symbol in ((mdp.kernel, mdp.r) if mdp else (make(symbol.name),)):
+            return mdp.name if mdp else symbol.name, kind
+    return symbol.name, "integer" if symbol.is_integer else "real"
 
 
 def _named(term: Basic) -> Iterator[Symbol | Definition]:
@@ -172,6 +98,8 @@ class Printer:
             name, kind = _declaration(symbol)
             if name not in self._definitions:
                 self._kinds.setdefault(name, kind)
+        self._names = {name: KINDS[kind](name) for name, kind in self._kinds.items()}
+        self._names |= self._definitions
 
     @property
     def let(self) -> str:
@@ -184,7 +112,7 @@ class Printer:
             items.append(f"{head} = {self.text(named.body)}")
         return "; ".join(items)
 
-    def text(self, term: Any, within: _Binding = _Binding.OR) -> str:
+    def text(self, term: Any, within: _Binding = _Binding.LOGIC) -> str:
         text, binding = self._written(sympy.Integer(term) if type(term) is int else term)
         return text if binding >= within else f"({text})"
 
@@ -192,10 +120,9 @@ class Printer:
         if isinstance(term, Relational):
             left, right = (self.text(side, _Binding.SUM) for side in term.args)
             return f"{left} {term.rel_op} {right}", _Binding.RELATION
-        if isinstance(term, sympy.And):
-            return " and ".join(self.text(x, _Binding.NOT) for x in term.args), _Binding.AND
-        if isinstance(term, sympy.Or):
-            return " or ".join(self.text(x, _Binding.NOT) for x in term.args), _Binding.OR
+        if isinstance(term, sympy.And | sympy.Or):
+            word = type(term).__name__.lower()
+            return f" {word} ".join(self.text(x, _Binding.NOT) for x in term.args), _Binding.LOGIC
         if isinstance(term, sympy.Not):
             return f"not {self.text(term.args[0], _Binding.SUM)}", _Binding.NOT
         if isinstance(term, sympy.Rational):
@@ -246,79 +173,53 @@ class Printer:
         keywords = (f"{key}={self.text(value)}" for key, value in named.items())
         return f"{name}({', '.join([*map(self.text, parts), *keywords])})"
 
-    def _variable(self, name: str, kind: str) -> str:
-        return _name(name) if self._kinds.get(name) == kind else f"{kind}({name!r})"
+    def _variable(self, symbol: Symbol, index: str = "") -> str:
+        name, kind = _declaration(symbol)
+        text = (_name(name) if self._kinds.get(name) == kind else f"{kind}({name!r})") + index
+        if isinstance(symbol, terms.Kernel | terms.Reward):
+            return f"{text}.kernel" if isinstance(symbol, terms.Kernel) else f"{text}.r"
+        return text
 
     def _atom(self, term: Any) -> str:
         for name, constant in CONSTANTS.items():
             if term is constant:
-                return f"{name}()" if name in self._kinds or name in self._definitions else name
+                return f"{name}()" if name in self._names else name
         match term:
-            case MDP():
-                return self._model(term)
-            case terms.Kernel():
-                return f"{self._variable(*_declaration(term))}.kernel"
-            case terms.UntilEnd(args=[terms.Reward(name=name)]) if self._is_episodic(name):
+            case terms.UntilEnd(args=[terms.Reward(name=name)]) if self._is_episodic(name[2:]):
                 return f"{_name(name[2:])}.r"
-            case terms.Reward():
-                return f"{self._variable(*_declaration(term))}.r"
             case Symbol():
-                return self._variable(*_declaration(term))
-            case Element(args=[terms.RewardSequence(name=name), index]):
-                return f"{self._variable(name[2:], 'Sequence[MDP]')}[{self.text(index)}].r"
+                return self._variable(term)
             case Element(args=[sequence, index]):
-                return f"{self.text(sequence)}[{self.text(index)}]"
+                return self._variable(sequence, f"[{self.text(index)}]")
             case Call():
                 return self._instance(term)
-            case sympy.Tuple() | tuple():
-                return f"({', '.join(map(self.text, term))}{',' if len(term) == 1 else ''})"
+            case sympy.Tuple():
+                return self._call("", *term)
             case sympy.Pow(exp=S.Half):
                 return self._call("sqrt", term.base)
             case sympy.Limit(args=[*parts, side]):
                 text = self._call("Limit", *parts)
                 return text if parts[2].is_infinite else f"{text[:-1]}, {side.name!r})"
             case sympy.Derivative():
-                by = (x for x, count in term.variable_count for _ in range(count))
-                return self._call("Derivative", term.expr, *by)
+                return self._call("Derivative", term.expr, *term.variables)
             case ForAll():
                 return self._call("for_all", *term.args)
             case terms.Operation() | terms.Notation():
-                return self._spelt(term) or self._call(type(term).__name__, *term.args)
+                with suppress(InputError):
+                    if parse(usual := terms.written(term, self.text), self._names) == term:
+                        return usual
+                return self._call(type(term).__name__, *term.args)
         return self._call(type(term).__name__, *term.args) if term.args else str(term)
 
     def _instance(self, call: Call) -> str:
         name, values = _name(call.definition.name), call.values
         others = {x.name: values[x] for x in call.definition.others if values[x] != x}
         if any(_name(key) != key for key in others):  # These cannot be keywords.
-            listed = ", ".join(f"{key!r}: {self.text(value)}" for key, value in others.items())
-            return f"{name}({', '.join([*map(self.text, call.arguments), f'**{{{listed}}}'])})"
+            return self.text(call.unfolded(), _Binding.ATOM)
         return self._call(name, *call.arguments, **others) if call.arguments or others else name
 
-    def _is_episodic(self, reward: str) -> bool:
-        return self._kinds.get(reward[2:]) == "EpisodicMDP"
-
-    def _spelt(self, term: Expr) -> str | None:
-        for spelling in _SPELLINGS.get(type(term), ()):
-            with suppress(InputError, TypeError):
-                name, parts, named = spelling(*term.args)
-                method = isinstance(parts[0], MDP) and hasattr(MDP, name)
-                if getattr(MDP if method else bellman, name)(*parts, **named) == term:
-                    if method:
-                        return self._call(f"{self.text(parts[0])}.{name}", *parts[1:], **named)
-                    if name not in self._definitions:
-                        return self._call(name, *parts, **named)
-        return None
-
-    def _model(self, mdp: MDP) -> str:
-        if mdp.r != _mdp(mdp.kernel).r:
-            return self._call(f"{self._model(_mdp(mdp.kernel))}.but", r=_paid(mdp, mdp.r))
-        if isinstance(mdp.kernel, terms.Restarting):
-            before, *jump = mdp.kernel.args
-            return self._call(f"{self._model(_mdp(before))}.restarting", *jump)
-        if isinstance(mdp.kernel, Element):
-            sequence, index = mdp.kernel.args
-            return f"{self._variable(*_declaration(sequence))}[{self.text(index)}]"
-        return self._variable(*_declaration(mdp.kernel))
+    def _is_episodic(self, name: str) -> bool:
+        return self._kinds.get(name) == "EpisodicMDP"
 
 
 def _is_reciprocal(term: Any) -> bool:

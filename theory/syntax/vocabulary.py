@@ -4,21 +4,18 @@ A new term needs no entry here. Each function of `TERMS` and of `theory.bellman`
 is each public method of `MDP`. The terms that only proofs hold go by the names of their classes.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from typing import Any
 
 import sympy
 from sympy import Basic, Expr, Symbol, Tuple
-from sympy.core.function import Application
 from sympy.logic.boolalg import Boolean
 
 from theory import bellman
 from theory.errors import InputError
 from theory.proof import mdp_terms
-from theory.proof.sequence_terms import ForAll, Sequence
-from theory.proof.terms import TERMS
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import TERMS, ForAll, Sequence, rebuilt
 from theory.syntax import operators
 
 # Each kind makes the variable that has a given name.
@@ -36,12 +33,7 @@ KINDS: Mapping[str, Callable[[str], Any]] = {
 }
 CONSTANTS: Mapping[str, Expr] = {"E": sympy.E, "oo": sympy.oo}
 RELATIONS: Mapping[str, type] = {
-    "<": sympy.Lt,
-    "<=": sympy.Le,
-    ">": sympy.Gt,
-    ">=": sympy.Ge,
-    "==": sympy.Eq,
-    "!=": sympy.Ne,
+    head.rel_op: head for head in (sympy.Lt, sympy.Le, sympy.Gt, sympy.Ge, sympy.Eq, sympy.Ne)
 }
 
 
@@ -57,8 +49,14 @@ def as_term(value: Any) -> Expr:
         name = value.name[2:] if isinstance(value, mdp_terms.Reward | mdp_terms.Kernel) else value
         raise InputError(f"the sequence {name} needs an index. Write {name}[k]")
     if not isinstance(value, Expr):
-        found = "a relation" if is_formula(value) else "no term"
-        raise InputError(f"this is {found}, but a term such as x + 1 is needed")
+        advice = ". Write Equivalent(a, b) to compare relations" if is_formula(value) else ""
+        raise InputError(f"a term such as x + 1 is needed here{advice}")
+    return value
+
+
+def as_number(value: Any) -> Expr:
+    """A term that may stand in arithmetic: a number or a function, but no policy."""
+    mdp_terms.require_sort(value, mdp_terms.sort_of(as_term(value)), mdp_terms.Sort.PAIRS)
     return value
 
 
@@ -68,13 +66,12 @@ def as_formula(value: object) -> Boolean:
     return value
 
 
-def _applied(
-    head: type, read: Callable[[Any], Basic], fewest: int, most: int | None = None
-) -> Callable[..., Basic]:
+def _applied(head: type, read: Callable[[Any], Basic], count: int | None) -> Callable[..., Basic]:
+    """A function of so many arguments, or else of two or more."""
+
     def apply(*parts: Any) -> Basic:
-        if len(parts) < fewest or (most is not None and len(parts) > most):
-            count = f"{fewest} argument{'s' if fewest > 1 else ''}"
-            raise InputError(f"it takes {count}{'' if most else ' or more'}, not {len(parts)}")
+        if len(parts) != (count or max(len(parts), 2)):
+            raise InputError(f"the number of arguments must be {count or '2 or more'}")
         return rebuilt(head, [read(part) for part in parts])
 
     return apply
@@ -117,40 +114,17 @@ def _derivative(term: Expr, variable: Symbol, *others: Symbol) -> Expr:
     return rebuilt(sympy.Derivative, (as_term(term), *by))
 
 
-def _rational(numerator: Expr, denominator: Expr = sympy.S.One) -> Expr:
-    if not (as_term(numerator).is_Rational and as_term(denominator).is_Rational):
-        raise InputError("Rational takes numbers. Write a/b")
-    return operators.over(numerator, denominator)
-
-
 def _of_terms(function: Callable[..., Expr]) -> Callable[..., Expr]:
     return wraps(function)(lambda *parts: function(*map(as_term, parts)))
 
 
-def _operation(head: Any) -> Callable[..., Expr]:
-    def apply(*parts: Any) -> Expr:
-        term = head(*(x.kernel if isinstance(x, bellman.MDP) else as_term(x) for x in parts))
-        mdp_terms.sort_of(term)
-        return term
-
-    return apply
-
-
-def _subclasses(kind: type) -> Iterator[type]:
-    subclasses: list[type] = kind.__subclasses__()
-    for subclass in subclasses:
-        if not subclass.__name__.startswith("_"):
-            yield subclass
-        yield from _subclasses(subclass)
+def _operation(head: type, *parts: Any) -> Expr:
+    return head(*(x.kernel if isinstance(x, bellman.MDP) else as_term(x) for x in parts))
 
 
 # The words that the manual teaches.
 FUNCTIONS: Mapping[str, Callable[..., Any]] = {
-    **{
-        head.__name__: _applied(head, as_term, 1, 1)
-        for head in TERMS
-        if issubclass(head, Application)
-    },
+    **{f.__name__: _applied(f, as_term, 1) for f in TERMS if issubclass(f, sympy.Function)},
     "log": _of_terms(operators.log),
     "sqrt": _of_terms(operators.sqrt),
     "Max": partial(extreme, sympy.Max),
@@ -159,32 +133,21 @@ FUNCTIONS: Mapping[str, Callable[..., Any]] = {
     "Limit": _limit,
     "Derivative": _derivative,
     "for_all": lambda index, fact: ForAll(index, as_formula(fact)),
-    "Implies": _applied(sympy.Implies, as_formula, 2, 2),
-    "Equivalent": _applied(sympy.Equivalent, as_formula, 2),
+    "Implies": _applied(sympy.Implies, as_formula, 2),
+    "Equivalent": _applied(sympy.Equivalent, as_formula, None),
     **{name: getattr(bellman, name) for name in bellman.__all__ if name not in KINDS},
 }
 # SymPy's other spellings, and those of terms that operators and `theory.bellman` cannot write.
 CONSTRUCTORS: Mapping[str, Callable[..., Any]] = {
-    **{
-        name: _applied(getattr(sympy, name), as_term, 2, 2)
-        for name in ("Lt", "Le", "Gt", "Ge", "Eq", "Ne", "Pow")
-    },
-    "And": _applied(sympy.And, as_formula, 1),
-    "Or": _applied(sympy.Or, as_formula, 1),
-    "Not": _applied(sympy.Not, as_formula, 1, 1),
-    "Rational": _rational,
+    **{name: _applied(getattr(sympy, name), as_term, 2) for name in ("Eq", "Ne", "Pow")},
+    "And": _applied(sympy.And, as_formula, None),
+    "Or": _applied(sympy.Or, as_formula, None),
+    "Not": _applied(sympy.Not, as_formula, 1),
     "E": lambda: sympy.E,
     "oo": lambda: sympy.oo,
     **{
-        head.__name__: _operation(head)
+        head.__name__: partial(_operation, head)
         for kind in (mdp_terms.Operation, mdp_terms.Notation)
-        for head in _subclasses(kind)
+        for head in kind.__subclasses__()
     },
-}
-# What people write for a word of the language.
-MEANT = {
-    **{"abs": "Abs", "max": "Max", "min": "Min", "sum": "Sum", "ceil": "ceiling", "ln": "log"},
-    **{"diff": "Derivative", "limit": "Limit", "lim": "Limit", "forall": "for_all"},
-    **{"all": "for_all", "e": "E", "inf": "oo", "infinity": "oo", "int": "integer"},
-    **{"float": "real", "Sequence": "Sequence[real]"},
 }

@@ -26,10 +26,8 @@ from sympy.logic.boolalg import BooleanAtom
 
 from theory.bellman import MDP
 from theory.errors import InputError
-from theory.proof.evaluate import free_symbols
 from theory.proof.mdp_terms import UntilEnd
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Element, ForAll, free_symbols, rebuilt
 from theory.syntax import operators, vocabulary
 from theory.syntax.vocabulary import is_formula
 

@@ -12,7 +12,7 @@ import sympy
 from theory.proof.evaluate import MAX_SUM_TERMS, Point
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Variable
-from theory.proof.sequence_terms import Listing, Sequence, about_sequences
+from theory.proof.terms import Listing, Sequence, about_sequences
 from theory.search.budget import Budget, OutOfTime
 from theory.search.counterexamples import boundaries
 from theory.search.counterexamples.descent import descend

@@ -6,9 +6,9 @@ import sympy
 from flint import fmpq
 from sympy import Expr, Symbol
 
+from theory.proof.checker import failure_at
 from theory.proof.evaluate import Point, enclose
 from theory.proof.language import Statement
-from theory.proof.points import failure_at
 from theory.proof.precision import working_precision
 from theory.search.budget import Budget, OutOfTime
 

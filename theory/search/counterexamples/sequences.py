@@ -13,9 +13,17 @@ import sympy
 from sympy import Expr, Rational, Symbol
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.evaluate import Point, Undefined, all_true, free_symbols, truth
+from theory.proof.evaluate import Point, Undefined, all_true, truth
 from theory.proof.language import Statement
-from theory.proof.sequence_terms import PLACE, Element, ForAll, Listing, Sequence, about_sequences
+from theory.proof.terms import (
+    PLACE,
+    Element,
+    ForAll,
+    Listing,
+    Sequence,
+    about_sequences,
+    free_symbols,
+)
 from theory.search.budget import Budget, OutOfTime
 from theory.search.counterexamples.probe import Counterexample, Probe
 from theory.search.counterexamples.unrolling import solved

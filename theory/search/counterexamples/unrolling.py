@@ -12,11 +12,20 @@ from sympy import Basic, Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from theory.proof.evaluate import COMPARISONS, Point, enclose, outermost
+from theory.proof.evaluate import COMPARISONS, Point, enclose
+from theory.proof.knowledge import Z3_LOCK
 from theory.proof.precision import working_precision
-from theory.proof.reals import Z3_LOCK
-from theory.proof.sequence_terms import PLACE, Element, ForAll, Listing
-from theory.proof.terms import PRECISIONS, TERMS, Unsettled, kind_of
+from theory.proof.terms import (
+    PLACE,
+    PRECISIONS,
+    TERMS,
+    Element,
+    ForAll,
+    Listing,
+    Unsettled,
+    kind_of,
+    outermost,
+)
 from theory.search.budget import Budget
 
 _WORK = 200_000

@@ -7,9 +7,7 @@ import sympy
 from sympy import Add, Expr, Mul, Sum, Symbol, oo
 from sympy.concrete.gosper import gosper_term
 
-from theory.proof.evaluate import outermost
-from theory.proof.sequence_terms import Element
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Element, outermost, rebuilt
 
 
 def closed_form(total: Sum) -> Expr:

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.substitution import put
 from theory.proof.language import Derive, Induction, ProofError, Step, Steps, Suppose, Use
 from theory.proof.mdp_terms import Sort, sort_of
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import rebuilt
 from theory.search.proofs.position import Position
 
 Tactic = Callable[[Position, Boolean], Steps | None]

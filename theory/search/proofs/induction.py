@@ -8,9 +8,8 @@ from sympy import And, Eq, Implies, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put
-from theory.proof.evaluate import outermost
 from theory.proof.language import Induction, ProofError, Steps, Suppose
-from theory.proof.sequence_terms import Element
+from theory.proof.terms import Element, outermost
 from theory.search.proofs.closed_forms import closed_form
 from theory.search.proofs.goals import Guess, Tactic, after, induct, margin, starts, supposed
 from theory.search.proofs.instances import last_term, special_terms

@@ -10,23 +10,27 @@ from sympy import Abs, Add, And, Basic, Eq, Expr, Ge, Implies, Le, Limit, Mul, S
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.evaluate import free_symbols, outermost
-from theory.proof.infinite import is_infinite, is_series
-from theory.proof.language import (
+from theory.proof.language import Instance, ProofError, Step, Steps
+from theory.proof.limits import nearby
+from theory.proof.series import (
     Dominate,
-    Instance,
-    ProofError,
     Split,
     Squeeze,
-    Step,
-    Steps,
     Telescope,
     Termwise,
+    any_offset,
+    series_atom,
+    within,
 )
-from theory.proof.limits import nearby
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.series import any_offset, series_atom, within
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import (
+    Element,
+    ForAll,
+    free_symbols,
+    is_infinite,
+    is_series,
+    outermost,
+    rebuilt,
+)
 from theory.search.proofs.closed_forms import closed_form, tail_sum
 from theory.search.proofs.goals import Tactic, conjuncts
 from theory.search.proofs.position import Position

@@ -9,15 +9,13 @@ from flint import arb
 from sympy import Basic, E, Expr, Rational, Sum, exp, log
 from sympy.core.relational import Relational
 
-from theory.proof import sequence_terms
-from theory.proof.abbreviations import unfold
+from theory.proof import terms as sequence_terms
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER, LOG_OF_PRODUCT, POWER_STEP, a, b, k, x, y
-from theory.proof.evaluate import enclose, outermost
-from theory.proof.infinite import is_series
+from theory.proof.evaluate import enclose
 from theory.proof.knowledge import normal
 from theory.proof.language import Evaluate, Lemma, Step, Unfold, Use
 from theory.proof.precision import working_precision
-from theory.proof.terms import kind_of
+from theory.proof.terms import is_series, kind_of, outermost, unfold
 from theory.search import library
 
 Power = tuple[Expr, Expr]  # base and exponent

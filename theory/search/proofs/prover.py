@@ -9,14 +9,10 @@ from sympy import And, Expr, Implies, Symbol
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.plain import formula_text
-from theory.proof.abbreviations import unfold
-from theory.proof.evaluate import free_symbols
+from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps, Suppose
 from theory.proof.mdp_terms import about_mdps
-from theory.proof.reals import Z3_LOCK
-from theory.proof.sequence_terms import ForAll, about_sequences
-from theory.proof.text import text
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import ForAll, about_sequences, free_symbols, rebuilt, text, unfold
 from theory.search.budget import Budget, OutOfTime
 from theory.search.proofs.calculus import by_derivative
 from theory.search.proofs.close import close

@@ -17,8 +17,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom
 
 from theory.proof import mdp_terms as terms
-from theory.proof.evaluate import outermost
-from theory.proof.terms import Unsettled
+from theory.proof.terms import Unsettled, outermost
 
 Array = NDArray[Any]
 

@@ -14,12 +14,21 @@ from sympy.core.relational import Relational
 
 from theory.notation.substitution import put
 from theory.proof import mdp_terms as terms
-from theory.proof.evaluate import Point, Undefined, free_symbols, outermost, truth
+from theory.proof.evaluate import Point, Undefined, truth
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, sort_of
-from theory.proof.sequence_terms import Element, ForAll, Listing, Sequence, about_sequences
-from theory.proof.terms import Unsettled
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import (
+    Element,
+    ForAll,
+    Listing,
+    Sequence,
+    Unsettled,
+    about_sequences,
+    free_symbols,
+    outermost,
+    rebuilt,
+    with_parts,
+)
 from theory.search.budget import OutOfTime
 from theory.search.counterexamples.mdp.floats import LONGEST
 from theory.search.counterexamples.mdp.search import search_mdps

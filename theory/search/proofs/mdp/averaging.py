@@ -8,9 +8,9 @@ import z3
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.abbreviations import unfold
 from theory.proof.language import Steps
 from theory.proof.mdp_terms import about_mdps
+from theory.proof.terms import unfold
 from theory.search.proofs.close import close
 from theory.search.proofs.instances import ADVANCED, EVERYDAY, special_terms
 from theory.search.proofs.mdp import extremes, scalars

@@ -8,9 +8,9 @@ from sympy import Basic, Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from theory.proof import mdp_terms as terms
-from theory.proof import sequence_terms
+from theory.proof import terms as sequence_terms
 from theory.proof.language import Lemma, Steps, Use
-from theory.proof.sequence_terms import Element, ForAll
+from theory.proof.terms import Element, ForAll
 from theory.search.proofs.goals import used
 from theory.search.proofs.mdp.averaging import LEVELS, Level, by_averaging
 from theory.search.proofs.mdp.problem import Known, subterms

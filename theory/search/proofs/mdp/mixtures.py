@@ -11,13 +11,12 @@ from sympy import And, Derivative, Expr, Le, Limit
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.abbreviations import unfold
-from theory.proof.derivative import derivative, is_rational_in
-from theory.proof.infinite import above_and_below
-from theory.proof.language import ProofError, Squeeze, Steps
+from theory.proof.derivative import above_and_below, derivative, is_rational_in
+from theory.proof.language import ProofError, Steps
 from theory.proof.limits import nearby
 from theory.proof.mdp_terms import Advantage, Mean, Mix, Norm, Value
-from theory.proof.unevaluated import rebuilt
+from theory.proof.series import Squeeze
+from theory.proof.terms import rebuilt, unfold
 from theory.search.proofs.goals import established, in_turn
 from theory.search.proofs.mdp.facts import by_linear_facts
 from theory.search.proofs.mdp.problem import subterms

@@ -12,12 +12,10 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.proof import mdp_terms as terms
-from theory.proof.abbreviations import Abbreviation
 from theory.proof.language import ProofError, Steps
 from theory.proof.mdp_rules import Bellman
 from theory.proof.mdp_terms import Sort
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Abbreviation, Element, ForAll, rebuilt
 from theory.search.proofs.goals import conjuncts
 from theory.search.proofs.position import Position
 

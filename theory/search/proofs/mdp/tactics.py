@@ -10,8 +10,6 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.plain import formula_text
 from theory.notation.substitution import put
 from theory.proof import mdp_terms as terms
-from theory.proof.abbreviations import unfold
-from theory.proof.infinite import is_infinite
 from theory.proof.language import (
     Derive,
     Generalize,
@@ -25,8 +23,7 @@ from theory.proof.language import (
     Use,
 )
 from theory.proof.mdp_terms import Sort, sort_of
-from theory.proof.sequence_terms import ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import ForAll, is_infinite, rebuilt, unfold
 from theory.search.proofs.close import close
 from theory.search.proofs.goals import Tactic, by_parts, used
 from theory.search.proofs.instances import EVERYDAY

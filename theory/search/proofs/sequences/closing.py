@@ -9,11 +9,9 @@ from sympy import Basic, Eq, Expr, Implies, Le, Sum
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, up_to
-from theory.proof.abbreviations import unfold
 from theory.proof.axioms import POWER_STEP, a, b, k
 from theory.proof.language import Instance, Step, Steps, Substitute, Suppose, Unfold, Use
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Element, ForAll, rebuilt, unfold
 from theory.search import library
 from theory.search.proofs.close import close
 from theory.search.proofs.goals import Tactic, conjuncts, used

@@ -12,8 +12,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, sum_over, up_to
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import Element, ForAll, rebuilt, with_parts
 from theory.search.proofs.goals import Guess
 from theory.search.proofs.position import Position
 from theory.search.proofs.sequences import terms as t

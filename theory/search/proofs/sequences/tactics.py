@@ -15,8 +15,7 @@ from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, up_to
 from theory.proof.language import Generalize, ProofError, Steps
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Element, ForAll, rebuilt
 from theory.search.proofs.goals import (
     Guess,
     Tactic,

@@ -8,10 +8,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put
-from theory.proof.abbreviations import unfold
-from theory.proof.evaluate import outermost
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Element, ForAll, outermost, rebuilt, unfold
 from theory.search.proofs.goals import conjuncts
 
 
