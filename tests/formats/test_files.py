@@ -145,7 +145,7 @@ def test_russell_and_norvig_published_utilities():
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.iterdir()))
 def test_every_example_can_be_learned(name):
-    from theory.questions.learn.answer import learn
+    from theory.questions.learn import learn
 
     result = learn(f"example:{name}", gamma="0.9", seeds=1, steps=200, minimize=True)
     assert result.details.q.shape[2] == len(result.model.states)

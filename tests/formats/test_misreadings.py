@@ -196,7 +196,7 @@ def test_a_loop_of_reward_zero_is_terminal(load):
 
 
 def test_the_corridor_is_learned():
-    from theory.questions.learn.answer import learn
+    from theory.questions.learn import learn
 
     result = learn(DATA / "corridor.npz", gamma="0.9", seeds=1, steps=20_000, start=0)
     step = 0.8 / (1 - 0.2 * 0.9)

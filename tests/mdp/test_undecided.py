@@ -16,7 +16,7 @@ from theory.mdp.play.behaviours import Play
 from theory.mdp.play.discounts import discounts_meeting
 from theory.mdp.play.requirements import Avoid, NearBest, Reach, Take
 from theory.mdp.solvers import certified
-from theory.questions.regions.result import Analysis
+from theory.questions.analysis import Analysis
 
 GRID = [Fraction(n, 24) for n in range(1, 24)]
 HIGH = 1 - Fraction(1, 10**6)
@@ -171,10 +171,8 @@ def test_a_certified_answer_claims_no_more_than_it_knows():
 
 
 def test_a_gate_on_a_large_model_solves_one_discount(monkeypatch):
-    monkeypatch.setattr("theory.questions.when.answer.suits_exact", lambda *_, **__: False)
-    monkeypatch.setattr(
-        "theory.questions.regions.answer.solve", lambda *_, **__: pytest.fail("solved")
-    )
+    monkeypatch.setattr("theory.questions.when.suits_exact", lambda *_, **__: False)
+    monkeypatch.setattr("theory.questions.regions.solve", lambda *_, **__: pytest.fail("solved"))
     model = now_or_later(19, 20, again=False)
     answers = [theory.when(model, take="here:later", gamma=gamma) for gamma in (0.95, 0.96)]
     assert list(map(bool, answers)) == [False, True]
@@ -190,7 +188,7 @@ def test_a_gate_that_cannot_be_settled_is_undecided(monkeypatch):
     assert "γ = 0.95 is undecided" in str(at_tie)
     assert theory.when(solved, take="here:later", gamma="0.96")
 
-    monkeypatch.setattr("theory.questions.when.answer.suits_exact", lambda *_, **__: False)
+    monkeypatch.setattr("theory.questions.when.suits_exact", lambda *_, **__: False)
     command = ["when", "treasure:n=4,r_max=1845/256", "--take", "[0,0]:right", "--gamma", "0.8"]
     shown, document = (CliRunner().invoke(app, command + more) for more in ([], ["--json"]))
     assert (shown.exit_code, document.exit_code) == (3, 3)

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 import theory
+from theory.questions.answer import VERDICTS
 
 GAMMA, WITHIN = 0.9, 10
 NOISES = ("none", "coin", "normal")
@@ -79,7 +80,7 @@ def judge(env, model, *, regions=False):
     for true, wanted in gates:
         gate = theory.when(model, gamma=GAMMA, **wanted).gate
         tally[f"{true} gates"] += 1
-        tally[f"{true} {gate.verdict}"] += 1
+        tally[f"{true} {VERDICTS[gate.verdict]}"] += 1
 
     for switch in theory.regions(model, high=0.95).breakpoints if regions else ():
         if switch.settled:

@@ -21,9 +21,9 @@ from theory.exact.algebraic import Algebraic
 from theory.mdp.play.behaviours import Play
 from theory.mdp.regions import Span
 from theory.questions.advise import candidates
+from theory.questions.advise.candidates import Candidate, Timing, choose
 from theory.questions.advise.goal import find_goal
 from theory.questions.advise.race import checkpoints, optimal_q, settled_at
-from theory.questions.advise.timing import Candidate, Timing, choose
 from theory.treasure import models
 
 LOOP = "treasure-loop:n=4,r_max=20"
@@ -80,7 +80,7 @@ def test_a_run_must_stay_good_for_half_its_budget(good, expected):
 def test_returns_and_q_star_on_frozen_lake():
     model = load_model("gym:FrozenLake-v1")
     regions = theory.regions(model)
-    _, goal = find_goal(regions, (), tolerance=Fraction(1, 100))
+    _, goal = find_goal(regions, (), Fraction(1, 100), None)
     (span,) = goal.spans
     assert (float(span.start), float(goal.near_best.best.low)) == pytest.approx(
         (0.978316, 0.74016), abs=1e-5
@@ -93,7 +93,7 @@ def test_returns_and_q_star_on_frozen_lake():
         worst, _ = Play.of(model, sets).total_reward
         assert goal.judge(model)(table[None]).tolist() == [worst >= 0.99 * 0.74016]
     assert goal.judge(model)(greedy).tolist() == [False, False, True]
-    q = optimal_q(model, 0.99, regions.optimal_at(Fraction(99, 100)))
+    q = optimal_q(model, 0.99)
     assert q[0].max() == pytest.approx(discrete_dp(model, 0.99).solve().v[0])
 
 
@@ -201,7 +201,7 @@ def test_no_gamma_can_help():
     result = run("treasure:n=4,r_max=4", "--json")
     document = json.loads(result.stdout)
     assert (result.exit_code, document["recommended"], document["candidates"]) == (1, None, [])
-    assert "No γ can help" in document["reason"]
+    assert "No interval of γ can help" in document["reason"]
     assert "--gamma G --bonus TARGET" in document["reason"]
 
 

@@ -13,7 +13,6 @@ import theory
 from theory.cli import app
 from theory.mdp.play.behaviours import Play
 from theory.questions.advise import race
-from theory.questions.advise.candidates import optimistic_value
 from theory.questions.advise.goal import find_goal
 from theory.witness import to_world
 
@@ -57,7 +56,7 @@ def test_a_setting_that_is_given_is_kept(river, fixed, monkeypatch):
     ((name, value),), seen, run_piece = fixed.items(), set(), race.run_piece
 
     def watched(piece):
-        seen.add(str(piece.task.learner[name]))
+        seen.add(str(piece.settings[name]))
         return run_piece(piece)
 
     monkeypatch.setattr(race, "run_piece", watched)
@@ -100,7 +99,7 @@ def test_the_set_is_printed_before_the_race(river, as_json, monkeypatch):
     monkeypatch.setattr(race, "run_piece", lambda piece: 1 / 0)
     result = CliRunner().invoke(app, ["advise", str(river), *["--json"] * as_json])
     assert result.exit_code == 4
-    assert ("< γ < 1" in result.stdout, "< γ < 1" in result.stderr) == (not as_json, as_json)
+    assert (result.stdout, "< γ < 1" in result.stderr) == ("", True)
 
 
 @pytest.mark.parametrize("limit", [None, 10_000])
@@ -129,7 +128,7 @@ def test_floats_judge_endless_play_as_fractions_do(name, tmp_path):
         (name := tmp_path / "ending.csv").write_text(HEADER + rows)
     solved = theory.regions(name, time_limit="none")
     model, table = solved.model, solved.model.sparse
-    _, goal = find_goal(solved, (), tolerance=Fraction(1, 5))
+    _, goal = find_goal(solved, (), Fraction(1, 5), None)
     draws, verdicts = np.random.default_rng(0), set()
     for _ in range(60):
         greedy = np.zeros((len(model.states), len(model.actions)), bool)
@@ -145,6 +144,6 @@ def test_floats_judge_endless_play_as_fractions_do(name, tmp_path):
     "name", ["example:forest", "example:reward-hacking", "treasure:n=3,r_max=9"]
 )
 def test_the_optimistic_value_is_above_every_true_one(name):
-    solved, gamma = theory.regions(name), Fraction(9, 10)
-    q = race.optimal_q(solved.model, 0.9, solved.optimal_at(gamma))
-    assert np.nanmax(q) <= optimistic_value(solved.model, gamma) * (1 + 1e-5)
+    model = theory.load_model(name)
+    highest = np.nanmax(race.optimal_q(model, 0.9))
+    assert highest <= race.optimistic_value(model, Fraction(9, 10)) * (1 + 1e-5)

@@ -36,9 +36,7 @@ def solved():
 def test_an_answer_shows_what_the_command_prints(question, solved, monkeypatch, tmp_path):
     printed = command(question, LOOP, **ASKED[question]).stdout
     document = command(question, LOOP, "--json", **ASKED[question]).stdout
-    monkeypatch.setattr(
-        "theory.questions.regions.answer.solve", lambda *_, **__: pytest.fail("solved")
-    )
+    monkeypatch.setattr("theory.questions.regions.solve", lambda *_, **__: pytest.fail("solved"))
     answer = getattr(theory, question)(solved, **ASKED[question])
     # Advice on a model that Python holds ends with a call, in place of a command line.
     shown, printed = (text.partition("To train with")[0] for text in (str(answer), printed))

@@ -133,13 +133,13 @@ def test_a_group_of_terminal_states_agrees_with_the_gate_either_side_of_each_end
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("--bonus step", "give --gamma too"),
+        ("--bonus step", "give --gamma"),
         ("--bonus step --gamma 1", "strictly between 0 and 1"),
         ("--bonus step --gamma 0", "strictly between 0 and 1"),
-        ("--bonus step --gamma 0.5 --exact", "--exact has no effect"),
-        ("--bonus step --gamma 0.5 --from 0.1", "--from limits the range"),
-        ("--bonus step --gamma 0.5 --to 0.9", "--to limits the range"),
-        ("--bonus step --gamma 0.5 --loses-at-most 5%", "--loses-at-most compares discounts"),
+        ("--bonus step --gamma 0.5 --exact", "none of --from, --to, --exact"),
+        ("--bonus step --gamma 0.5 --from 0.1", "none of --from"),
+        ("--bonus step --gamma 0.5 --to 0.9", "none of --from, --to"),
+        ("--bonus step --gamma 0.5 --loses-at-most 5%", "and --loses-at-most"),
         ("--bonus nowhere --gamma 0.5", "no state 'nowhere'"),
         ("--bonus [0,0]:up --gamma 0.5", "no action 'up'"),
     ],

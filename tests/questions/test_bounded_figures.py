@@ -14,8 +14,8 @@ from theory.mdp import rational
 from theory.mdp.certificates.files import write_certificate
 from theory.mdp.play.behaviours import Play
 from theory.mdp.solvers import certified
-from theory.questions.regions.result import Analysis
-from theory.questions.solve import answer as solving
+from theory.questions import solve as solving
+from theory.questions.analysis import Analysis
 
 ROOM = Path(__file__).parents[1] / "data" / "room.grid"
 
@@ -48,7 +48,7 @@ def test_a_return_that_fractions_cannot_afford_is_given_as_bounds(monkeypatch):
     assert solved.to_dict()["best_return"] is None
     assert "between 0 and" in str(solved)
     assert "between 0 and" in str(regions)
-    assert "not determined" in regions.plot().get_suptitle()
+    assert regions.plot().legends[0].get_texts()[0].get_text() == "not determined"
 
 
 def test_a_coin_in_the_middle_of_a_room():
@@ -122,7 +122,7 @@ def test_a_tie_that_is_too_much_work_costs_only_its_own_state(monkeypatch):
         abs(F(v) - F(truth.values[s])) <= solved.value_error for s, v in solved.values.items()
     )
     assert "Undecided in 1 state: s0" in str(solved)
-    monkeypatch.setattr("theory.questions.when.answer.suits_exact", lambda *_, **__: False)
+    monkeypatch.setattr("theory.questions.when.suits_exact", lambda *_, **__: False)
     assert theory.when(model, take="s0:a0", gamma=0.99).gate.undecided
     assert theory.when(model, take="s1:a0", gamma=0.99).gate.passed
 

@@ -66,8 +66,8 @@ def test_an_outcome_never_seen_keeps_a_chance(counted):
     assert theory.solve(counted(rows), **ask).start_value_interval.low < 0.05 ** (1 / 100)
     assert theory.when(counted(rows), **ask, reach="goal", at_least=0.8)
     for wanted in ({"reach": "goal"}, {"reach": "goal", "at_least": 0.98}, {"avoid": "pit"}):
-        assert theory.when(counted(rows), **ask, **wanted).gate.verdict == "is undecided"
-    assert theory.when(counted(rows), **ask | {"start": "b"}, avoid="pit").gate.verdict != "passes"
+        assert theory.when(counted(rows), **ask, **wanted).gate.verdict is None
+    assert not theory.when(counted(rows), **ask | {"start": "b"}, avoid="pit").gate
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_an_untried_pair_may_pay_anything(counted):
     rows = {row: 10**6 for row in OFFER if not row.startswith("road,wait")}
     for take in ("home:take", "road:wait"):
         gate = theory.when(counted(rows), log=True, gamma=0.3, take=take).gate
-        assert gate.verdict == "is undecided"
+        assert gate.verdict is None
         assert gate.needs_data[0] == ("road", "wait", 0)
 
 
@@ -104,8 +104,8 @@ def test_a_break_point_has_an_interval(counted):
     assert switch.settled
     assert 0.57 <= switch.lower < 0.6 < switch.upper <= 0.63
     assert not theory.regions(counted(OFFER, 3), log=True).breakpoints[0].settled
-    spans = theory.when(found, take="home:wait").headline()
-    assert re.fullmatch(r"γ = 0.01 to 0.5\d fails. .* undecided. γ = 0.6\d to 0.999 passes.", spans)
+    gates = [theory.when(found, take="home:wait", gamma=g).gate.verdict for g in (0.55, 0.6, 0.65)]
+    assert gates == [False, None, True]
 
 
 def test_no_gate_is_settled_where_the_state_is_not_markov(tmp_path):
@@ -121,8 +121,8 @@ def test_no_gate_is_settled_where_the_state_is_not_markov(tmp_path):
     "line",
     [
         "solve --gamma 1 --all",
-        "regions --gamma 0.9 --all --plot plot.svg",
-        "when --reach road --at-least 0.5",
+        "regions --all",
+        "when --reach road --at-least 0.5 --gamma 0.9 --start home",
         "when --take home:wait --gamma 0.9",
         "learn --gamma 0.9 --seeds 2 --steps 100",
     ],
@@ -140,12 +140,15 @@ def test_every_answer_about_a_saved_estimate_says_that_it_is_one(counted, monkey
 @pytest.mark.parametrize(
     ("rows", "line", "message"),
     [
-        (OFFER, "advise", "advise needs a known model"),
-        (OFFER, "regions --exact", "--exact is not for"),
+        (OFFER, "advise", "`advise` needs a known model"),
+        (OFFER, "regions --exact", "--exact needs a known model"),
         (OFFER, "regions --certificate out.json", "a certificate is for a known model"),
-        (OFFER, "when --gamma 0.9 --ends --bonus step", "--bonus is not for"),
-        (OFFER, "when --loses-at-most 5%", "--loses-at-most is not for"),
-        (OFFER, "when --take sold:wait", "terminal"),
+        (OFFER, "when --gamma 0.9 --ends --bonus step", "--bonus needs a known model"),
+        (OFFER, "when --loses-at-most 5%", "--loses-at-most needs a known model"),
+        (OFFER, "when --take sold:wait --gamma 0.9", "terminal"),
+        (OFFER, "when --take home:wait", "give --gamma"),
+        (OFFER, "regions --gamma 0.9", "--gamma needs a known model"),
+        (OFFER, "regions --plot plot.svg", "nothing to plot"),
         ({"a,x,1,b,false": 9}, "learn --gamma 0.9 --seeds 1 --steps 9", "never tried in state b"),
         ({"a,x,1,a,false": 9}, "solve --gamma 1", "below 1"),
         ({"a,x,0,a,false": 9}, "solve --gamma 0.9", "every reward that was seen is 0"),
@@ -162,7 +165,7 @@ def test_what_an_estimate_cannot_answer_is_refused(counted, monkeypatch, rows, l
 
 def test_no_certificate_is_rechecked_against_an_estimate(counted, tmp_path):
     run("regions", "example:reward-hacking", f"--certificate {tmp_path}/out.json")
-    with pytest.raises(theory.InputError, match="a certificate is for a known model"):
+    with pytest.raises(theory.InputError, match="needs a known model"):
         theory.recheck(counted(OFFER), tmp_path / "out.json", log=True)
 
 
@@ -177,7 +180,7 @@ def test_blackjack():
 def test_a_declared_state_that_was_never_seen_may_be_reached():
     for wanted in ({"reach": 63, "at_least": 0.5}, {"take": "62:right"}):
         found = theory.when("gym:FrozenLake8x8-v1", sample=50, gamma=0.9, **wanted)
-        assert found.gate.verdict == "is undecided"
+        assert found.gate.verdict is None
 
 
 def test_a_tie_by_rounding_is_no_break_point(counted):
@@ -219,4 +222,4 @@ def test_no_optimal_action_is_ruled_out(counted, tries):
 
 
 def test_a_start_that_is_not_named_is_said_to_be_a_mean(counted):
-    assert "as no start is named" in theory.solve(counted(OFFER), 0.9, log=True).headline()
+    assert "as no start is named" in theory.solve(counted(OFFER), 0.9, log=True).full_text()

@@ -220,7 +220,7 @@ def test_ties_in_a_q_table_give_the_range_over_all_choices(seed):
 
 def test_a_policy_that_never_ends_has_no_total_and_fails():
     result = theory.solve("gym:CliffWalking-v1", 1, policy=lambda _: 0, loses_at_most=1)
-    assert (result.policy.start_value, result.policy.returns, result.passed) == (None, None, False)
+    assert (result.policy.start_value, result.policy.returns, result.verdict) == (None, None, False)
     assert "-1 a step, for ever" in str(result)
     assert json.loads(result.to_json())["policy"]["mistakes"][0]["cost"] is None
 

@@ -227,9 +227,9 @@ def test_interruption_says_what_is_certain(monkeypatch, command):
     def interrupted(model, **_):
         raise Interrupted(replace(part, model=model))
 
-    monkeypatch.setattr("theory.questions.regions.answer.solve", interrupted)
+    monkeypatch.setattr("theory.questions.regions.solve", interrupted)
     result = farsighted(*command, TREASURE)
     assert result.exit_code == 130
-    assert "Certain for γ < 0.8 only" in result.stdout
+    assert "Certain for 0 < γ < 0.8 only" in result.stdout
     assert "Blackwell" not in result.stdout
     assert json.loads(farsighted(*command, TREASURE, "--json").stdout)["complete"] is False

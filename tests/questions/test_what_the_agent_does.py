@@ -11,9 +11,10 @@ import theory
 from tests.mdp.small_models import anything, policies, random_model
 from theory.errors import InputError
 from theory.mdp.model import abridged
+from theory.mdp.play.outlook import Outlook
 from theory.mdp.play.requirements import find_conflict, verdicts
 from theory.mdp.solvers import one_discount
-from theory.questions.requirements import read_requirements
+from theory.questions.options import read_requirements
 
 DATA = Path(__file__).parents[1] / "data"
 EXITS, TORN = DATA / "two_exits.grid", DATA / "torn.csv"
@@ -35,10 +36,10 @@ def test_which_exit_by_which_route(gamma, endings, last, tmp_path):
 
 def test_regions_lead_with_the_main_behaviours_and_their_maps():
     result = theory.regions(EXITS, gamma=0.9)
-    text, main = str(result), result.to_dict()["main"]
+    text, main = str(result), result.main
     assert len(main) == 5 < len(result.behaviours) / 3
-    assert [row["to"] for row in main[:-1]] == [row["from"] for row in main[1:]]
-    assert [list(row["endings"]) for row in main[::2]] == [["n"], ["f", "X"], ["f"]]
+    assert [row.span.end for row in main[:-1]] == [row.span.start for row in main[1:]]
+    assert [list(Outlook(row.shown).endings()) for row in main[::2]] == [["n"], ["f", "X"], ["f"]]
     assert "left ×3, to r0c0" in text
     assert "f: 0.895, X: 0.105" in text
     assert text.count("S←") + text.count("S→") == 5
@@ -147,7 +148,9 @@ def test_aims_that_exclude_each_other(asked):
 def test_no_policy_meets_a_conflict(seed):
     model = random_model(seed)
     for goal, hazard, within in itertools.product("23", "12", (None, 2)):
-        aims = read_requirements(model, reach=goal, avoid=hazard, within=within, at_least=0.6)
+        aims = read_requirements(
+            model, {"reach": goal, "avoid": hazard, "within": within, "at_least": 0.6}
+        )
         if conflict := find_conflict(model, aims):
             for policy in policies(anything(model)):
                 sets = tuple(frozenset({action} - {None}) for action in policy)

@@ -1,15 +1,112 @@
-"""The table of commands. Each imports its work when it runs."""
+"""The table of commands, and the guard that turns whatever stops one into a message and a status.
 
+Python and Typer end a crash with status 1, which here means only that a claim or a behaviour fails.
+"""
+
+import io
+import os
+import re
+import sys
+import traceback
 from collections import Counter
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any, TextIO
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from theory.cli import papers, questions, verify
-from theory.cli.common import ExitStatus, stdout
-from theory.cli.failures import GuardedGroup
+from theory.cli.common import ExitStatus, stderr, stdout
+from theory.errors import FarsightedError, MachineError
+
+# Typer does not export this class, which is Click's in some versions and its own in others.
+_UsageError: Any = typer.BadParameter.__base__
+
+
+class GuardedGroup(TyperGroup):
+    """The group of all commands. Its guard also covers --help, --version and usage errors."""
+
+    def make_context(self, *args: Any, **kwargs: Any) -> Any:
+        with failures_as_statuses():
+            return super().make_context(*args, **kwargs)
+
+    def invoke(self, ctx: Any) -> None:
+        def flags() -> dict[str, str]:
+            command = self.commands.get(ctx.invoked_subcommand)
+            params = command.params if command else ()
+            return {str(p.name): p.opts[0] for p in params if p.param_type_name == "option"}
+
+        with failures_as_statuses(flags):
+            raise typer.Exit(int(super().invoke(ctx) or ExitStatus.OK))
+
+
+@contextmanager
+def failures_as_statuses(flags: Callable[[], Mapping[str, str]] = dict) -> Iterator[None]:
+    """Only `typer.Exit` leaves this block. `flags` gives the option for each Python argument."""
+    try:
+        try:
+            yield
+        except typer.Exit:
+            sys.stdout.flush()  # a full disk may show only now
+            raise
+    except typer.Exit:
+        raise
+    except BaseException as error:
+        status, message = _explained(error)
+        if isinstance(error, FarsightedError):
+            message = _with_flags(message, flags())
+        if status is ExitStatus.CRASHED and sys.flags.dev_mode:
+            message = "".join(traceback.format_exception(error)) + message
+        if message:
+            with suppress(OSError):  # standard error may be what failed
+                stderr.print(message, soft_wrap=True)
+        _flush_or_discard(sys.stdout)
+        _flush_or_discard(sys.stderr)
+        raise typer.Exit(int(status)) from error
+
+
+def _with_flags(message: str, flags: Mapping[str, str]) -> str:
+    """`at_least` becomes --at-least, `minimize=True` --minimize, and `layout="x"` --layout x."""
+
+    def flag(found: re.Match[str]) -> str:
+        name, value = found.groups()
+        if name not in flags:
+            return found[0]
+        return flags[name] if value in (None, "True") else f"{flags[name]} " + value.strip("'\"")
+
+    return re.sub(r"`(\w+)(?:=([^`]+))?`", flag, message)
+
+
+def _explained(error: BaseException) -> tuple[ExitStatus, str]:
+    if isinstance(error, _UsageError):
+        usage = io.StringIO()
+        error.show(usage)
+        return ExitStatus.BAD_INPUT, usage.getvalue().rstrip()
+    if isinstance(error, KeyboardInterrupt):
+        return ExitStatus.INTERRUPTED, "Interrupted."
+    if isinstance(error, BrokenPipeError):
+        return ExitStatus.BROKEN_PIPE, ""
+    if isinstance(error, MemoryError):
+        return ExitStatus.CRASHED, "Error: out of memory"
+    if isinstance(error, MachineError | OSError):
+        return ExitStatus.CRASHED, f"Error: {error}"
+    if isinstance(error, FarsightedError):
+        return ExitStatus.BAD_INPUT, f"Error: {error}"
+    what = "".join(traceback.format_exception_only(error)).strip()
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return ExitStatus.CRASHED, (
+        f"Error: Farsighted crashed at {where.filename}:{where.lineno}: {what}\n"
+        "To see the calls that led there, run it again with PYTHONDEVMODE=1."
+    )
+
+
+def _flush_or_discard(stream: TextIO) -> None:
+    """Python flushes again at exit, and if that failed it would complain and change the status."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class NoSilentRepeats(TyperCommand):
@@ -44,26 +141,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-def _add(command: Callable[..., ExitStatus | None], **settings: Any) -> None:
-    # Without `short_help`, the list of commands cuts each summary off at one line.
-    summary = (command.__doc__ or "").partition("\n")[0]
-    app.command(cls=NoSilentRepeats, short_help=summary, context_settings=settings)(command)
-
-
-_add(verify.verify)
-_add(verify.report)
-_add(verify.coq)
-_add(verify.axioms)
-_add(papers.threshold, ignore_unknown_options=True)  # so that `-3` arrives as an argument
-_add(questions.solve)
-_add(questions.regions)
-_add(questions.recheck)
-_add(questions.when)
-_add(questions.advise)
-_add(questions.learn)
-_add(papers.study)
+_COMMANDS: tuple[Callable[..., object], ...] = (
+    *(verify.verify, verify.report, verify.coq, verify.axioms),
+    *(questions.solve, questions.regions, questions.recheck, questions.when),
+    *(questions.advise, questions.learn, papers.threshold, papers.study),
+)
+for _command in _COMMANDS:
+    app.command(
+        cls=NoSilentRepeats,
+        short_help=_command.__doc__,  # or the list of commands cuts each summary off at one line
+        context_settings={"ignore_unknown_options": _command is papers.threshold},  # as `-3` is
+    )(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,271 +1,157 @@
-"""The commands that ask about a model."""
+"""The commands that ask about a model. Each imports its work when it runs."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import theory
 from theory.cli import options
-from theory.cli.common import ExitStatus, JsonOption, option, progress, show, stderr, stdout
-from theory.display.text import as_text
+from theory.cli.common import ExitStatus, progress, show, stderr
+from theory.cli.options import BEHAVIOUR, LEARNER, METHOD, MODEL, PLOT, Command, option, required
 from theory.errors import InputError
 
+Report = Callable[..., None]
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL",
+        help="treasure:n=4,r_max=20, treasure-loop:n=4,r_max=20, gym:ID, FILE.py:NAME, "
+        "MODULE:NAME, example:NAME, or a .csv, .xlsx, .grid or .npz file.",
+    ),
+]
+Certificate = Annotated[Path, typer.Argument(metavar="FILE", help="A certificate from `regions`.")]
 
-@options.taking(options.MODEL)
-def solve(
-    model: options.ModelArgument,
-    gamma: Annotated[str, option("--gamma", "G", "The discount, from 0 to 1: 0.99 or 99/100.")],
-    policy: Annotated[
-        Path | None, option("--policy", "FILE", "Judge this policy: a table, .npy or .npz.")
-    ] = None,
-    q: Annotated[
-        Path | None, option("--q", "FILE", "Judge this Q-table, or what `learn --save` wrote.")
-    ] = None,
-    loses_at_most: Annotated[
-        str | None,
-        option(
-            "--loses-at-most",
-            "F",
-            "Exit with 1 unless the return is within F (5% or 0.05) of the best policy's.",
-        ),
-    ] = None,
-    plot: options.PlotOption = None,
-    everything: Annotated[bool, option("--all", None, "List every state, with Q*.")] = False,
-    as_json: JsonOption = False,
-    **given: Any,
-) -> ExitStatus:
+_STATUSES = {True: ExitStatus.OK, False: ExitStatus.FAILED, None: ExitStatus.UNDECIDED}
+
+
+def _question(*taken: Parameter) -> Callable[[Command], Command]:
+    """Makes a command of a function that returns an answer, and tells `report` of its progress.
+
+    The command shows the answer, or after Ctrl-C what is certain, and exits by its verdict.
+    """
+
+    def command(ask: Command) -> Command:
+        @wraps(ask)
+        def run(model: str, as_json: bool = False, **given: Any) -> ExitStatus:
+            from theory.questions.regions import Stopped
+
+            options.check_outputs(given, model)
+            plot, given["kw"] = given.pop("plot", None), options.parse_kw(given.get("kw"))
+            try:
+                with progress("Solving") as report:
+                    result = ask(model, report=report, **given)
+            except Stopped as stopped:
+                show(stopped.answer, as_json=as_json)
+                raise
+            try:
+                if plot is not None:
+                    result.plot(plot)
+            finally:
+                show(result, as_json=as_json, everything="all" in given)
+            return _STATUSES[result.verdict]
+
+        return options.taking(options.JSON, *taken)(run)
+
+    return command
+
+
+@_question(
+    required(option("--gamma G", "The discount, from 0 to 1: 0.99 or 99/100.")),
+    option("--policy FILE", "Judge this policy: a table, .npy or .npz.", Path),
+    option("--q FILE", "Judge this Q-table, or what `learn --save` wrote.", Path),
+    option("--loses-at-most F", "Exit with 1 unless within F (5% or 0.05) of the best return."),
+    option("--all", "List every state, with Q*."),
+    *(PLOT, *MODEL),
+)
+def solve(model: Source, *, report: Report, all: bool = False, **given: Any) -> object:
     """Find what optimal play does at one discount, or judge your own policy beside it."""
-    from theory.questions.solve import answer
-
-    options.check_outputs(model, plot=plot)
-    with progress("Solving"):
-        result = answer.solve(
-            model, gamma, policy=policy, q=q, loses_at_most=loses_at_most, **given
-        )
-    show(result, as_json=as_json, everything=everything)
-    if not isinstance(result, answer.Solution):
-        if plot is not None:
-            raise InputError("there is nothing to plot: an estimate has no map")
-        return ExitStatus.OK
-    if plot is not None:
-        result.plot(plot)
-    if result.passed is None:
-        return ExitStatus.UNDECIDED
-    return ExitStatus.OK if result.passed else ExitStatus.FAILED
+    return theory.solve(model, **given)
 
 
-@contextmanager
-def _solving(as_json: bool) -> Iterator[Callable[[float], None]]:
-    """A progress bar that is told the γ reached so far. After Ctrl-C it shows what is certain."""
-    from theory.questions.regions.answer import Stopped
-
-    try:
-        with progress() as report:
-            yield lambda gamma: report(f"Solved up to γ = {gamma:.8g}", gamma)
-    except Stopped as stopped:
-        show(stopped.answer, as_json=as_json)
-        raise
-
-
-@options.taking(options.METHOD, options.MODEL)
-def regions(
-    model: options.ModelArgument,
-    gamma: Annotated[
-        str | None, option("--gamma", "G", "Mark this discount in table and plot.")
-    ] = None,
-    certificate: Annotated[
-        Path | None, option("--certificate", "FILE", "Write a certificate for `recheck`.")
-    ] = None,
-    plot: options.PlotOption = None,
-    everything: Annotated[
-        bool, option("--all", None, "List every break point and what changes there.")
-    ] = False,
-    as_json: JsonOption = False,
-    **given: Any,
-) -> None:
+@_question(
+    option("--gamma G", "Mark this discount in table and plot."),
+    option("--certificate FILE", "Write a certificate for `recheck`.", Path),
+    option("--all", "List every break point and what changes there."),
+    *(PLOT, *METHOD, *MODEL),
+)
+def regions(model: Source, *, report: Report, **given: Any) -> object:
     """Find how a model's optimal play depends on the discount."""
-    from theory.formats.load import refuse_estimate
     from theory.mdp.certificates.files import NO_CERTIFICATE, write_certificate
-    from theory.questions.regions import answer
-    from theory.questions.regions.result import Analysis
 
-    options.check_outputs(model, certificate=certificate, plot=plot)
-    if certificate is not None:
-        refuse_estimate(NO_CERTIFICATE, given)
-    if everything and given.get("precision") is None:
-        given["precision"] = 0
-    with _solving(as_json) as report:
-        result = answer.regions(model, gamma=gamma, progress=report, **given)
-    if certificate is not None:
-        if not isinstance(result, Analysis):
+    if given.pop("all", False):
+        given.setdefault("precision", 0)
+    path = given.pop("certificate", None)
+    result = theory.regions(model, progress=lambda g: report(f"Up to γ = {g:.8g}", g), **given)
+    if path:
+        if result.model.counts is not None:
             raise InputError(NO_CERTIFICATE)
-        write_certificate(result, certificate)
-    if plot is not None:
-        result.plot(plot)
-    show(result, as_json=as_json, everything=everything)
+        write_certificate(result, path)
+    return result
 
 
-@options.taking(options.SOURCE)
-def recheck(
-    model: options.ModelArgument,
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="What `regions --certificate` wrote.")
-    ],
-    as_json: JsonOption = False,
-    **given: Any,
-) -> ExitStatus:
+@_question(*options.SOURCE)
+def recheck(model: Source, path: Certificate, *, report: Report, **given: Any) -> object:
     """Check a certificate of discount regions, without the solver."""
-    from theory.questions import recheck as rechecking
-
-    with progress() as report:
-        result = rechecking.recheck(
-            model, file, progress=lambda done, total: report("Rechecking", done / total), **given
-        )
-    show(result, as_json=as_json)
-    if result.unconfirmed:
-        return ExitStatus.UNDECIDED
-    return ExitStatus.OK if result.valid else ExitStatus.FAILED
+    return theory.recheck(model, path, progress=lambda n, of: report("Rechecking", n / of), **given)
 
 
-@options.taking(options.BEHAVIOUR, options.METHOD, options.MODEL)
-def when(
-    model: options.ModelArgument,
-    gamma: Annotated[
-        str | None, option("--gamma", "G", "Exit with 1 if this discount fails, or 3 if undecided.")
-    ] = None,
-    bonus: Annotated[
-        str | None,
-        option(
-            "--bonus",
-            "TARGET",
-            "Find what to add to a reward so that --gamma works: that of each arrival in S, "
-            "each use of S:A or *:A, or every 'step'. Exit with 1 if nothing does.",
-        ),
-    ] = None,
-    as_json: JsonOption = False,
-    **given: Any,
-) -> ExitStatus:
+@_question(
+    option("--gamma G", "Exit with 1 if this discount fails, or 3 if undecided."),
+    option(
+        "--bonus TARGET",
+        "Find what to add to a reward so that --gamma works: that of each arrival in S, each use "
+        "of S:A or *:A, or every 'step'. Exit with 1 if nothing does.",
+    ),
+    *(*BEHAVIOUR, *METHOD, *MODEL),
+)
+def when(model: Source, *, report: Report, **given: Any) -> object:
     """Find the discounts at which every optimal policy behaves as wanted."""
-    from theory.questions.when import answer
-
-    if bonus is not None:
-        with progress() as report:
-            found = answer.when(
-                model,
-                gamma=gamma,
-                bonus=bonus,
-                progress=lambda x: report(f"Solved from x = 0 to {x:.6g}"),
-                **given,
-            )
-        show(found, as_json=as_json)
-        return ExitStatus.OK if found else ExitStatus.FAILED
-    with _solving(as_json) as report:
-        result = answer.when(model, gamma=gamma, progress=report, **given)
-    show(result, as_json=as_json)
-    if result.gate is None or result.gate:
-        return ExitStatus.OK
-    return ExitStatus.FAILED if result.gate.failures else ExitStatus.UNDECIDED
+    if "bonus" in given:
+        return theory.when(model, progress=lambda x: report(f"Up to x = {x:.6g}"), **given)
+    return theory.when(model, progress=lambda g: report(f"Up to γ = {g:.8g}", g), **given)
 
 
-@options.taking(options.BEHAVIOUR, options.LEARNER, options.METHOD, options.MODEL)
-def advise(
-    model: options.ModelArgument,
-    gamma: Annotated[
-        list[str] | None,
-        option("--gamma", "G[,G...]", "Race these discounts or schedules instead."),
-    ] = None,
-    tolerance: Annotated[
-        str | None,
-        option(
-            "--tolerance", "F", "The share of the best return that play may lose. Default: 0.05."
-        ),
-    ] = None,
-    scheduler: options.SchedulerOption = None,
-    store: Annotated[
-        Path | None, option("--store", "FILE", "Keep finished pieces, to resume from.")
-    ] = None,
-    csv: options.CsvOption = None,
-    plot: options.PlotOption = None,
-    as_json: JsonOption = False,
-    seeds: options.SeedsOption = "24",
-    **given: Any,
-) -> ExitStatus:
+@_question(
+    option("--gamma G[,G...]", "Race these discounts or schedules instead.", list[str]),
+    option("--tolerance F", "The share of the best return that play may lose. Default: 0.05."),
+    option("--store FILE", "Keep finished pieces, to resume from.", Path),
+    *(options.CSV, PLOT, *BEHAVIOUR, options.SEEDS, *LEARNER, options.SCHEDULER, *METHOD, *MODEL),
+)
+def advise(model: Source, *, report: Report, **given: Any) -> object:
     """Recommend a discount that is proved to work, with the settings that learn it soonest."""
-    from theory.questions.advise import answer, result
-    from theory.questions.advise.result import Advice
+    from theory.questions.figures import Labels
     from theory.sweeps import write_csv
 
-    options.check_outputs(model, store=store, csv=csv, plot=plot)
-    with ExitStack() as bar:
-        report = bar.enter_context(progress())
+    def show_set(proved: theory.Advice) -> None:
+        stderr.print(f"Proved to work: {Labels(proved.regions).spans(proved.goal.spans, 3)}")
 
-        def show_proved(so_far: Advice) -> None:
-            nonlocal report
-            bar.close()  # or it would draw over the text
-            (stderr if as_json else stdout).print(as_text(result.proved_parts(so_far)))
-            report = bar.enter_context(progress())
-
-        advice = answer.advise(
-            model,
-            gamma=",".join(gamma) if gamma else None,
-            tolerance=tolerance,
-            seeds=seeds,
-            scheduler=scheduler,
-            store=store,
-            progress=lambda stage, share: report(stage, share),
-            before_race=show_proved,
-            **given,
-        )
+    csv, gamma = given.pop("csv", None), ",".join(given.pop("gamma", ())) or None
+    advice = theory.advise(model, gamma=gamma, progress=report, before_race=show_set, **given)
     if not advice.candidates:
-        for path in filter(None, (csv, store)):
+        for path in filter(None, (csv, given.get("store"))):
             stderr.print(f"No race was held, so nothing is written to {path}.", soft_wrap=True)
     elif csv is not None:
         write_csv(csv, advice.rows())
-    if plot is not None:
-        advice.plot(plot)
-    if as_json:
-        show(advice, as_json=True)
-    elif advice.command is not None:
-        stdout.print(as_text(result.raced_parts(advice), ruled=True))
-        stdout.print(as_text(result.command_parts(advice)), soft_wrap=True)  # to be copied whole
-    else:
-        stdout.print(str(advice))  # Its paragraphs are wrapped to the terminal.
-    if advice:
-        return ExitStatus.OK
-    return ExitStatus.FAILED if advice.basis == "impossible" else ExitStatus.UNDECIDED
+    return advice
 
 
-@options.taking(options.LEARNER, options.MODEL)
-def learn(
-    model: options.ModelArgument,
-    gamma: Annotated[
-        list[str],
-        option("--gamma", "G[,G...]", "Discounts, or schedules such as 0.1..0.99@200000."),
-    ],
-    seeds: options.SeedsOption,
-    save: Annotated[Path | None, option("--save", "FILE.npz", "Save Q, visits and curves.")] = None,
-    plot: options.PlotOption = None,
-    as_json: JsonOption = False,
-    **given: Any,
-) -> None:
+@_question(
+    required(option("--gamma G[,G...]", "Discounts, or schedules: 0.1..0.99@200000.", list[str])),
+    option("--save FILE.npz", "Save Q, visits and curves.", Path),
+    *(PLOT, required(options.SEEDS), *LEARNER, *MODEL),
+)
+def learn(model: Source, *, report: Report, **given: Any) -> object:
     """Train tabular Q-learning on a model, for many discounts and seeds."""
-    from theory.questions.learn import answer
+    from theory.questions.learn import check_save_name
 
-    options.check_outputs(model, save=save, plot=plot)
-    if save is not None:
-        answer.check_save_name(save)
-    with progress() as report:
-        result = answer.learn(
-            model,
-            gamma=",".join(gamma),
-            seeds=seeds,
-            progress=lambda done, total: report("Learning", done / total),
-            **given,
-        )
-    if save is not None:
-        result.save(save)
-    if plot is not None:
-        result.plot(plot)
-    show(result, as_json=as_json)
+    if path := given.pop("save", None):
+        check_save_name(path)
+    given["gamma"] = ",".join(given["gamma"])
+    result = theory.learn(model, progress=lambda n, of: report("Learning", n / of), **given)
+    if path:
+        result.save(path)
+    return result

@@ -1,16 +1,14 @@
 """What earlier releases stored: how they read a source, and how they named a race.
 
-Nothing else knows of these. Only a certificate that does not fit today's reading, or a run with a
-store, comes here. The files in tests/data/released hold all of it in place.
+Nothing else knows of these. They are tried only for a certificate or a store that does not fit
+today's reading. The files in tests/data/released hold all of it in place.
 """
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +36,11 @@ from theory.questions.advise.goal import Goal
 from theory.questions.advise.storing import behaviour_name, model_name, store_digest
 
 _LARGE = 20_000  # From so many outcomes, 4c53a21 read arrays and tables in another way.
+_WRONG = (
+    "it is about an earlier release's reading of the source, which was wrong: that mistook a rare "
+    "chance or a residue of rounding, or assumed an end that the source denies. Write a new "
+    "certificate"
+)
 
 
 class _SecondRelease(Reading):
@@ -91,58 +94,56 @@ class _SecondReleaseFaults(_SecondRelease):
 
 
 class Subject(NamedTuple):
-    """The model of a certificate or a store. `note` or `fault` says how it was once read."""
+    """The model of a certificate or a store. It may be a `literal` reading, or have a `fault`."""
 
     model: Model
-    note: str | None = None
     fault: str | None = None
     literal: bool = False
 
 
-def earlier_subject(
-    load: Callable[[], Model], usual: Model | None, certificate: Certificate | CertifiedCertificate
-) -> Subject | None:
-    """The reading of a source whose digest an earlier release wrote. `usual` is today's, if any."""
+def subject_of(
+    certificate: Certificate | CertifiedCertificate, load: Callable[[], Model], environment: bool
+) -> Subject:
+    """The reading of a source, today's or an earlier release's, with the certificate's digest."""
     exact = isinstance(certificate, Certificate)
     digests = (model_digest,) if exact else (table_digest, _small_table_digest)
-    for subject in _subjects(load, usual, exact=exact):
+    try:
+        usual: Model | InputError = load()
+    except InputError as refusal:
+        usual = refusal
+    for subject in _subjects(load, usual if isinstance(usual, Model) else None, literal=exact):
         if any(digest(subject.model) == certificate.digest for digest in digests):
             return subject
-    return None
+    if isinstance(usual, InputError):
+        raise usual
+    parts = "a name, a number" if exact else "a name, a number, their order"
+    fault = f"it is for another model: {parts} or the start differs"
+    if _may_be_misread(usual, environment):
+        fault += ". An earlier release may have misread this source: write a new certificate"
+    return Subject(usual, fault)
 
 
-def _subjects(load: Callable[[], Model], usual: Model | None, *, exact: bool) -> Iterator[Subject]:
-    def read(reading: Reading) -> list[Model]:
-        with suppress(InputError), read_as(reading):
-            return [load()]
-        return []
-
-    if usual is not None and not exact:
+def _subjects(load: Callable[[], Model], usual: Model | None, literal: bool) -> Iterator[Subject]:
+    if usual is not None:
         yield Subject(usual)
     table = usual is None or not usual.positional
-    for model in read(_SecondRelease(table=table)):
-        yield Subject(model, "as an earlier release read it, with other last digits in a chance")
-    for model in read(_FirstRelease(table=table)) if exact else ():
-        note = "read literally, with its loops of reward 0 and its float noise"
-        yield Subject(model, note, literal=True)
-    for model in read(_SecondReleaseFaults(table=table)):
-        fault = (
-            "it is about an earlier release's reading of the source, which was wrong: that mistook "
-            "a rare chance or a residue of rounding, or assumed an end that the source denies. "
-            "Write a new certificate"
+    for kind in (_SecondRelease, *([_FirstRelease] if literal else []), _SecondReleaseFaults):
+        try:
+            with read_as(kind(table=table)):
+                model = load()
+        except InputError:
+            continue
+        yield Subject(
+            model, _WRONG if kind is _SecondReleaseFaults else None, kind is _FirstRelease
         )
-        yield Subject(model, fault=fault)
 
 
-def possible_fault(model: Model, *, exact: bool, environment: bool) -> str | None:
-    """A wrong reading that cannot be repeated today, and might explain another digest."""
-    if environment:
-        return "that may have misread this environment"
-    table = model.sparse
-    groups = [] if exact or len(table.arrives) < _LARGE else table.lookalikes()
-    if any(len(set(table.twin[group].tolist())) > 1 for group in groups):
-        return "that wrongly merged actions whose rows differ only by rounding"
-    return None
+def _may_be_misread(model: Model, environment: bool) -> bool:
+    """Whether 4c53a21 may have read it wrongly, in a way that cannot be repeated today.
+
+    It guessed at environments, and in large tables merged actions that differ only by rounding.
+    """
+    return environment or len(model.sparse.arrives) >= _LARGE
 
 
 def _small_table_digest(model: Model) -> str:
@@ -176,9 +177,9 @@ def first_store(
     names = {name: value for name, value in settings.items() if name != "best return"}
     names["method"], same = 1, True
     if reread := stored["model"] != names["model"]:
-        earlier = chain([Subject(regions.model)], _subjects(load, regions.model, exact=True))
+        earlier = _subjects(load, regions.model, literal=True)
         subject = next((old for old in earlier if stored["model"] in _model_names(old.model)), None)
-        if subject or possible_fault(regions.model, exact=False, environment=environment):
+        if subject or _may_be_misread(regions.model, environment):
             names["model"] = stored["model"]
             same = subject is not None and not (subject.fault or subject.literal)
 

@@ -1,49 +1,33 @@
-"""Optimal play, its figures and what is required of it, in a few words."""
+"""Play in a few words or on a map, and what is required of it."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from theory.display.document import Part
+from theory.display.exhibits import Table
 from theory.exact.numbers import format_fraction
+from theory.mdp.floats.graph import acting
 from theory.mdp.model import Model
 from theory.mdp.play.behaviours import Play
 from theory.mdp.play.discounts import BestChance
-from theory.mdp.play.figures import ANY_CHANCE, Bounds, Range, as_range
+from theory.mdp.play.figures import Bounds, Range, as_range
 from theory.mdp.play.outlook import OTHER_EXITS, Outlook
-from theory.mdp.play.requirements import Avoid, Best, Conflict, NearBest, Reach, Requirement, Take
+from theory.mdp.play.requirements import Avoid, Conflict, NearBest, Reach, Requirement, Take
 from theory.mdp.play.sub_mdp import starts_anywhere
 from theory.mdp.regions import ActionSets
+from theory.questions.figures import chance_text, counted, figure_text, first_few
 
-_STRETCHES_SHOWN = 5
-_ACTIONS_SHOWN = 4
-NOT_DETERMINED = "not determined"
-STEPS = {"left": (0, -1), "up": (-1, 0), "down": (1, 0), "right": (0, 1)}
 Cell = tuple[int, int]
 
-
-def heading(name: str, model: Model) -> list[str]:
-    limit = f", time limit {model.time_limit:,}" if model.time_limit else ""
-    sizes = f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}"
-    return [f"{name}: {sizes}{limit}{model.basis()}", ""]
-
-
-def notes(model: Model, *more: str) -> list[str]:
-    """What closes an answer: how the model was read, and any `more` notes."""
-    lines = [f"note: {note}" for note in (*model.notes, *more)]
-    return ["", *lines] if lines else []
-
-
-def common_json(model: Model, *more_notes: str) -> dict[str, Any]:
-    """The keys of every answer about a model."""
-    return {
-        "version": 1,
-        "notes": [*model.notes, *more_notes],
-        "time_limit": model.time_limit,
-        "mean_over": mean_over(model),
-        "every_start": starts_anywhere(model),
-    }
+STEPS = {"left": (0, -1), "up": (-1, 0), "down": (1, 0), "right": (0, 1)}
+_ARROWS = {"left": "←", "up": "↑", "down": "↓", "right": "→"}
+_SHADES = " ░▒▓"
+_MOST_COLUMNS, _MOST_LINES = 24, 48  # of the maps in a terminal
+_STRETCHES_SHOWN = 5
+_ACTIONS_SHOWN = 4
 
 
 def mean_over(model: Model) -> str | None:
@@ -55,13 +39,8 @@ def mean_over(model: Model) -> str | None:
     return f"the {len(model.start):,} starts"
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
-def first_few(texts: list[str], shown: int | None, separator: str = "; ") -> str:
-    more = [f"and {len(texts) - shown:,} more"] if shown and len(texts) > shown else []
-    return separator.join([*texts[:shown], *more])
+def mean_lines(model: Model) -> list[str]:
+    return [f"Figures from the start are a mean over {over}."] if (over := mean_over(model)) else []
 
 
 def action_names(model: Model, actions: Iterable[int]) -> list[str]:
@@ -71,53 +50,6 @@ def action_names(model: Model, actions: Iterable[int]) -> list[str]:
 def tie(model: Model, actions: Iterable[int], *, whole: bool = False) -> str:
     names = action_names(model, actions)
     return "/".join(names if whole or len(names) <= _ACTIONS_SHOWN else [*names[:3], "…"])
-
-
-def range_text(low: str, high: str) -> str:
-    """One number, or "least to greatest"."""
-    return low if low == high else f"{low} to {high}"
-
-
-def figure_text(figure: Range | None, digits: int = 5) -> str:
-    """The ends of one that is not settled are bounds, and are rounded outwards."""
-    if figure is None or (figure == ANY_CHANCE and not figure.settled):
-        return NOT_DETERMINED
-    if figure.settled:
-        return range_text(*(f"{end:.{digits}g}" for end in figure))
-    low, high = (
-        float(Context(digits, rounding).create_decimal(repr(end)))
-        for end, rounding in zip(figure, (ROUND_FLOOR, ROUND_CEILING), strict=True)
-    )
-    return f"between {low:.{digits}g} and {high:.{digits}g}"
-
-
-def chance_text(chance: Range, least: int = 5) -> str:
-    """With at `least` so many digits. One just short of 1 is not shown as 1."""
-    short_of_one = [end for end in chance if 1e-13 < 1 - end < 10**-least]
-    digits = next(d for d in range(least, 17) if all(f"{p:.{d}g}" != "1" for p in short_of_one))
-    return figure_text(chance, digits)
-
-
-def range_json(figure: Range | None, form: Callable[[float], object] = float) -> object:
-    if figure is None:
-        return None
-    ends = {"low": form(figure.low), "high": form(figure.high)}
-    return ends if figure.settled else ends | {"settled": False}
-
-
-def range_strings(figure: Range | None) -> object:
-    return range_json(figure, "{:.12g}".format)
-
-
-def cells_of(model: Model) -> list[Cell]:
-    """Each state's place on the model's map, or nothing. A lake numbers its cells by rows."""
-    cells = []
-    for name in model.states if model.map else ():
-        if not (found := re.match(r"r(\d+)c(\d+)|\d+$", name)):
-            return []
-        on_lake = None if found[1] else divmod(int(name), len(model.map[0]))
-        cells.append(on_lake or (int(found[1]), int(found[2])))
-    return cells
 
 
 def endings_text(outlook: Outlook, most: int) -> str:
@@ -154,14 +86,6 @@ def outlook_lines(who: str, outlook: Outlook) -> list[str]:
     return ["", f"{who} ends in {endings_text(outlook, 6)}", *route]
 
 
-def outlook_json(outlook: Outlook, form: Callable[[Range], object]) -> dict[str, object]:
-    return {
-        "endings": {name: form(chance) for name, chance in outlook.endings().items()},
-        "unfinished": form(outlook.unfinished),
-        "route": [outlook.model.states[state] for state in outlook.route],
-    }
-
-
 class Route(NamedTuple):
     """The moves from a single start, for as long as one state is sure to follow another.
 
@@ -189,10 +113,8 @@ def certain_path(model: Model, actions: ActionSets, *, whole_ties: bool = False)
     places: set[int | None] = set(model.start)
     while len(places) == 1:
         (state,) = places
-        if state is None:
-            return Route(tuple(moves), ends=True)
-        if state in seen:
-            return Route(tuple(moves), loops_from=seen[state])
+        if state is None or state in seen:
+            return Route(tuple(moves), state is None, None if state is None else seen[state])
         seen[state] = len(moves)
         moves.append(tie(model, actions[state], whole=whole_ties))
         onward = (to.next_state for a in actions[state] for to in model.transitions[state][a])
@@ -223,26 +145,68 @@ def opening(model: Model, actions: ActionSets) -> str:
     return first_few([f"in {model.states[s]}: {tie(model, actions[s])}" for s in states], 2)
 
 
-def changes(model: Model, before: ActionSets, after: ActionSets) -> str:
-    """In the states that both visit."""
-    texts = [
-        f"in {model.states[state]}: {tie(model, old)} → {tie(model, new)}"
-        for state, (old, new) in enumerate(zip(before, after, strict=True))
-        if old and new and old != new
-    ]
-    return first_few(texts, 2)
+def cells_of(model: Model) -> list[Cell]:
+    """Each state's place on the model's map, or nothing. A lake numbers its cells by rows."""
+    cells = []
+    for name in model.states if model.map else ():
+        if not (found := re.match(r"r(\d+)c(\d+)|\d+$", name)):
+            return []
+        on_lake = None if found[1] else divmod(int(name), len(model.map[0]))
+        cells.append(on_lake or (int(found[1]), int(found[2])))
+    return cells
 
 
-def unused_limit(model: Model, requirements: Sequence[Requirement]) -> list[str]:
-    if model.time_limit and all(isinstance(wanted, Take) for wanted in requirements):
-        return ["the time limit plays no part in --take: add --reach S to ask if play gets there"]
-    return []
+class Picture:
+    """Play on the map of a grid, a lake or a cliff.
+
+    A cell's `moves` are the `actions` of its visited states or, if it has none, of its first state.
+    Its `shade` is 1 if it is the most visited, and grows with the square root of the visits.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        outlook: Outlook,
+        actions: Mapping[int, Iterable[int]],
+        wrong: Collection[int] = (),
+    ) -> None:
+        model, cells, reached = outlook.model, cells_of(outlook.model), outlook.play.states
+        self.title, self.rows, live = title, model.map, acting(model)
+        self.route, self.wrong = [cells[s] for s in outlook.route], {cells[s] for s in wrong}
+        self.moves: dict[Cell, set[str]] = defaultdict(set)
+        visits: dict[Cell, float] = defaultdict(float)
+        for state in sorted(actions, key=lambda state: state not in reached):
+            if live[state] and (state in reached or cells[state] not in self.moves):
+                self.moves[cells[state]] |= STEPS.keys() & action_names(model, actions[state])
+                visits[cells[state]] += outlook.visits[state]
+        most = max(visits.values()) or 1
+        self.shade = {cell: (count / most) ** 0.5 for cell, count in visits.items()}
+
+    def table(self) -> Table:
+        def text(cell: Cell, symbol: str) -> str:
+            arrows = "".join(_ARROWS[move] for move in _ARROWS if move in self.moves[cell])
+            shade = _SHADES[round(self.shade.get(cell, 0) * (len(_SHADES) - 1))]
+            return shade + (symbol.strip(".") + arrows + ("!" if cell in self.wrong else "") or ".")
+
+        lines = tuple(
+            (str(row), *(text((row, column), symbol) for column, symbol in enumerate(line)))
+            for row, line in enumerate(self.rows)
+        )
+        return Table(self.title, ("", *(f" {n}" for n in range(len(self.rows[0])))), lines)
 
 
-def measure_text(model: Model, best: Best | None) -> str:
-    if best is not None and best.per_step:
-        return "reward per step"
-    return f"return{_deadline(model.time_limit)}"
+def map_parts(pictures: Sequence[Picture]) -> list[Part]:
+    if not pictures:
+        return []
+    rows = pictures[0].rows
+    if len(rows[0]) > _MOST_COLUMNS or len(rows) * len(pictures) > _MOST_LINES:
+        return ["", "--plot FILE draws the map."]
+    wrong = ", ! not optimal" if any(shown.wrong for shown in pictures) else ""
+    return [*(shown.table() for shown in pictures), f"{_SHADES[1:]} more and more visited{wrong}"]
+
+
+def measure_text(model: Model, per_step: bool) -> str:
+    return "reward per step" if per_step else f"return{_deadline(model.time_limit)}"
 
 
 def _deadline(steps: int | None) -> str:
@@ -254,35 +218,31 @@ def event_text(requirement: Reach | Avoid) -> str:
     return f"{event}{_deadline(requirement.within)}"
 
 
-def wanted_text(model: Model, requirement: Requirement) -> str:
-    if isinstance(requirement, Take):
-        return f"takes {model.actions[requirement.action]} in {requirement.name}"
-    if isinstance(requirement, NearBest):
-        best, share = requirement.best, format_fraction(100 * requirement.share)
-        bounds = None if best is None else Bounds(best.low, best.high)
-        known = "" if bounds is None else f" ({figure_text(as_range(bounds, bounds))})"
-        among = " in the solved range" if requirement.in_range else ""
-        return f"loses at most {share}% of the best {measure_text(model, best)}{among}{known}"
-    where = " from every start" if starts_anywhere(model) else ""
-    if isinstance(requirement, Avoid):
-        return f"avoids {requirement.name}{_deadline(requirement.within)}{where}"
-    least = (
-        "1" if requirement.at_least == 1 else f"at least {format_fraction(requirement.at_least)}"
-    )
-    return f"{event_text(requirement)} with chance {least}{where}"
+def wanted_text(model: Model, *requirements: Requirement) -> str:
+    """What follows "Every optimal policy"."""
+    texts, where = [], " from every start" if starts_anywhere(model) else ""
+    for wanted in requirements:
+        match wanted:
+            case Take(name, _, action):
+                texts.append(f"takes {model.actions[action]} in {name}")
+            case Avoid(name, _, within):
+                texts.append(f"avoids {name}{_deadline(within)}{where}")
+            case Reach(at_least=chance):
+                least = "1" if chance == 1 else f"at least {format_fraction(chance)}"
+                texts.append(f"{event_text(wanted)} with chance {least}{where}")
+            case NearBest(share, best, in_range):
+                text = f"loses at most {format_fraction(100 * share)}% of the best "
+                text += measure_text(model, best is not None and best.per_step)
+                text += " in the solved range" if in_range else ""
+                if best is not None:
+                    text += f" ({figure_text(as_range(*[Bounds(best.low, best.high)] * 2))})"
+                texts.append(text)
+    return " and ".join(texts)
 
 
-def all_wanted_text(model: Model, requirements: Sequence[Requirement]) -> str:
-    return " and ".join(wanted_text(model, requirement) for requirement in requirements)
-
-
-def chance_json(model: Model, requirement: Requirement, chance: Range) -> dict[str, object]:
-    shown = {"wanted": wanted_text(model, requirement), "chance": chance.low}
-    return {**shown} if chance.settled else {**shown, "chance": None, **chance._asdict()}
-
-
-def best_chance_json(model: Model, best: BestChance) -> dict[str, object]:
-    return chance_json(model, best.requirement, best.range) | {"gamma": format_fraction(best.gamma)}
+def chance_facts(wanted: Requirement, chance: Range) -> dict[str, object]:
+    known = {"chance": chance.low} if chance.settled else {"chance": None, **chance._asdict()}
+    return {"wanted": wanted, **known}
 
 
 def best_chance_lines(model: Model, chances: Iterable[BestChance], *, among_all: bool) -> list[str]:
@@ -299,23 +259,14 @@ def conflict_lines(model: Model, conflict: Conflict | None) -> list[str]:
     if conflict is None:
         return []
     aims, best = conflict
-    nobody = f"No policy at all {all_wanted_text(model, aims)}, whatever the rewards and γ."
+    nobody = f"No policy at all {wanted_text(model, *aims)}, whatever the rewards and γ."
     if len(aims) > 1:
         return [nobody, "These aims exclude each other. No target and no γ helps: drop one."]
-    if best is None or not isinstance(aims[0], Reach):
+    if best is None or not best.high or not isinstance(aims[0], Reach):
         return [f"{nobody} The model must change."]
     where = " from the worst start" if starts_anywhere(model) else ""
-    advice = "Ask for less with --at-least." if best.high else "The model must change."
-    return [nobody, f"The best chance{where} is {missed_text(aims[0], best)}. {advice}"]
-
-
-def aims_json(
-    model: Model, aims: Sequence[Requirement], conflict: Conflict | None
-) -> dict[str, Any]:
-    return {
-        "wanted": [wanted_text(model, aim) for aim in aims],
-        "conflict": [wanted_text(model, aim) for aim in conflict.aims] if conflict else [],
-    }
+    chance = missed_text(aims[0], best)
+    return [nobody, f"The best chance{where} is {chance}. Ask for less with --at-least."]
 
 
 def missed_text(requirement: Reach | Avoid, chance: Range) -> str:

@@ -21,8 +21,8 @@ from theory.mdp.play.discounts import Discounts, outside
 from theory.mdp.play.requirements import NearBest, Requirement, verdicts
 from theory.mdp.play.sub_mdp import backward
 from theory.mdp.regions import ActionSets, Regions, Span, merged
-from theory.questions.regions.answer import meeting
-from theory.questions.regions.result import Analysis
+from theory.questions.analysis import Analysis
+from theory.questions.regions import Progress, meeting
 
 Greedy = NDArray[np.bool_]  # (tables, states, actions): which actions each Q table ranks first
 Judge = Callable[[Greedy], NDArray[np.bool_]]
@@ -64,22 +64,18 @@ class Goal:
 
 
 def find_goal(
-    regions: Analysis,
-    requirements: Sequence[Requirement],
-    *,
-    tolerance: Fraction | None,
-    progress: Callable[[float], None] | None = None,
+    regions: Analysis, aims: Sequence[Requirement], tolerance: Fraction | None, progress: Progress
 ) -> tuple[Analysis, Goal]:
     """The regions, refined as far as the goal needs, and the goal.
 
-    With no `requirements`, the aim is to lose at most `tolerance` of the best return.
+    With no `aims`, the aim is to lose at most `tolerance` of the best return.
     """
     share = USUAL_TOLERANCE if tolerance is None else tolerance
-    regions, found = meeting(regions, requirements or [NearBest(share)], progress)
-    if not (found.met or requirements or regions.method == "exact"):
+    regions, found = meeting(regions, aims or [NearBest(share)], progress)
+    if not (found.met or aims or regions.method == "exact"):
         # The best at any γ is too loosely bounded to aim at. The advice names this lesser aim.
         regions, found = meeting(regions, [NearBest(share, in_range=True)], progress)
-    return regions, _goal(regions, found, asked=bool(requirements) or tolerance is not None)
+    return regions, _goal(regions, found, asked=bool(aims) or tolerance is not None)
 
 
 def _goal(regions: Regions, found: Discounts, *, asked: bool) -> Goal:

@@ -12,8 +12,8 @@ from theory.mdp.model import Model
 from theory.mdp.play.requirements import Avoid, NearBest, Reach
 from theory.mdp.play.sub_mdp import starts_anywhere
 from theory.mdp.regions import Regions
-from theory.questions.advise.candidates import has_chance
 from theory.questions.advise.goal import Goal
+from theory.questions.advise.race import has_chance
 from theory.sweeps import JSON
 
 _METHOD_VERSION = 2  # of what a stored piece means

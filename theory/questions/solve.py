@@ -1,20 +1,19 @@
 """A model's values and optimal actions at one γ."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Unpack
 
 from theory.display.document import Part
 from theory.display.exhibits import Table
-from theory.display.shown import Abridged, Plotted
 from theory.errors import InputError
 from theory.exact.numbers import format_fraction
-from theory.formats.load import ModelOptions, ModelSource, load_model, refuse_estimate
+from theory.formats.load import ModelOptions, ModelSource
 from theory.formats.policy import read_policies
 from theory.mdp.floats.graph import visited
 from theory.mdp.floats.linear import one_blas_thread
@@ -26,25 +25,19 @@ from theory.mdp.play.requirements import all_of, best_of_any_policy
 from theory.mdp.play.sub_mdp import check_steps
 from theory.mdp.rational import Unsettled
 from theory.mdp.solvers.one_discount import NoTotal, Optimum, optimum
-from theory.questions import wording
-from theory.questions.estimated.solve import estimated_solution
-from theory.questions.maps import Picture, map_parts, picture
-from theory.questions.options import Number, read_unit, refuse_unknown
-from theory.questions.regions.answer import name_of
-from theory.questions.requirements import read_share
-from theory.questions.solve.judgement import Judgement
-from theory.questions.solve.returns import Returns, returns_of
-from theory.questions.solve.values import Value, action_values, certain_digits, short, whole
+from theory.questions import figures, wording
+from theory.questions.answer import VERDICTS, ModelAnswer, attributes
+from theory.questions.estimated import estimated_solution
+from theory.questions.figures import DIGITS, Value, certain_digits, short
+from theory.questions.options import Number, load, name_of, read_share, read_unit
+from theory.questions.returns import Judgement, Returns, action_values, returns_of
+from theory.questions.wording import Picture
 
 MAX_EXACT_DIGITS = 500
-_NEEDS_EXACT = "`policy`, `q` and `loses_at_most` need an exact model, and this one is an estimate"
-_MOST_ROWS = 20
-_ROWS_OF_MANY = 10
-_SHORT = 24  # characters of a fraction that is shown after its decimal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Plotted, Abridged):
+class Solution(ModelAnswer):
     """A model solved at one `gamma`: its states' `values` and `optimal` actions, by name.
 
     Values are exact fractions if `value_error` is 0. Otherwise they are decimals, each correctly
@@ -57,15 +50,10 @@ class Solution(Plotted, Abridged):
     way to the likeliest. `policy` judges the one given. Each is worked out when it is first read.
     """
 
-    name: str
-    model: Model
     gamma: Fraction
-    notes: tuple[str, ...]
-    _found: Optimum = field(repr=False)
-    _policies: Mapping[int | None, Policy] = field(default_factory=dict, repr=False)
-    loses_at_most: Fraction | None = None
-
-    _drawn_by = "theory.questions.solve.plot"
+    _found: Optimum
+    _policies: Mapping[int | None, Policy]
+    loses_at_most: Fraction | None
 
     @cached_property
     def optimal(self) -> Mapping[str, list[str]]:
@@ -104,21 +92,16 @@ class Solution(Plotted, Abridged):
 
     @cached_property
     def policy(self) -> Judgement | None:
-        if not self._policies:
-            return None
-        return Judgement(self._policies, self._found, self.returns)
+        return Judgement(self._policies, self._found, self.returns) if self._policies else None
 
     @cached_property
-    def passed(self) -> bool | None:
+    def verdict(self) -> bool | None:
         """Whether each policy, or else optimal play, `loses_at_most` that; None if undecided."""
         if (share := self.loses_at_most) is None:
             return True
         plays = [policy.play for policy in self._policies.values()] or [self._outlook.play]
         best = best_of_any_policy(self.model)
         return all_of(best.within(share, play) for play in plays)
-
-    def __bool__(self) -> bool:
-        return bool(self.passed)
 
     @cached_property
     def start_value(self) -> Value:
@@ -155,78 +138,81 @@ class Solution(Plotted, Abridged):
         return Fraction(centre) if self._is_exact else certain_digits(centre, error)
 
     def headline(self) -> str:
-        return f"{self.name}: {self.policy.finding() if self.policy else self._finding()}"
+        if self.policy:
+            return self.policy.finding()
+        value = figures.with_fraction(self.start_value).removeprefix("≈")
+        return f"At γ = {format_fraction(self.gamma)} the start is worth {value}."
 
-    def _finding(self) -> str:
-        value, exact = short(self.start_value), whole(self.start_value)
-        if not self.value_error and len(exact) <= _SHORT and Fraction(value) != self.start_value:
-            value += f" (exactly {exact})"
-        return f"at γ = {format_fraction(self.gamma)} the start is worth {value}"
-
-    def _listing(self, how_to_list: str | None) -> Sequence[Part]:
-        model, own, everything = self.model, self.policy, how_to_list is None
-        over, notes = wording.mean_over(model), list(self.notes)
-        parts: list[Part] = [*wording.heading(self.name, model)]
+    def _body(self, how_to_list: str | None) -> Iterator[Part]:
+        own, returns = self.policy, self.returns
         if self.loses_at_most is not None:
-            verdict = {True: "passes", False: "fails", None: "is undecided"}[self.passed]
-            parts.append(
-                f"{'The policy' if own else 'Optimal play'} {verdict}: it may lose at most "
-                f"{format_fraction(100 * self.loses_at_most)}% of the best policy's return."
+            yield (
+                f"{'The policy' if own else 'Optimal play'} {VERDICTS[self.verdict]}: it may lose "
+                f"at most {format_fraction(100 * self.loses_at_most)}% of the best policy's return."
             )
-        if own is None:
-            mean = f" (the mean over {over})" if over else ""
-            parts += [f"A{self._finding()[1:]}{mean}.", "", *self.returns.lines(model)]
-        else:
-            parts += [own.finding(), "", *own.parts(self.start_value, everything=everything)]
-            parts += wording.outlook_lines("The policy", own.outlook)
-            notes = [
-                *own.notes(),
-                *([f"each figure is a mean over {over}"] if over else []),
-                *notes,
-            ]
-        parts += wording.outlook_lines("Optimal play", self._outlook)
-        parts += map_parts(self.pictures())
-        if own is None or everything:
-            parts += ["", *_states(self, how_to_list)]
+        yield from (self.headline(), *wording.mean_lines(self.model), "")
+        yield from (self._comparison(), "")
+        yield f"Lost to γ, even if learnt perfectly:  {returns.loss_text(returns.loss)}"
+        if own:
+            yield from own.parts(everything=how_to_list is None)
+            yield from wording.outlook_lines("The policy", own.outlook)
+        yield from wording.outlook_lines("Optimal play", self._outlook)
+        yield from wording.map_parts(self.pictures())
+        if own is None or how_to_list is None:
+            header = "state", "value", "optimal", "" if how_to_list else "Q*"
+            cells = partial(self._cells, with_q=how_to_list is None)
+            yield from self._by_state(header, self.optimal, cells, how_to_list)
+        if undecided := self.undecided:
+            yield f"Undecided in {figures.counted(len(undecided), 'state')}: {abridged(undecided)}."
+            yield "Their actions hold all that are optimal. To tell if they tie is too much work."
         if self.idle_loop is not None:
-            parts += [
-                "At γ = 1 an optimal action keeps the value, but may bring the reward no nearer:",
+            yield "At γ = 1 an optimal action keeps the value, but may bring the reward no nearer:"
+            yield (
                 f"these can loop for ever through state {self.idle_loop}. An optimal policy must "
-                "also leave such loops.",
-            ]
-        return [*parts, *wording.notes(model, *notes)]
+                "also leave such loops."
+            )
+
+    def _comparison(self) -> Table:
+        returns, best = self.returns, f"not determined: {self.returns.missing}"
+        if returns.best is not None and returns.loss is not None:
+            clock = self.model.time_limit and returns.loss.high
+            best = f"{returns.best:.{DIGITS}g}" + (" (it may watch the clock)" if clock else "")
+        rows = (
+            *([self.policy.row()] if self.policy else []),
+            ("optimal play", short(self.start_value), figures.figure_text(returns.optimal, DIGITS)),
+            ("the best policy", "", best),
+        )
+        measure = wording.measure_text(self.model, returns.measure == "per step")
+        return Table("", ("", "start value", f"undiscounted {measure}"), rows)
+
+    def _cells(self, state: str, *, with_q: bool) -> tuple[str, ...]:
+        row = self.q[state] if with_q else {}
+        q = ", ".join(f"{action}: {short(value)}" for action, value in row.items())
+        return state, short(self.values[state]), "/".join(self.optimal[state]), q
 
     def pictures(self) -> list[Picture]:
         if not wording.cells_of(self.model):
             return []
         title = f"Optimal play at γ = {format_fraction(self.gamma)}"
-        optimal = picture(title, self._outlook, dict(enumerate(self._found.optimal)))
+        optimal = Picture(title, self._outlook, dict(enumerate(self._found.optimal)))
         if (own := self.policy) is None:
             return [optimal]
-        return [picture("The policy", own.outlook, own.policy.likeliest, own.wrong_states), optimal]
+        return [Picture("The policy", own.outlook, own.policy.likeliest, own.wrong_states), optimal]
 
-    def to_dict(self) -> dict[str, Any]:
-        returns, share, digits = self.returns, self.loses_at_most, "{:.12g}".format
-        gate = None if share is None else {"loses_at_most": whole(share), "passed": self.passed}
+    def _facts(self) -> dict[str, object]:
+        returns, share = self.returns, self.loses_at_most
         return {
-            **wording.common_json(self.model, *self.notes),
-            "gamma": format_fraction(self.gamma),
-            "start_value": whole(self.start_value),
-            "value_error": whole(self.value_error),
-            "measure": returns.measure,
-            "return": wording.range_strings(returns.optimal),
-            "best_return": None if returns.best is None else digits(returns.best),
-            "loss": wording.range_strings(returns.loss),
-            "missing": returns.missing,
-            "idle_loop": self.idle_loop,
-            "values": {state: whole(value) for state, value in self.values.items()},
-            "optimal": dict(self.optimal),
-            "undecided": self.undecided,
-            "q": {state: {a: whole(q) for a, q in row.items()} for state, row in self.q.items()},
-            **wording.outlook_json(self._outlook, wording.range_strings),
-            "policy": self.policy and self.policy.to_dict(),
-            "gate": gate,
+            **attributes(self, "gamma", "start_value", "value_error", "values", "optimal", "q"),
+            **attributes(self, "undecided", "idle_loop", "endings", "route", "policy"),
+            **attributes(returns, "measure", "loss", "missing"),
+            "return": returns.optimal,
+            "best_return": returns.best,
+            "unfinished": self._outlook.unfinished,
+            "gate": None if share is None else {"loses_at_most": share, "passed": self.verdict},
         }
+
+    def _plain(self, fact: object) -> Any:
+        return f"{fact:.12g}" if isinstance(fact, float) else super()._plain(fact)
 
 
 @one_blas_thread()
@@ -236,7 +222,7 @@ def solve(
     *,
     policy: object = None,
     q: object = None,
-    loses_at_most: float | Fraction | str | None = None,
+    loses_at_most: Number | None = None,
     **options: Unpack[ModelOptions],
 ) -> Solution | Any:  # A union would make every typed caller rule out an estimate first.
     """The values and the optimal actions at one γ from 0 to 1, and what that play returns.
@@ -246,7 +232,6 @@ def solve(
     result is false unless its return is within that share of the best policy's: 0.05, or "5%".
     `model` and its options are those of `load_model`. An estimate gives an `EstimatedSolution`.
     """
-    refuse_unknown("solve", options, ModelOptions)
     discount = read_unit(gamma, "`gamma`")
     share = None if loses_at_most is None else read_share(loses_at_most)
     if policy is not None and q is not None:
@@ -254,12 +239,7 @@ def solve(
     given = policy if q is None else q
     if isinstance(given, str | os.PathLike) and not Path(given).is_file():
         raise InputError(f"there is no file {os.fspath(given)!r}")
-    judges = given is not None or share is not None
-    if judges:
-        refuse_estimate(_NEEDS_EXACT, options)
-    loaded = load_model(model, **options)
-    if judges:
-        refuse_estimate(_NEEDS_EXACT, options, loaded)
+    loaded = load(model, options, ModelOptions, policy=policy, q=q, loses_at_most=share)
     check_steps(loaded.time_limit)
     if loaded.counts is not None:
         return estimated_solution(name_of(model), loaded, discount)
@@ -276,35 +256,4 @@ def solve(
         found = optimum(loaded, discount)
         why = error.why if isinstance(error, NoTotal) else error
         notes = (f"states that the start cannot reach are left out: {why}",)
-    return Solution(name_of(model), loaded, discount, notes, found, policies, share)
-
-
-def _states(result: Solution, how_to_list: str | None) -> list[Part]:
-    model, states = result.model, list(result.optimal)
-    shown = states
-    if how_to_list is not None and len(states) > _MOST_ROWS:
-        starts = {model.states[state] for state in model.start}
-        shown = sorted(states, key=lambda state: state not in starts)[:_ROWS_OF_MANY]
-    marks = dict.fromkeys(result.undecided, " (undecided)")
-    rows = [
-        [s, short(result.values[s]), "/".join(result.optimal[s]) + marks.get(s, "")] for s in shown
-    ]
-    header = ["state", "value", "optimal"]
-    if how_to_list is None:
-        header.append("Q*")
-        for row in rows:
-            row.append(", ".join(f"{a}: {short(q)}" for a, q in result.q[row[0]].items()))
-    parts: list[Part] = [Table("", tuple(header), tuple(map(tuple, rows)))]
-    if len(shown) < len(states):
-        parts.append(f"… and {len(states) - len(shown):,} more: {how_to_list} lists them.")
-    undecided = result.undecided
-    tied = sum(len(result.optimal[state]) > 1 for state in result.optimal.keys() - undecided)
-    ties = f"Actions tie exactly in {wording.counted(tied, 'state')}" if tied else "No actions tie"
-    if undecided:
-        ties = (
-            f"Undecided in {wording.counted(len(undecided), 'state')}: {abridged(undecided)}. It "
-            "is too much work to tell whether the actions listed there tie. They hold all that are "
-            f"optimal.\n{ties} elsewhere"
-        )
-    error = f" The values in JSON err by at most {whole(result.value_error)}."
-    return [*parts, "", f"{ties}.{error if result.value_error else ''}"]
+    return Solution(loaded, discount, found, policies, share, name=name_of(model), notes=notes)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
 from theory.errors import InputError
 from theory.exact.numbers import parse_count
+from theory.formats.load import ModelOptions
 from theory.learner import load_sim, refusals
 from theory.mdp.model import Model
 from theory.questions.options import Number, read_unit
+from theory.witness import to_world
 
 if TYPE_CHECKING:
+    from sim import World
     from sim.schedules import Schedule
 
 Unit = Literal["steps", "episodes"]
@@ -23,7 +26,7 @@ _FLOAT_RANGE = 10**280  # leaves room in a float for a sum of many, or a share o
 _SCHEDULE = re.compile(r"([^*@]+?)\.\.([^.*@][^*@]*|\.[0-9]+)(?:\*([^*@]+))?@([^*@]+)")
 
 
-class LearnerOptions(TypedDict, total=False):
+class LearnOptions(ModelOptions, total=False):
     """The keywords of `learn` and `advise` that set the learner's budget and its ways."""
 
     steps: Number | None
@@ -36,7 +39,7 @@ class LearnerOptions(TypedDict, total=False):
     threads: int | None
 
 
-def read_budget(options: LearnerOptions) -> tuple[Unit, int | None]:
+def read_budget(options: LearnOptions) -> tuple[Unit, int | None]:
     steps, episodes = options.get("steps"), options.get("episodes")
     if episodes is None:
         return "steps", None if steps is None else parse_count(steps, name="`steps`")
@@ -45,7 +48,7 @@ def read_budget(options: LearnerOptions) -> tuple[Unit, int | None]:
     return "episodes", parse_count(episodes, name="`episodes`")
 
 
-def read_learner(options: LearnerOptions, *, usual_alpha: float = 0.01) -> dict[str, Any]:
+def read_learner(options: LearnOptions, usual_alpha: float = 0.01) -> dict[str, Any]:
     """The keywords for `sim.learn` that say how it learns."""
     alpha = options.get("alpha")
     return {
@@ -89,13 +92,14 @@ def read_gammas(gammas: Number | Schedule | Iterable[Number | Schedule]) -> tupl
     return schedules
 
 
-def check_rewards(model: Model) -> None:
+def world_of(model: Model) -> World:
     largest = model.sparse.largest_reward()
     if largest and not 1 <= largest * _FLOAT_RANGE <= _FLOAT_RANGE**2:
         raise InputError(
             "the learner works in floats, so the largest reward must be from 1e-280 to 1e+280 in "
             "size: scale the rewards"
         )
+    return to_world(model)
 
 
 def _unit(value: Number, name: str) -> float:

@@ -1,1 +1,0 @@
-"""The answers about an estimated model. Each is an `Estimate`, and none is a proof."""

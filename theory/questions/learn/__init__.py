@@ -1,1 +1,0 @@
-"""Training the compiled learner on a model, and summing up what the seeds did."""

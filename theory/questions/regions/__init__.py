@@ -1,1 +1,0 @@
-"""`regions`: how optimal play depends on γ."""

@@ -1,1 +1,0 @@
-"""Values and optimal actions at one γ, and what that play returns."""

@@ -1,1 +1,0 @@
-"""`when`: the discounts at which optimal play is as wanted."""
