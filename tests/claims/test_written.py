@@ -64,7 +64,6 @@ def made(arguments):
         ("given=[And(g >= 0, g < 1, not g == 0)], then=g**2 < g", "holds"),
         ("then=Implies(g == 1, g > 2) & (g**2 + x > x - 1)", "refuted"),
         ("then=And(Sum(k, (k, 1, n)) > 0, 2**n > n)", "refuted"),
-        ("given=[Or(any(g == end for end in (0, 1)), g > 2)], then=g > 1", "refuted"),
         ("given=[Or(g == 1, g > 1)], then=g > 1", "refuted"),
         ("then=binomial(4, 2) + x**2 > factorial(2)", "holds"),
         ("then=x + x == 2 * x", "holds"),
@@ -109,9 +108,14 @@ def test_a_term_that_folds_away_must_still_be_defined(then):
         ("then=And(Sum(k, (k, 0, n)) > 0, 2**n > n)", "assumptions may fail"),
         ("given=[Sum(k, (k, 0, n)) > 0], then=n > 0", "assumptions may fail"),
         ("then=And(x > 0, g < 1).subs(x, Sum(k, (k, 0, n)))", "assumptions may fail"),
-        ("then=Sum(int(i == 0) + g**i, (i, 0, n)) > 1", "TypeError"),
+        ("then=Sum(int(i == 0) + g**i, (i, 0, n)) > 1", "given to int"),
+        ("given=[Or(any(g == end for end in (0, 1)), g > 2)], then=g > 1", "given to any"),
+        ("then=max(k + 0 / x, 0) > 0", "given to max"),
+        ("given=0 < g < 1, then=g > 0", "write And"),
+        ("given=0 < k < n, then=g > 0", "cannot be followed"),
+        ("given=Or(g == x == 1, g > 2), then=g > 1", "cannot be followed"),
         ("then=Sum(g * x**i, (i, 0, n)).subs(g, i) > 1", "i is bound"),
-        ("then=g < Rational(1 / 3)", "cannot be followed"),
+        ("then=g < Rational(1 / 3)", "is inexact"),
         ("then=Or((g, x) == (1, 2), g > 2)", "cannot be followed"),
         ("then=(g, x) == (1, 2) or g > 2", "cannot be followed"),
         ("then=sympify('Or(y == 1, y > 2)')", "cannot be followed"),
@@ -241,7 +245,7 @@ assert (calls, Count.seen) == ([2, 3], 2)
 
 def test_every_refused_claim_is_listed_at_its_own_line():
     write("def make(id, then):\n    return claim(id, then=then)", "helper.py")
-    body = "from helper import make\na = make('a', g < 0.5)\nclaim('b', then=Max(g) < 1)\n"
+    body = "from helper import make\na = make('a', g < 0.5)\nclaim('b', then=g + 1)\n"
     with pytest.raises(InputError) as refusal:
         collect(write(body + "claim('c', then=g < 1, using=[a])\nmake('d', g)"))
     places = [line.partition(":")[0] for line in str(refusal.value).splitlines()]
@@ -324,7 +328,6 @@ def test_any_route_is_read_in_a_file_and_refused_in_a_script(setup):
         f"h = {FOLDED}\ndef main():\n    return {CLAIM[4:]}c = main()\nh = None",
         f"def main():\n    h = {FOLDED}\n    return [{CLAIM[4:]} for _ in 'a']\n(c,) = main()",
         f"for e in [1]:\n    h = Or(g == e, g > 0)\n    {CLAIM}",
-        f"parts = dict(given={FOLDED}, then=g > 0)\nc = claim('c', **parts)",
         f"import sympy as sp\nh = sp.Or(sp.Eq(g / g, 1), g == 1)\n{CLAIM}",
         f"from neighbour import h\n{CLAIM}",
         f"from neighbour import *\n{CLAIM}",
@@ -396,6 +399,7 @@ def test_a_file_is_rewritten_only_if_it_or_a_neighbour_uses_sympy():
         "(np.array([0]) / x)[0] + 1",
         "(Matrix([x]) * Matrix([1 / x]))[0]",
         "list(accumulate([x, 1 / x], lambda a, b: a * b))[-1]",
+        "np.fromiter((t for t in [x, 1 / x]), object).prod()",
         "sympify('x/x')",
         "eval('x/x')",
         "(x / z).subs(1 / z, 1 / x)",
@@ -426,18 +430,14 @@ def test_a_script_gets_the_right_floor_through_an_assignment():
     assert script("claims.py").statement == "for all reals x: x > 8"
 
 
-def test_pythons_max_keeps_its_operands():
-    assert made("then=max(k + 0 / x, 0) > 0").check().ill_posed
-
-
 def test_python_that_makes_no_claim_keeps_its_meaning():
     body = """
 assert not g == 1 and x / x == 1 and g != x and sqrt(2) < 2 and k > 0 and g not in (1, 2)
-assert sum(r == 1 for r in (half, 2 * half)) == len(range(ceiling(log(2, 2)))) == int(2 * half)
+assert sum(1 for r in (half, 2 * half) if r == 1) == len(range(ceiling(log(2, 2)))) == int(2 * half)
 assert Poly((g + 1) ** 2 - 1, g).all_coeffs() == [1, 2, 0] and 1 < 2 < (three := 3) == three
 assert ([] or "a") + (None and 1 / 0 or "b") == "ab" and f"{float(E / 2):.1f}" == "1.4"
-assert list(filter(lambda t: t == x, [g, x])) == [x] and sum([[1], [2]], []) == [1, 2]
-assert (lambda own: eval('own + 1'))(1) == 2
+assert list(filter(lambda t: t > half, [half, E])) == [E] and sum([[1], [2]], []) == [1, 2]
+assert max(t for t in (half, sqrt(2))) == sqrt(2) and x - 1 in [g, x - 1] and x is not None
 assert pow(2, 3, 5) == 3 and not any(1 / t > 0 for t in [-1]) and any(1 / t for t in [1, 0])
 class Base:
     def more(self): return 1

@@ -78,7 +78,7 @@ def test_a_file_with_a_byte_order_mark_and_crlf():
         (TRUE + "1 / 0", "claims.py, line 5: ZeroDivisionError"),
         (TRUE + "import sys; sys.exit(0)", "claims.py, line 5: the file called sys.exit(0)"),
         ("claim('f', then=g < 0.5)", "claims.py, line 4: claim 'f': in then, the float 0.5"),
-        ("claim('c', then=g > 1 if g > 2 else g > 0)", "An `if` cannot test a symbol"),
+        ("claim('c', then=g > 1 if g > 2 else g > 0)", "Python cannot test a relation"),
     ],
 )
 def test_bad_file(body, message):

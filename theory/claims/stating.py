@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 
 from theory import ledger
 from theory.claims.arguments import listed, read_exists, read_help, read_names, read_point
-from theory.claims.as_written import UNFOLLOWED, as_written
+from theory.claims.as_written.following import as_written
 from theory.claims.claim import Claim, Kind, made_while_loading, place_text
 from theory.claims.decide import all_proved, computed, decide
 from theory.claims.problem import Problem
@@ -37,6 +37,10 @@ Term: TypeAlias = str | Expr | int
 Values = Mapping[Any, Term | Iterable[Term]]
 
 _ID = re.compile(r"(?=.{,100}$)\w[\w.-]*(/\w[\w.-]*)*")
+_UNFOLLOWED = (
+    "a formula came by a route that cannot be followed, where Python or SymPy may have changed it. "
+    "Write it as text. This is what arrived, so check that no part, such as x/x, is missing:"
+)
 _LEDGER_FOLDER = Path(ledger.__file__).resolve().parent
 
 
@@ -170,7 +174,7 @@ def define(name: str, parameters: Symbol | Iterable[Symbol], body: Expr) -> Defi
         arrived = read_term(body)
         if (written := as_written({"body": body}, sys._getframe(1))) is None:
             let = declarations(plain(definition(name, symbols, arrived)))
-            raise InputError(f"{UNFOLLOWED}\n    let={let!r},")
+            raise InputError(f"{_UNFOLLOWED}\n    let={let!r},")
         term = read_term(written["body"])
         require_unambiguous(sympy.Tuple(term, *symbols))
         return definition(name, symbols, term)
@@ -181,7 +185,7 @@ def _statement(given: tuple[Any, ...], then: object, names: Names, caller: Frame
         return read_statement(listed(written["given"]), written["then"], names)
     arrived = read_statement(given, then, names)
     as_text = claim_arguments(arrived.given, arrived.then)
-    raise InputError(UNFOLLOWED + "".join(f"\n    {name}={x!r}," for name, x in as_text.items()))
+    raise InputError(_UNFOLLOWED + "".join(f"\n    {name}={x!r}," for name, x in as_text.items()))
 
 
 def _require_description(id: object, expected: object, kind: object, correction: object) -> None:

@@ -4,127 +4,144 @@ A claims file is code. It runs as an import would, with its own folder first on 
 If it uses SymPy, it and the neighbours that it imports are rewritten, to evaluate no formula.
 """
 
-import __future__
-
 import ast
 import sys
 import threading
 import traceback
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import chdir, contextmanager, nullcontext, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager, suppress
 from importlib import import_module
-from inspect import isfunction
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
+from theory.claims.as_written.building import Record, watching
+from theory.claims.as_written.rewriting import RewritingLoader, restore_functions
 from theory.claims.claim import Claim, claims_in, made_while_loading, place_text
+from theory.context import bound
 from theory.errors import FarsightedError, InputError
 
 Modules = dict[str, ModuleType]
 
 _INSTALLED = Path(__file__).resolve().parents[2]
-_KEPT = ("__main__", "theory", "sim", "conftest")
-_LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 # Loading a file changes `sys.path` and `sys.modules`, so threads take turns.
 _IMPORTING = threading.RLock()
 
 
-class Loader:
-    """Runs each file once, whether it is first named as a target or imported by a neighbour."""
+def claims_of(paths: Collection[Path]) -> dict[Path, tuple[Claim, ...]]:
+    """Each file is run once, whether it is first named here or imported by a neighbour."""
+    import_module("theory.claims.stating")  # before a neighbour can shadow what it needs
+    programs = {path: _program(path.resolve()) for path in paths}
+    # Files share neighbours, so all are rewritten or none is.
+    imported = (name for x in programs.values() for tree in x.values() for name in _imports(tree))
+    rewrites = any({"sympy", "bellman"} & set(name.split(".")) for name in imported)
+    folders = {path.resolve().parent: _Folder(path.resolve().parent, rewrites) for path in paths}
+    made: list[Claim | str] = []
+    found = {}
+    with bound(made_while_loading, made), bound(watching, Record() if rewrites else None):
+        for path, program in programs.items():
+            file = path.resolve()
+            try:
+                module = folders[file.parent].module(file, program.keys())
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                made.append(_failure(error, file))
+            if refusals := [refusal for refusal in made if isinstance(refusal, str)]:
+                raise InputError("\n".join(refusals))
+            _require_no_guarded_claim(file, program)
+            own = (claim for claim in claims_in(made) if claim.file == file)
+            found[path] = tuple(dict.fromkeys([*own, *claims_in(vars(module).values())]))
+            if not found[path]:
+                raise InputError(f"{path}: no claims. Make one at module level: name = claim(...)")
+    restore_functions(module for folder in folders.values() for module in folder.modules.values())
+    return found
 
-    def __init__(self, paths: Iterable[Path]) -> None:
-        self._imported: dict[Path, Modules] = {}  # by folder
-        self._made: list[Claim | str] = []
-        self._programs = {file: _program(file) for file in map(Path.resolve, paths)}
-        # Files share neighbours, so all are rewritten or none is.
-        imported = (name for x in self._programs.values() for tree in x for name in _imports(tree))
-        self._rewrites = any({"sympy", "bellman"} & set(name.split(".")) for name in imported)
-        self._record: Any = None
 
-    def claims(self, path: Path) -> tuple[Claim, ...]:
-        real = path.resolve()
-        siblings = self._imported.setdefault(real.parent, {})
-        loaded = (module for modules in self._imported.values() for module in modules.values())
-        module = next((x for x in loaded if _file(x) == real), None) or self._run(path, siblings)
-        _require_no_guarded_claim(real, self._programs[real])
-        own = (made for made in self._made if isinstance(made, Claim) and made.file == real)
-        claims = tuple(dict.fromkeys([*own, *claims_in(vars(module).values())]))
-        if not claims:
-            raise InputError(f"{path}: no claims. Make one at module level: name = claim(...)")
-        return claims
+class _Folder:
+    """The modules of one folder. Only while one of them loads can they be imported."""
 
-    def finish(self) -> None:
-        """Call it once no more files will be loaded."""
-        if self._rewrites:
-            from theory.claims.as_written.rewriting import restore_functions
+    def __init__(self, path: Path, rewrites: bool) -> None:
+        self.path, self.rewrites = path, rewrites
+        self.loader = RewritingLoader if rewrites else SourceFileLoader
+        self.modules: Modules = {}
 
-            restore_functions(x for modules in self._imported.values() for x in modules.values())
-
-    def _run(self, path: Path, siblings: Modules) -> ModuleType:
-        from theory.claims.as_written import building, rewriting  # These import SymPy.
-
-        try:
-            code = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        import_module("theory.claims.stating")  # before a neighbour can shadow what it needs
-        real = path.resolve()
-        if self._rewrites:
-            self._record = self._record or building.Record()
-        tokens = made_while_loading.set(self._made), building.watching.set(self._record)
-        try:
-            with _IMPORTING, _importing_from(real.parent, siblings), chdir(Path.cwd()):
-                taken = real.stem in sys.modules
-                module = ModuleType(f"_claims_{real.stem}" if taken else real.stem)
-                module.__file__ = str(real)
-                sys.modules[module.__name__] = module
-                if self._rewrites:
-                    vars(module)[building.HOOKS] = building
-                with rewriting.rewriting_imports(real.parent) if self._rewrites else nullcontext():
-                    self._execute(ast.parse(code, real), real, module)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            self._made.append(_failure(error, real))
-        finally:
-            made_while_loading.reset(tokens[0])
-            building.watching.reset(tokens[1])
-        if refusals := [made for made in self._made if isinstance(made, str)]:
-            raise InputError("\n".join(refusals))
+    def module(self, file: Path, neighbours: Collection[str]) -> ModuleType:
+        for module in self.modules.values():
+            if getattr(module, "__file__", None) == str(file):
+                return module
+        with _IMPORTING, self._importing(neighbours), chdir(Path.cwd()):
+            name = f"_claims_{file.stem}" if file.stem in sys.modules else file.stem
+            loader = self.loader(name, str(file))
+            sys.modules[name] = module = module_from_spec(ModuleSpec(name, loader))
+            module.__file__ = str(file)
+            loader.exec_module(module)
         return module
 
-    def _execute(self, tree: ast.Module, file: Path, module: ModuleType) -> None:
-        """Runs the file. A claim whose formula cannot even be built does not hide the others."""
-        from theory.claims.as_written.rewriting import rewritten
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, _: object = None
+    ) -> ModuleSpec | None:
+        """As a finder of Python's, for the source files of this folder and of its packages."""
+        top = name.partition(".")[0]
+        spec = None if self._is_ours(top) else PathFinder.find_spec(name, path)
+        if spec is None or not isinstance(spec.loader, SourceFileLoader):
+            return None
+        file = Path(spec.loader.path)
+        if file != self.path / f"{top}.py" and not file.is_relative_to(self.path / top):
+            return None
+        spec.loader = self.loader(name, str(file))
+        return spec
 
-        futures = compile(tree, file, "exec", dont_inherit=True).co_flags & _LAZY_ANNOTATIONS
-        for statement in tree.body:
-            is_claim = _called(getattr(statement, "value", None)) == "claim"
-            part = ast.Module([rewritten(statement) if self._rewrites else statement], [])
-            try:
-                exec(compile(part, file, "exec", futures, dont_inherit=True), vars(module))
-            except (TypeError, InputError) as error:
-                if not is_claim:
-                    raise
-                self._made.append(_failure(error, file))
+    def _is_ours(self, name: str) -> bool:
+        installed = ("theory", "sim") if self.path == _INSTALLED else ("theory",)
+        return name in installed or name in sys.builtin_module_names
+
+    @contextmanager
+    def _importing(self, neighbours: Collection[str]) -> Iterator[None]:
+        # A neighbour that is already imported was not rewritten, or is our own `sim`.
+        again = {x for x in neighbours if (self.rewrites or x == "sim") and not self._is_ours(x)}
+        hidden = _take_modules(again)
+        before, path, no_bytecode = set(sys.modules), list(sys.path), sys.dont_write_bytecode
+        sys.modules.update(self.modules)
+        sys.path.insert(0, str(self.path))
+        sys.meta_path.insert(0, self)
+        # Cached bytecode would miss a sign that is flipped within the same second.
+        sys.dont_write_bytecode = True
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            new = [name for name in set(sys.modules) - before if "." not in name]
+            self.modules |= _take_modules({name for name in new if self._holds(name)})
+            sys.path[:], sys.dont_write_bytecode = path, no_bytecode
+            sys.modules.update(hidden)
+
+    def _holds(self, name: str) -> bool:
+        module = getattr(sys.modules[name], "__dict__", {})
+        places = module.get("__path__") or [module.get("__file__") or ""]
+        return not self._is_ours(name) and any(Path(place).parent == self.path for place in places)
 
 
-def _file(module: ModuleType) -> Path | None:
-    file = getattr(module, "__dict__", {}).get("__file__")
-    return Path(file).resolve() if file else None
+def _take_modules(packages: Collection[str]) -> Modules:
+    names = [name for name in sys.modules if name.partition(".")[0] in packages]
+    return {name: sys.modules.pop(name) for name in names}
 
 
-def _program(file: Path) -> list[ast.Module]:
-    """The trees of the file and of the neighbours that it imports, as far as they can be read."""
-    files, trees, seen = [file], [], {file.stem, "theory"}
+def _program(file: Path) -> dict[str, ast.Module]:
+    """The code of the file and of each neighbour that it imports, as far as it can be read."""
+    program: dict[str, ast.Module] = {}
+    files, seen = [(file.stem, file)], {file.stem, "theory"}
     while files:
+        name, path = files.pop()
         with suppress(OSError, SyntaxError, ValueError, RecursionError):  # Running it will say so.
-            trees.append(ast.parse(files.pop().read_bytes()))
-            for name in {name.partition(".")[0] for name in _imports(trees[-1])} - seen:
+            tree = ast.parse(path.read_bytes())
+            program.setdefault(name, ast.Module([], [])).body += tree.body
+            for name in {name.partition(".")[0] for name in _imports(tree)} - seen:
                 seen.add(name)
-                files += [file.with_name(f"{name}.py"), *file.with_name(name).rglob("*.py")]
-    return trees
+                paths = [file.with_name(f"{name}.py"), *file.with_name(name).rglob("*.py")]
+                files += [(name, path) for path in paths]
+    return program
 
 
 def _imports(tree: ast.Module) -> Iterator[str]:
@@ -134,20 +151,16 @@ def _imports(tree: ast.Module) -> Iterator[str]:
             yield from (f"{package}.{x.name}" if package else x.name for x in node.names)
 
 
-def _called(node: ast.AST | None) -> str | None:
-    return _word(node.func) if isinstance(node, ast.Call) else None
-
-
 def _word(node: ast.AST) -> str | None:
     return node.id if isinstance(node, ast.Name) else getattr(node, "attr", None)
 
 
-def _require_no_guarded_claim(file: Path, program: Sequence[ast.Module]) -> None:
+def _require_no_guarded_claim(file: Path, program: Mapping[str, ast.Module]) -> None:
     """Code under `if __name__ == "__main__"` does not run here, so its claims would be lost."""
-    for guard in ast.walk(program[0]):
+    for guard in ast.walk(program[file.stem]):
         if not (isinstance(guard, ast.If) and "'__main__'" in (test := ast.unparse(guard.test))):
             continue
-        if _may_claim(guard.orelse if "!=" in test else guard.body, program):
+        if _may_claim(guard.orelse if "!=" in test else guard.body, program.values()):
             raise InputError(
                 f"{place_text(file, guard.lineno)}: a claim is made under `if {test}`, which "
                 "does not run when the file is verified. Make every claim outside it"
@@ -172,58 +185,10 @@ def _may_claim(block: Iterable[ast.AST], program: Iterable[ast.Module]) -> bool:
     waiting = list(block)
     while waiting:
         for node in ast.walk(waiting.pop()):
-            if _called(node) in claim_names:
+            if isinstance(node, ast.Call) and _word(node.func) in claim_names:
                 return True
             waiting += meanings.pop(_word(node), [])
     return False
-
-
-@contextmanager
-def _importing_from(folder: Path, siblings: Modules) -> Iterator[None]:
-    """Modules of this folder are visible inside, and afterwards only in `siblings`."""
-    hidden = _take_modules({"sim"}) if _has_own_sim(folder) else {}
-    # A neighbour that the program has already imported was not rewritten, so it is loaded anew.
-    loaded = [name for name in list(sys.modules) if "." not in name and name not in _KEPT]
-    hidden |= _take_modules({x for x in loaded if _lies_in(x, folder) and _holds_terms(x)})
-    before, path, no_bytecode = set(sys.modules), list(sys.path), sys.dont_write_bytecode
-    sys.modules.update(siblings)
-    sys.path.insert(0, str(folder))
-    # Cached bytecode would miss a sign that is flipped within the same second.
-    sys.dont_write_bytecode = True
-    try:
-        yield
-    finally:
-        new = [name for name in set(sys.modules) - before if "." not in name]
-        siblings.update(_take_modules({name for name in new if _lies_in(name, folder)}))
-        sys.path[:], sys.dont_write_bytecode = path, no_bytecode
-        sys.modules.update(hidden)
-
-
-def _holds_terms(package: str) -> bool:
-    modules = [x for name, x in list(sys.modules.items()) if name.partition(".")[0] == package]
-    values = (value for module in modules for value in vars(module).values())
-    homes = (
-        x.__name__ if isinstance(x, ModuleType) else (x if isfunction(x) else type(x)).__module__
-        for x in values
-    )
-    return any(str(home).partition(".")[0] in ("sympy", "theory") for home in homes)
-
-
-def _has_own_sim(folder: Path) -> bool:
-    found = (folder / "sim.py").is_file() or (folder / "sim" / "__init__.py").is_file()
-    return found and folder.resolve() != _INSTALLED
-
-
-def _lies_in(name: str, folder: Path) -> bool:
-    module = getattr(sys.modules[name], "__dict__", {})
-    places = module.get("__path__") or [module.get("__file__") or ""]
-    ours = name == "sim" and folder == _INSTALLED
-    return not ours and any(Path(place).parent == folder for place in places)
-
-
-def _take_modules(packages: Collection[str]) -> Modules:
-    names = [name for name in sys.modules if name.partition(".")[0] in packages]
-    return {name: sys.modules.pop(name) for name in names}
 
 
 def _failure(error: BaseException, file: Path) -> str:
@@ -237,7 +202,11 @@ def _failure(error: BaseException, file: Path) -> str:
     elif isinstance(error, SystemExit):
         cause = f"the file called sys.exit({'' if error.code is None else repr(error.code)})"
     elif "cannot determine truth value of Relational" in cause:
-        cause += ". An `if` cannot test a symbol: write Implies(condition, fact) for each case"
+        cause += (
+            ". Python cannot test a relation: write And(a < b, b < c), or Implies for each case"
+        )
+    elif isinstance(error, OSError) and error.filename == str(file):
+        cause = str(error.strerror)
     own = [place for place in places if place[0] == file][-1:] or [(file, None)]
     near = [place for place in places if place[0].parent == file.parent][-1:]
     return ": ".join([*(place_text(*place) for place in dict.fromkeys(own + near)), cause])

@@ -9,7 +9,7 @@ from theory.claims.claim import Claim, place_text
 from theory.claims.run import Verification, matching, run_claims, with_corrections
 from theory.errors import InputError
 from theory.run_options import run_options
-from theory.verification.claims_files import Loader
+from theory.verification.claims_files import claims_of
 
 Target = Claim | str | os.PathLike[str] | Iterable[Claim | str | os.PathLike[str]]
 
@@ -44,8 +44,7 @@ def collect(*targets: Target, folder: Path = Path()) -> tuple[Claim, ...]:
     """The claims that the targets name, each once. Files are found from `folder`."""
     listed = list(_flattened(targets or ("",)))
     named = (x for x in listed if not isinstance(x, Claim) and _names_file(x))
-    loader = Loader([folder / os.fspath(target).partition("::")[0] for target in named])
-    files: dict[Path, tuple[Claim, ...]] = {}
+    files = claims_of([folder / os.fspath(target).partition("::")[0] for target in named])
     claims: list[Claim] = []
     for target in listed:
         if isinstance(target, Claim):
@@ -54,15 +53,11 @@ def collect(*targets: Target, folder: Path = Path()) -> tuple[Claim, ...]:
             claims += ledger.find(target)
         else:
             name, _, prefix = os.fspath(target).partition("::")
-            path = folder / name
-            real = path.resolve()
-            if real not in files:
-                files[real] = _distinct(loader.claims(path))
+            in_file = _distinct(files[folder / name])
             try:
-                claims += matching(prefix, files[real])
+                claims += matching(prefix, in_file)
             except InputError as error:
-                raise InputError(f"{path}: {error}") from None
-    loader.finish()
+                raise InputError(f"{folder / name}: {error}") from None
     if not claims:
         raise InputError("`targets` holds only empty lists, so there is no claim to verify")
     return _distinct(with_corrections(claims))

@@ -2,11 +2,9 @@
 
 import ast
 import gc
-import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from collections.abc import Iterable
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
@@ -19,11 +17,10 @@ Tree = TypeVar("Tree", bound=ast.AST)
 # Each operator that has another name in `operator` than in `ast`.
 _NAMES = {
     **{"Mult": "mul", "Div": "truediv", "MatMult": "matmul", "USub": "neg", "UAdd": "pos"},
-    **{"BitAnd": "and_", "BitOr": "or_", "BitXor": "xor", "NotEq": "ne", "LtE": "le", "GtE": "ge"},
+    **{"BitAnd": "and", "BitOr": "or", "BitXor": "xor", "NotEq": "ne", "LtE": "le", "GtE": "ge"},
 }
 _UNTOUCHED = ("annotation", "returns", "pattern")
 _TESTS = (ast.If, ast.IfExp, ast.While, ast.Assert)
-_UNORDERED = (ast.In, ast.NotIn, ast.Is, ast.IsNot)
 
 
 def rewritten(tree: Tree) -> Tree:
@@ -36,12 +33,8 @@ def _hook(name: str, *parts: ast.expr) -> ast.Call:
     return ast.Call(ast.Attribute(ast.Name(HOOKS, ast.Load()), name, ast.Load()), [*parts], [])
 
 
-def _name(sign: ast.AST) -> str:
-    return _NAMES.get(type(sign).__name__, type(sign).__name__.lower())
-
-
-def _later(node: ast.expr) -> ast.Lambda:
-    return ast.Lambda(ast.arguments([], [], None, [], [], None, []), node)
+def _name(sign: ast.AST, prefix: str = "") -> ast.Constant:
+    return ast.Constant(prefix + _NAMES.get(type(sign).__name__, type(sign).__name__.lower()))
 
 
 def _can_wait(node: ast.AST) -> bool:
@@ -54,10 +47,18 @@ def _can_wait(node: ast.AST) -> bool:
 
 
 def _test(node: ast.expr, in_class: bool) -> ast.expr:
-    """In a test, `and` and `or` stay Python's."""
-    if isinstance(node, ast.BoolOp):
-        return ast.BoolOp(node.op, [_test(part, in_class) for part in node.values])
-    return ast.copy_location(_hook("truth", _visit(node, in_class)), node)
+    """In a test, `and`, `or`, `not` and comparisons stay Python's."""
+    match node:
+        case ast.BoolOp(_, parts):
+            node.values = [_test(part, in_class) for part in parts]
+        case ast.UnaryOp(ast.Not(), operand):
+            node.operand = _test(operand, in_class)
+        case ast.Compare(left, signs, others) if not isinstance(signs[0], ast.Is | ast.IsNot):
+            sides = (_hook("worked_out", _visit(side, in_class)) for side in (left, *others))
+            node.left, *node.comparators = sides
+        case _:
+            return ast.copy_location(_hook("truth", _visit(node, in_class)), node)
+    return node
 
 
 def _visit(node: Any, in_class: bool) -> Any:
@@ -85,32 +86,28 @@ def _replaced(node: Any, in_class: bool) -> Any:
         case ast.UnaryOp(ast.Not(), operand):
             return _hook("negation", operand)
         case ast.UnaryOp(sign, operand):
-            return _hook("operate", ast.Constant(_name(sign)), operand)
-        case ast.BinOp(left, sign, right):
-            return _hook("operate", ast.Constant(_name(sign)), left, right)
+            return _hook("operate", _name(sign), operand)
         case ast.Compare(left, [ast.In() | ast.NotIn() as sign], [right]):
             member = _hook("member", left, right)
             return member if isinstance(sign, ast.In) else _hook("negation", member)
-        case ast.Compare(left, signs, others) if not any(isinstance(x, _UNORDERED) for x in signs):
-            if len(signs) == 1 or (not in_class and _can_wait(node)):
-                links = zip(signs, [others[0], *map(_later, others[1:])], strict=True)
-                parts = (x for sign, other in links for x in (ast.Constant(_name(sign)), other))
-                return _hook("chain", left, *parts)
+        case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+            if not isinstance(sign, ast.Is | ast.IsNot):
+                return _hook("operate", _name(sign), left, right)
         case ast.BoolOp(sign, [*firsts, last]):
             if in_class or not _can_wait(node):
                 return ast.BoolOp(sign, [*(_hook("testable", part) for part in firsts), last])
             for part in reversed(firsts):
-                last = _hook("join", ast.Constant(isinstance(sign, ast.And)), part, _later(last))
+                later = ast.Lambda(ast.arguments([], [], None, [], [], None, []), last)
+                last = _hook("join", _name(sign), part, later)
             return last
         case ast.AugAssign(target, sign, value):
             if not any(isinstance(part, ast.Call | ast.NamedExpr) for part in ast.walk(target)):
                 before = ast.parse(ast.unparse(target), mode="eval").body
-                name = ast.Constant(f"i{_name(sign).rstrip('_')}")
-                return ast.Assign([target], _hook("operate", name, before, value))
+                return ast.Assign([target], _hook("operate", _name(sign, "i"), before, value))
     return node
 
 
-class _Loader(SourceFileLoader):
+class RewritingLoader(SourceFileLoader):
     """Reads and writes no cached bytecode, which would be that of the file as Python reads it."""
 
     def get_code(self, fullname: str) -> CodeType:
@@ -120,34 +117,6 @@ class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module)[HOOKS] = building
         super().exec_module(module)
-
-
-class _Finder:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def find_spec(self, name: str, path: Sequence[str] | None, _: object = None) -> Any:
-        top = name.partition(".")[0]
-        if top in sys.builtin_module_names or top == "theory":
-            return None
-        spec: ModuleSpec | None = PathFinder.find_spec(name, path)
-        if spec is None or not isinstance(spec.loader, SourceFileLoader):
-            return None
-        file = Path(spec.loader.path)
-        if file != self.folder / f"{top}.py" and not file.is_relative_to(self.folder / top):
-            return None
-        spec.loader = _Loader(name, str(file))
-        return spec
-
-
-@contextmanager
-def rewriting_imports(folder: Path) -> Iterator[None]:
-    """The modules and packages of this folder are rewritten as they are imported."""
-    sys.meta_path.insert(0, finder := _Finder(folder))
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
 
 
 def restore_functions(modules: Iterable[ModuleType]) -> None:
