@@ -165,6 +165,7 @@ class _Scope:
     trees: Sequence[ast.Module]  # its source: a file, or the inputs at a prompt
     history: Sequence[ast.stmt]
     outer: "_Scope | None" = None
+    in_doctest: bool = False
     assigned: dict[tuple[str, int], _Value | None] = field(default_factory=dict)
 
     def value(self, node: ast.expr, place: int | None = None) -> _Value:
@@ -188,6 +189,8 @@ class _Scope:
         shared = any(name in _survey(tree).shared for tree in self.trees)
         now = self.variables.get(name, vars(builtins).get(name, Unfollowed))
         current = earlier == places and not (shared and past) and now is not Unfollowed
+        if self.in_doctest and current and not places:  # It began with this, from no source at all.
+            return _Value(self.record.keep(now), now)
         value = None if shared or not earlier else self._followed(name, earlier)
         if value and (not current or _same(value.plain, now)):
             return value
@@ -240,7 +243,9 @@ def _frame_scope(frame: FrameType, record: Record) -> _Scope:
     if code.co_name == "<module>":
         earlier = _earlier_inputs(frame, tree)
         history = [*(line for cell in earlier for line in cell.body), *_before(tree.body, frame)]
-        return _Scope(record, {**frame.f_globals, **frame.f_locals}, [*earlier, tree], history)
+        variables = {**frame.f_globals, **frame.f_locals}
+        in_doctest = code.co_filename.startswith("<doctest")
+        return _Scope(record, variables, [*earlier, tree], history, in_doctest=in_doctest)
     if code.co_name.endswith("comp>") and frame.f_back:  # A comprehension runs where it stands.
         own = {name: x for name, x in frame.f_locals.items() if name not in code.co_freevars}
         return _Scope(record, own, [tree], [], _frame_scope(frame.f_back, record))
