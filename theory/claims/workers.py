@@ -168,6 +168,7 @@ def _serve(work: Callable[..., object], pipe: Connection, parent: int) -> NoRetu
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF, signal.SIGALRM])
         gc.freeze()  # or each collection would copy the parent's whole heap
+        gc.set_threshold(50_000)  # Terms are many, and seldom in cycles.
         while os.getppid() == parent:
             arguments, seconds = pipe.recv()
             began = _watch_for_stall()

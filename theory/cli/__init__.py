@@ -1,5 +1,6 @@
 """The `farsighted` command. Nothing slow is imported until `main` can catch Ctrl-C."""
 
+import gc
 import os
 import signal
 import sys
@@ -23,6 +24,7 @@ def main() -> None:
 
     # OpenBLAS starts its threads as it loads, and they spin even if they are never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     try:
         if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
             signal.signal(signal.SIGTERM, unwind)
@@ -37,6 +39,7 @@ def main() -> None:
         sys.stderr.write("Interrupted.\n")
         sys.exit(128 + signal.SIGINT)
     finally:
+        gc.freeze()  # or Python would search every module for cycles as it exits
         if terminated:
             restore()
             signal.raise_signal(signal.SIGTERM)

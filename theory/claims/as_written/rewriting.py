@@ -54,8 +54,8 @@ def _test(node: ast.expr, in_class: bool) -> ast.expr:
         case ast.UnaryOp(ast.Not(), operand):
             node.operand = _test(operand, in_class)
         case ast.Compare(left, signs, others) if not isinstance(signs[0], ast.Is | ast.IsNot):
-            sides = (_hook("worked_out", _visit(side, in_class)) for side in (left, *others))
-            node.left, *node.comparators = sides
+            node.left = _hook("worked_out", _visit(left, in_class))
+            node.comparators = [_hook("worked_out", _visit(other, in_class)) for other in others]
         case _:
             return ast.copy_location(_hook("truth", _visit(node, in_class)), node)
     return node
