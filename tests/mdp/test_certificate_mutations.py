@@ -4,18 +4,20 @@ import json
 from fractions import Fraction
 from itertools import accumulate
 
+import numpy as np
 import pytest
 from flint import fmpq
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from theory import InputError, recheck
-from theory.mdp.certificates.exact_checker.advantages import Advantages
 from theory.mdp.certificates.exact_checker.roots import roots
-from theory.mdp.certificates.exact_checker.rows import integer_rows
+from theory.mdp.certificates.exact_checker.rows import Screen, integer_rows
 from theory.mdp.certificates.files import write_certificate
+from theory.mdp.floats.table import Table
 from theory.mdp.model import Model, Transition
 from theory.mdp.solvers.exact import solve
+from theory.mdp.symbolic import Determinants
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 ACTIONS = ("a", "b", "c")
@@ -117,10 +119,11 @@ def test_a_value_of_any_shape_gets_a_verdict_or_a_message(path, model, data):
 @given(models(), st.integers(0, 99), st.integers(1, 100))
 def test_the_quick_bound_clears_only_negative_advantages(model, start, length):
     rows = integer_rows(model, range(len(model.states)))
-    advantages = Advantages(list(rows.values()))
-    advantages.follow([index for index, (_, action) in enumerate(rows) if action == 0])
+    policy = [index for index, (_, action) in enumerate(rows) if action == 0]
+    values = Determinants(Table(model, np.arange(len(rows))))
+    values.follow(policy)
     low, high = fmpq(start, 100), min(fmpq(start + length, 100), fmpq(999, 1000))
-    spans = advantages.suspects(low, high)
+    spans = Screen(list(rows.values())).suspects(policy, low, high)
     for index in set(range(len(rows))) - spans.keys():
-        assert advantages.exact(index)(low) < 0
-        assert not list(roots(advantages.exact(index), low, high))
+        assert values.advantage(index)(low) < 0
+        assert not list(roots(values.advantage(index), low, high))

@@ -16,7 +16,6 @@ from theory import InputError, load_model, recheck
 from theory.cli import app
 from theory.exact.algebraic import Algebraic
 from theory.mdp.certificates.bounds_checker.proof import (
-    Allowance,
     Proof,
     Table,
     Unproved,
@@ -24,7 +23,7 @@ from theory.mdp.certificates.bounds_checker.proof import (
 )
 from theory.mdp.certificates.files import write_certificate
 from theory.mdp.model import Model, Transition
-from theory.mdp.regions import ActionHistory, Interval, Regions
+from theory.mdp.regions import Regions
 from theory.mdp.solvers.exact import solve
 
 LOW, HIGH, TRIM = Fraction(1, 100), 1 - Fraction(1, 10**6), Fraction(1, 10**7)
@@ -53,16 +52,16 @@ def widened(exact):
     """Certified regions with a narrow gap around each exact break point."""
     points = [point for point in exact.breakpoints if LOW < point.lower and point.upper < HIGH]
     ends = [LOW, *(end for p in points for end in (p.lower - TRIM, p.upper + TRIM)), HIGH]
-    sets = [exact.optimal_at(start) for start in ends[::2]]
-    history = ActionHistory(len(sets[0]), [{s: a for s, a in enumerate(o) if a} for o in sets])
-    intervals = [
-        Interval(*map(Algebraic.rational, ends[2 * place : 2 * place + 2]), history, place)
-        for place in range(len(sets))
-    ]
-    gaps = [
-        replace(point, lower=ends[2 * i + 1], upper=ends[2 * i + 2], _left=intervals[i])
-        for i, point in enumerate(points)
-    ]
+    intervals = []
+    for start, end in zip(ends[::2], ends[1::2], strict=True):
+        piece = exact.piece_at(start)
+        if not intervals:  # The first gives all the sets.
+            flips = np.concatenate(piece.history.flips[: piece.left + 2])
+            piece = replace(piece, left=-1, flipped=flips)
+        intervals.append(
+            replace(piece, start=Algebraic.rational(start), end=Algebraic.rational(end))
+        )
+    gaps = [replace(p, lower=p.lower - TRIM, upper=p.upper + TRIM) for p in points]
     return Regions(exact.model, tuple(gaps), tuple(intervals), method="certified")
 
 
@@ -222,7 +221,7 @@ def test_the_rounding_bound_holds_in_fractions(seed, scale):
     # Nearly constant polynomials leave the bounds no room but the allowance.
     values = rng.normal(size=6) * scale * 1e4 * (1 + 1e-16 * rng.normal(size=(4, 6)))
     gain = np.full(4, scale * table.endless)
-    lower, upper = residual_bounds(Allowance(table), low, high, values, gain)
+    lower, upper = residual_bounds(table, low, high, values, gain)
     for t in map(Fraction, (0, "1/3", 1)):
         gamma = Fraction(low) * (1 - t) + Fraction(high) * t
         weights = [comb(3, k) * t**k * (1 - t) ** (3 - k) for k in range(4)]
@@ -249,15 +248,15 @@ def test_a_bad_width_proves_nothing(width):
         lambda *_: values[0] + width,
     )
     with pytest.raises(Unproved):
-        Proof(Allowance(table), 0.5, 0.6, *proposal)
+        Proof(table, 0.5, 0.6, *proposal)
 
 
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
         (lambda d: d.update(version=2), "upgrade Farsighted"),
-        (lambda d: d.update(blackwell="0"), "exactly the keys"),
-        (lambda d: d["gaps"][0].update(kind="touch"), "not 'touch'"),
+        (lambda d: d.update(blackwell="0"), "unknown field"),
+        (lambda d: d["gaps"][0].update(kind="touch"), "value 'touch'"),
         (lambda d: d["intervals"][0].update(loss=0.0), "is not a fraction"),
         (lambda d: d["intervals"][0].update(loss="-1"), "is not a fraction"),
     ],

@@ -22,6 +22,7 @@ from theory.mdp.model import Model, Transition
 from theory.mdp.regions import Interrupted, Interval
 from theory.mdp.solvers import certified
 from theory.mdp.solvers import exact as solver
+from theory.mdp.solvers import method as choice
 from theory.mdp.solvers.certified.check import Advantages, Proof, Unproved, on_cells
 from theory.mdp.solvers.certified.sweep import widths
 from theory.strategies import small_models
@@ -286,7 +287,7 @@ def test_a_near_tie_in_a_short_episode_loses_little_however_far_sighted():
 
 
 def test_a_terminal_start_has_no_actions():
-    (only,) = certified.solve(model_of([], [(1, {0: 1})])).intervals
+    (only,) = choice.solve(model_of([], [(1, {0: F(1, 2), 1: F(1, 2)})])).intervals
     assert only.optimal == (set(), set())
 
 
@@ -302,9 +303,10 @@ def test_ctrl_c_keeps_what_is_certain(precision):
     assert_agrees(tangle(), stopped.value.certain)
 
 
-def test_a_range_past_the_floats_is_refused():
-    with pytest.raises(InputError, match="range of γ"):
-        certified.solve(tangle(), low=1 - F(1, 10**7), high=F(1))
+def test_a_range_past_the_floats_is_refused(monkeypatch):
+    monkeypatch.setattr(choice, "MAX_SIZE", 0)
+    with pytest.raises(InputError, match=r"must be below 0\.999999"):
+        choice.solve(tangle(), low=1 - F(1, 10**7))
 
 
 def walk(onward):

@@ -6,13 +6,13 @@ from fractions import Fraction
 from itertools import accumulate
 
 import pytest
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpz_poly
 
 from theory import InputError, recheck
-from theory.mdp.certificates import exact_checker as statements
-from theory.mdp.certificates.exact_checker import advantages, paths
-from theory.mdp.certificates.exact_checker.rows import integer_rows
+from theory.mdp import symbolic
+from theory.mdp.certificates.exact_checker import intervals
 from theory.mdp.certificates.files import write_certificate
+from theory.mdp.floats.graph import reachable_table
 from theory.mdp.model import Model, Transition
 from theory.mdp.solvers.exact import solve
 
@@ -49,9 +49,9 @@ def altered(document, rng):
 @pytest.mark.parametrize("method", ["paths", "components", "rank one"])
 def test_each_method_passes_only_the_truth(method, monkeypatch, tmp_path):
     if method != "paths":
-        monkeypatch.setattr(statements, "is_deterministic", lambda rows: False)
+        monkeypatch.setattr(intervals, "is_deterministic", lambda rows: False)
     if method == "rank one":
-        monkeypatch.setattr(advantages, "_SMALL_COMPONENT", 0)
+        monkeypatch.setattr(symbolic, "_STATES_PER_STEP", 0)
     path, points = tmp_path / "certificate.json", 0
     for seed in range(20 if method == "paths" else 3):
         rng = random.Random(seed)
@@ -66,26 +66,45 @@ def test_each_method_passes_only_the_truth(method, monkeypatch, tmp_path):
     assert points >= 4
 
 
-@pytest.mark.parametrize("small", [99, 0])
-def test_exact_advantages_are_those_of_a_linear_solve(small, monkeypatch):
-    monkeypatch.setattr(advantages, "_SMALL_COMPONENT", small)
-    rng, gamma, size = random.Random(1), fmpq(7, 9), 7
-    rows = list(integer_rows(random_model(rng, size, 3), range(size)).values())
-    lines = [
-        [row.scale * (row.state == t) - gamma * row.weights.get(t, 0) for t in range(size)]
-        for row in rows
-    ]
-    found, policy = advantages.Advantages(rows), [3 * state for state in range(size)]
+@pytest.mark.parametrize("per_step", [99, 0], ids=["afresh", "rank one"])
+def test_exact_values_are_those_of_a_linear_solve(per_step, monkeypatch):
+    monkeypatch.setattr(symbolic, "_STATES_PER_STEP", per_step)
+    rng, gamma = random.Random(1), fmpq(7, 9)
+    table = reachable_table(random_model(rng, 7, 3))
+    found, policy = symbolic.Determinants(table), table.first_pair[:-1].tolist()
     for _ in range(20):
-        for state in rng.sample(range(size), rng.randint(1, 2)):
-            policy[state] = 3 * state + rng.randrange(3)
-        found.follow(list(policy))
-        rewards = fmpq_mat([[rows[index].reward] for index in policy])
-        costs = fmpq_mat(lines) * fmpq_mat([lines[index] for index in policy]).solve(rewards)
-        factor = found._determinant(gamma)
-        assert factor > 0
-        for index, row in enumerate(rows):
-            assert found.exact(index)(gamma) == factor * (row.reward - costs[index, 0])
+        for pair in rng.sample(range(len(table.state)), rng.randint(1, 2)):
+            policy[table.state[pair]] = pair
+        found.follow(policy)
+        matrix, rewards = fmpq_mat(table.size, table.size), fmpq_mat(table.size, 1)
+        for state, row in enumerate(map(table.row, policy)):
+            matrix[state, state], rewards[state, 0] = 1, fmpq(*row.reward.as_integer_ratio())
+            for weight, onward in zip(row.weights, row.states, strict=True):
+                matrix[state, onward] -= gamma * weight / row.scale
+        for state, value in enumerate(matrix.solve(rewards).entries()):
+            above, below = (part(gamma / found.gamma_unit) for part in found.value(state))
+            assert below > 0
+            assert above / below == value * found.reward_unit
+
+
+@pytest.mark.parametrize("outcomes", [1, 2])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda above, below: (above + below, below),
+        lambda above, below: (-above, -below),
+        lambda above, below: (0 * above, 0 * below),
+        lambda above, below: (above * fmpz_poly([1, -9]), below * fmpz_poly([1, -9])),
+    ],
+    ids=["another value", "negative", "zero", "a root inside"],
+)
+def test_wrong_proposals_give_no_verdict(spoil, outcomes, monkeypatch, tmp_path):
+    model = random_model(random.Random(0), 9, outcomes)
+    write_certificate(solve(model), tmp_path / "certificate.json")
+    for proposer in (symbolic.Paths, symbolic.Determinants):
+        monkeypatch.setattr(proposer, "value", lambda *a, right=proposer.value: spoil(*right(*a)))
+    with pytest.raises(ArithmeticError, match="proposed"):
+        recheck(model, tmp_path / "certificate.json")
 
 
 def test_a_path_past_the_limit_is_refused(monkeypatch, tmp_path):
@@ -95,6 +114,6 @@ def test_a_path_past_the_limit_is_refused(monkeypatch, tmp_path):
     )
     model = Model(tuple("abcdefghij"), ("go",), table, {0: Fraction(1)})
     write_certificate(solve(model), tmp_path / "certificate.json")
-    monkeypatch.setattr(paths, "MAX_STEPS", 5)
+    monkeypatch.setattr(intervals, "MAX_STEPS", 5)
     with pytest.raises(InputError, match="at most 5 steps"):
         recheck(model, tmp_path / "certificate.json")

@@ -3,6 +3,7 @@
 import itertools
 import random
 from fractions import Fraction
+from unittest import mock
 
 import pytest
 
@@ -10,9 +11,7 @@ import theory
 from tests.mdp.small_models import reached
 from theory.mdp.certificates.files import write_certificate
 from theory.mdp.model import Model, Transition
-from theory.mdp.solvers import deterministic
-from theory.mdp.solvers import exact as solver
-from theory.mdp.solvers.deterministic.contests import Streams
+from theory.mdp.solvers import exact
 
 ONE = Fraction(1)
 
@@ -42,12 +41,17 @@ TOUCHES = [paying(-1, 4, -4), paying(1, 0, -4, 0, 4)]
 MODELS = [*map(drawn, range(200)), *TOUCHES, paying(-1, 6, -12, 8), paying(0, 1, -1)]
 
 
+def general(model, **limits):
+    with mock.patch.object(exact, "is_deterministic", return_value=False):
+        return exact.solve(model, **limits)
+
+
 def test_certificates_are_those_of_the_general_solver(tmp_path):
     kinds = []
     for model in MODELS:
-        regions = deterministic.solve(model)
+        regions = exact.solve(model)
         write_certificate(regions, tmp_path / "ours.json")
-        write_certificate(solver.solve(model), tmp_path / "general.json")
+        write_certificate(general(model), tmp_path / "general.json")
         assert (tmp_path / "ours.json").read_bytes() == (tmp_path / "general.json").read_bytes()
         kinds += [(point.kind, point.on_path) for point in regions.breakpoints]
     assert {("switch", True), ("switch", False), ("touch", True)} <= set(kinds)
@@ -55,24 +59,24 @@ def test_certificates_are_those_of_the_general_solver(tmp_path):
 
 def test_recheck_accepts_the_certificates(tmp_path):
     for model in MODELS[-40:]:
-        write_certificate(deterministic.solve(model), tmp_path / "ours.json")
+        write_certificate(exact.solve(model), tmp_path / "ours.json")
         assert theory.recheck(model, tmp_path / "ours.json").valid
 
 
 def test_on_path_is_what_playing_both_sides_gives():
     for model in MODELS:
-        regions = deterministic.solve(model)
+        regions = exact.solve(model)
         sides = itertools.pairwise(reached(model, each.optimal) for each in regions.intervals)
         for point, (left, right) in zip(regions.breakpoints, sides, strict=True):
             assert point.on_path == bool((left | right) & set(point.states))
 
 
-@pytest.mark.parametrize("engine", [deterministic, solver])
+@pytest.mark.parametrize("engine", [exact.solve, general])
 @pytest.mark.parametrize(("low", "high"), [("1/2", "9/10"), ("1/7", "1/2"), ("2/3", "1")])
 def test_a_range_is_that_part_of_the_whole(engine, low, high):
     low, high = Fraction(low), Fraction(high)
     for model in MODELS[-40:]:
-        whole, part = deterministic.solve(model), engine.solve(model, low=low, high=high)
+        whole, part = exact.solve(model), engine(model, low=low, high=high)
         inside = [p for p in whole.breakpoints if low < p.gamma < high]
         assert [(p.gamma, p.kind, p.on_path, p.optimal) for p in part.breakpoints] == [
             (p.gamma, p.kind, p.on_path, p.optimal) for p in inside
@@ -83,11 +87,14 @@ def test_a_range_is_that_part_of_the_whole(engine, low, high):
         ]
 
 
-def test_streams_have_one_number_exactly_when_they_are_equal():
-    streams, numbers = Streams(), {}
-    for word in (w for size in range(1, 8) for w in itertools.product((0, 1, 2), repeat=size)):
-        # Two periods of at most 7 that agree for 14 steps agree for ever.
-        cycle = streams.repeating(word)
-        for start, number in (((), cycle), ((1,), streams.prefixed(1, cycle))):
-            assert numbers.setdefault((*start, *word * 15)[:15], number) == number
-    assert len(set(numbers.values())) == len(numbers)
+def test_equal_streams_tie_however_their_cycles_are_written():
+    """Rings of two, four and six states each pay 1 and 0 in turn."""
+    table, firsts = [], {}
+    for action, size in enumerate((2, 4, 6)):
+        first = len(table) + 1
+        firsts[action] = (Transition(ONE, first, ONE),)
+        moves = (Transition(ONE, first + (k + 1) % size, Fraction(k % 2)) for k in range(size))
+        table += [{0: (move,)} for move in moves]
+    model = Model(tuple(map(str, range(13))), tuple("abc"), (firsts, *table), {0: ONE})
+    (only,) = exact.solve(model).intervals
+    assert only.optimal[0] == {0, 1, 2}

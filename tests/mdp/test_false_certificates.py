@@ -5,16 +5,19 @@ from fractions import Fraction
 from functools import cache
 from itertools import permutations, product
 
+import numpy as np
 import pytest
 from flint import fmpq, fmpq_mat, fmpz_poly
 
 from theory import recheck
-from theory.mdp.certificates.exact_checker import advantages
+from theory.mdp.certificates.exact_checker import rows as screening
 from theory.mdp.certificates.exact_checker.roots import compare, rational, roots
 from theory.mdp.certificates.exact_checker.rows import integer_rows
 from theory.mdp.certificates.files import write_certificate
+from theory.mdp.floats.table import Table
 from theory.mdp.model import Model, Transition
 from theory.mdp.solvers.exact import solve
+from theory.mdp.symbolic import Determinants
 
 
 def model_of(rows):
@@ -139,20 +142,23 @@ def true_advantages(model, gamma):
     return [row[-1] - (fmpq_mat([row[:-1]]) * values)[0, 0] for rows in table for row in rows]
 
 
-def following_first_actions(model):
-    rows = integer_rows(model, range(len(model.states)))
-    result = advantages.Advantages(list(rows.values()))
-    result.follow([list(rows).index((s, next(iter(c)))) for s, c in enumerate(model.transitions)])
-    return result
+def first_actions(model):
+    return model.sparse.first_pair[:-1].tolist()
+
+
+def suspects(model, low, high):
+    screen = screening.Screen(list(integer_rows(model, range(len(model.states))).values()))
+    return screen.suspects(first_actions(model), fmpq(low, 100), fmpq(high, 100))
 
 
 def test_exact_advantages_beside_a_cycle_without_reward():
     """Some powers of γ are missing from these values, which is not yet their end."""
     model = model_of("s,quit,end,1,1 s,wait,s,1,1/10 a,go,b,1,0 a,leave,s,1,-1/2 b,go,a,1,0")
-    found = following_first_actions(model)
-    for tenths in range(10):
+    found = Determinants(Table(model, np.arange(len(model.sparse.state))))
+    found.follow(first_actions(model))
+    for tenths in range(1, 10):
         for index, true in enumerate(true_advantages(model, Fraction(tenths, 10))):
-            value = found.exact(index)(fmpq(tenths, 10))
+            value = found.advantage(index)(fmpq(tenths, 10))
             assert (value > 0, value < 0) == (true > 0, true < 0)
 
 
@@ -173,17 +179,16 @@ def leaping(reward):
 @pytest.mark.parametrize("skew", [0, 0.5, 1, 1.5, -1])
 @pytest.mark.parametrize("reward", [1, -1])
 def test_the_quick_bound_holds_however_wrong_the_floats_are(reward, skew, terms, monkeypatch):
-    propose = advantages._propose
+    propose = screening._propose
 
     def skewed(*arguments):
         return (values * int(2 * skew) // 2 for values in propose(*arguments))
 
-    monkeypatch.setattr(advantages, "_propose", skewed)
-    monkeypatch.setattr(advantages, "_TAYLOR_TERMS", terms)
+    monkeypatch.setattr(screening, "_propose", skewed)
+    monkeypatch.setattr(screening, "_TAYLOR_TERMS", terms)
     model, ahead = leaping(reward)
-    found = following_first_actions(model)
     for low, high in [(0, 99), (33, 34), (50, 50), (61, 87), (90, 100)]:
-        spans = found.suspects(fmpq(low, 100), fmpq(high, 100))
+        spans = suspects(model, low, high)
         for count in range(low, min(high, 99) + 1):
             for index in ahead[count]:
                 assert spans[index][0] <= fmpq(count, 100) <= spans[index][1]
@@ -191,5 +196,5 @@ def test_the_quick_bound_holds_however_wrong_the_floats_are(reward, skew, terms,
 
 def test_the_quick_bound_clears_what_is_well_behind():
     model, ahead = leaping(1)
-    spans = following_first_actions(model).suspects(fmpq(47, 100), fmpq(48, 100))
+    spans = suspects(model, 47, 48)
     assert sorted(spans) == ahead[48]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from theory import load_model
+from theory import load_model, regions
 from theory.errors import InputError
 from theory.mdp.model import Model, Transition
 from theory.mdp.solvers import method
@@ -85,4 +85,4 @@ def test_a_range_of_a_model_that_is_screened_is_that_part_of_the_whole():
 
 def test_an_empty_range_is_refused():
     with pytest.raises(InputError, match="`low` must be below `high`"):
-        method.solve(ring(3, HALF), low=HALF, high=HALF)
+        regions(ring(3, HALF), low=HALF, high=HALF)

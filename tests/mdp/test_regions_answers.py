@@ -9,9 +9,8 @@ import pytest
 
 from tests.mdp.small_models import MODELS
 from tests.oracles.quantecon_form import discrete_dp
-from theory import InputError, load_model
+from theory import load_model
 from theory.exact.algebraic import between
-from theory.mdp.model import Model, Transition
 from theory.mdp.regions import Interrupted
 from theory.mdp.solvers.exact import solve
 
@@ -91,10 +90,3 @@ def test_ctrl_c_keeps_what_is_certain():
     ]
     last = certain.intervals[-1]
     assert last.optimal == whole.optimal_at(between(last.start, end))
-
-
-def test_too_many_states_are_refused():
-    size = 3001
-    ring = tuple({0: (Transition(Fraction(1), (s + 1) % size, Fraction(0)),)} for s in range(size))
-    with pytest.raises(InputError, match="3,001 reachable states"):
-        solve(Model(tuple(map(str, range(size))), ("go",), ring, {0: Fraction(1)}))

@@ -91,14 +91,22 @@ def brute_force(model):
     return inside[0], [row for row in rows if not row[1] == row[2] == row[3]]
 
 
+def solved(model, screen_from):
+    """As if the model had chance, unless `screen_from` is None."""
+    if screen_from is None:
+        return solve(model)
+    general = {"SCREEN_FROM": screen_from, "is_deterministic": lambda model: False}
+    with mock.patch.multiple("theory.mdp.solvers.exact", **general):
+        return solve(model)
+
+
 @settings(max_examples=60)
 @given(small_models(max_states=3) | small_models(max_states=4, max_actions=2))
 def test_small_models_with_and_without_the_screen(model):
     with mpmath.workdps(100):
         first, expected = brute_force(model)
-        for screen_from in (0, math.inf):
-            with mock.patch("theory.mdp.solvers.exact.SCREEN_FROM", screen_from):
-                regions = solve(model)
+        for screen_from in (0, math.inf, None):
+            regions = solved(model, screen_from)
             assert regions.intervals[0].optimal == first
             assert len(regions.breakpoints) == len(expected)
             pieces = zip(regions.breakpoints, regions.intervals[1:], expected, strict=True)
@@ -119,15 +127,14 @@ def planted(draw):
 
 
 @settings(max_examples=40)
-@given(planted(), st.sampled_from([0, math.inf]))
+@given(planted(), st.sampled_from([0, math.inf, None]))
 def test_a_reward_stream_with_planted_roots(case, screen_from):
     polynomial, chosen = case
     stream = [Fraction(int(c)) for c in polynomial.coeffs()]
     steps = [{0: (Transition(Fraction(1), t + 1, reward),)} for t, reward in enumerate(stream)]
     steps[0][1] = (Transition(Fraction(1), None, Fraction(0)),)
     names = tuple(map(str, range(len(stream) + 1)))
-    with mock.patch("theory.mdp.solvers.exact.SCREEN_FROM", screen_from):
-        regions = solve(Model(names, ("go", "stop"), (*steps, {}), {0: Fraction(1)}))
+    regions = solved(Model(names, ("go", "stop"), (*steps, {}), {0: Fraction(1)}), screen_from)
     assert [(point.gamma, point.kind) for point in regions.breakpoints] == [
         (root, "switch" if k % 2 else "touch") for root, k in sorted(chosen.items()) if 0 < root < 1
     ]

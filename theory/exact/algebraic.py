@@ -81,9 +81,15 @@ class Algebraic:
             self.halve()
         return self
 
+    def floor(self, unit: Fraction) -> int:
+        """The most units that the number is not below."""
+        below = math.floor(self.narrow(unit).lower / unit)
+        return below + 1 if self >= (below + 1) * unit else below
+
     def compare(self, other: Algebraic | Fraction | int) -> int:
         if not isinstance(other, Algebraic):
-            other = Algebraic.rational(other)
+            self._cut(Fraction(other))
+            return (self.upper > other) - (self.lower < other)
         common_root_ruled_out = False
         while self is not other:
             for first, second in ((self, other), (other, self)):
@@ -126,11 +132,7 @@ class Algebraic:
             for factor, _ in self.polynomial.factor()[1]:
                 if factor.degree() == 1:
                     self._cut(Fraction(-int(factor[0]), int(factor[1])))
-        if self.lower == self.upper:
-            return hash(self.lower)
-        unit = Fraction(1, 2**40)
-        below = math.floor(self.narrow(unit).lower / unit)
-        return hash(below + (self > (below + 1) * unit))
+        return hash(self.lower if self.lower == self.upper else self.floor(Fraction(1, 2**40)))
 
     def __format__(self, spec: str) -> str:
         """As for a float, but `.50f` and `.50%` give the number's own digits."""
@@ -157,10 +159,7 @@ class Algebraic:
             gap = min(self.lower, 1 - self.upper)
             run = math.floor(math.log10(gap.denominator) - math.log10(gap.numerator))
             places += run if run >= digits - 3 else 0
-        unit = Fraction(1, 10**places)
-        self.narrow(unit / 2)
-        nearest = math.floor(self.lower / unit + Fraction(1, 2))
-        nearest += self >= (nearest + Fraction(1, 2)) * unit
+        nearest = (self.floor(Fraction(1, 2 * 10**places)) + 1) // 2
         return Decimal((int(nearest < 0), Decimal(abs(nearest)).as_tuple().digits, -places))
 
     def as_fraction(self) -> Fraction | None:
@@ -168,7 +167,7 @@ class Algebraic:
         # The denominator of a rational root divides the leading coefficient.
         lead = abs(int(self.polynomial.leading_coefficient()))
         if lead <= 10**14:
-            self._cut(Fraction(math.floor(self.narrow(Fraction(1, lead)).lower * lead) + 1, lead))
+            self.floor(Fraction(1, lead))  # It cuts the enclosure at the one such fraction in it.
         else:
             middle = (self.narrow(Fraction(1, 10**30)).lower + self.upper) / 2
             self._cut(middle.limit_denominator(10**14))

@@ -8,110 +8,82 @@ Regions are *exact* or *certified*. Certified ones have intervals with rational 
 gap in the place of each break point. Their sets of actions contain all the optimal ones, throughout
 the interval or the gap, and may hold more. With a `precision`, an interval may hold many switches,
 and a gap may be just the point at which two intervals meet.
-
-Sets of discounts, as ascending lists of spans with exact ends.
 """
 
-import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, cached_property
-from itertools import count, pairwise
-from typing import TYPE_CHECKING, Literal
+from itertools import count
+from typing import Literal
 
 import numpy as np
 
 from theory.errors import InputError
 from theory.exact.algebraic import Algebraic
 from theory.mdp.model import Model
-
-if TYPE_CHECKING:
-    from theory.mdp.floats.table import Indices, Mask
+from theory.mdp.model.sparse import Indices
 
 # For each state of the model, its optimal actions. Empty for one that is terminal or unreachable.
 ActionSets = tuple[frozenset[int], ...]
-# The optimal actions of those states at which they differ from the interval before.
-Changes = Mapping[int, frozenset[int]]
+Kind = Literal["switch", "touch", "undecided"]
 Method = Literal["exact", "certified"]
 
 CERTIFIED_HIGH = 1 - Fraction(1, 10**6)  # where certified regions end
 USUAL_PRECISION = Fraction(1, 1000)
 
 
-class PairChanges(Changes):
-    """The changes between two masks of the model's pairs. Sets are made only if they are read.
-
-    The pairs that are `flipped` belong to the `states`, which now have the `pairs`.
-    """
-
-    def __init__(self, model: Model, before: "Mask", after: "Mask") -> None:
-        self._table = table = model.sparse
-        self.flipped = np.flatnonzero(before != after)
-        self.states = np.unique(table.state[self.flipped])
-        firsts = table.first_pair[self.states]
-        counts = table.first_pair[self.states + 1] - firsts
-        offered = np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-        self.pairs = offered[after[offered]]
-
-    @cached_property
-    def _sets(self) -> Changes:
-        actions = self._table.action[self.pairs].tolist()
-        ends = np.searchsorted(self._table.state[self.pairs], self.states, "right").tolist()
-        shared = cache(frozenset[int])
-        sets = (shared(tuple(actions[first:last])) for first, last in pairwise([0, *ends]))
-        return dict(zip(self, sets, strict=True))
-
-    def __getitem__(self, state: int) -> frozenset[int]:
-        return self._sets[state]
-
-    def __iter__(self) -> Iterator[int]:
-        yield from self.states.tolist()
-
-    def __len__(self) -> int:
-        return len(self.states)
+def action_sets(model: Model, pairs: Indices, before: ActionSets | None = None) -> ActionSets:
+    """The actions of these pairs of `model.sparse`, by state; or `before` with them flipped."""
+    table, sets = model.sparse, list(before or [frozenset[int]()] * len(model.states))
+    flip = cache(lambda actions, action: actions ^ {action})  # Equal sets are shared.
+    states, actions = table.state[pairs].tolist(), table.action[pairs].tolist()
+    for state, action in zip(states, actions, strict=True):
+        sets[state] = flip(sets[state], action)
+    return tuple(sets)
 
 
-def allow(model: Model, allowed: "Mask", changes: Changes) -> None:
-    """Makes the changes in a mask of the model's pairs, which holds the sets before them."""
-    if isinstance(changes, PairChanges):
-        allowed[changes.flipped] ^= True
-        return
-    table = model.sparse
-    for state, actions in changes.items():
-        for pair in range(table.first_pair.item(state), table.first_pair.item(state + 1)):
-            allowed[pair] = table.action.item(pair) in actions
+class History:
+    """For each interval, the pairs that enter or leave the sets there."""
 
-
-class ActionHistory:
-    """The optimal actions on each interval, stored as changes and put together when asked for."""
-
-    def __init__(self, states: int, changes: Sequence[Changes]) -> None:
-        self.changes = changes
-        self._nothing: ActionSets = (frozenset(),) * states
-        self._recent: tuple[tuple[int, ActionSets], ...] = ()
+    def __init__(self, model: Model) -> None:
+        self.model, self.flips = model, list[Indices]()
+        self._recent: tuple[int, ActionSets] = -1, (frozenset(),) * len(model.states)
 
     def on(self, interval: int) -> ActionSets:
-        # Readers go from γ = 0 up and compare neighbours, so the last few answers save most work.
-        earlier = (answer for answer in self._recent if answer[0] <= interval)
-        known, sets = max(earlier, key=lambda answer: answer[0], default=(-1, self._nothing))
-        if known < interval:
-            sets = _changed(sets, *self.changes[known + 1 : interval + 1])
-            self._recent = (*self._recent[-2:], (interval, sets))
+        """Readers go to a neighbour of the one that they last read, so this starts there."""
+        known, sets = self._recent
+        first, last = sorted((known, interval))
+        if first < last:
+            sets = action_sets(self.model, np.concatenate(self.flips[first + 1 : last + 1]), sets)
+            self._recent = interval, sets
         return sets
 
 
-def _changed(sets: ActionSets, *steps: Changes) -> ActionSets:
-    result = list(sets)
-    for changes in steps:
-        for state, actions in changes.items():
-            result[state] = actions
-    return tuple(result)
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Its sets are those of the interval at the place `left`, but for the pairs `flipped`."""
+
+    history: History = field(repr=False)
+    left: int = field(repr=False)
+    flipped: Indices = field(repr=False)
+
+    @property
+    def optimal(self) -> ActionSets:
+        """Each state's optimal actions."""
+        sets = self.history.on(self.left)
+        return action_sets(self.history.model, self.flipped, sets) if len(self.flipped) else sets
+
+    @cached_property
+    def changes(self) -> Mapping[int, frozenset[int]]:
+        """Those of the states at which they differ from the interval before."""
+        sets, states = self.optimal, self.history.model.sparse.state[self.flipped]
+        return {state: sets[state] for state in states.tolist()}
 
 
 @dataclass(frozen=True, eq=False)
-class Interval:
+class Interval(Piece):
     """The open interval between two neighbouring break points, 0 or 1, and what is optimal on it.
 
     A `Span` is a bare set of γ, with no actions. No policy within the `optimal` sets loses more
@@ -121,24 +93,13 @@ class Interval:
 
     start: Algebraic
     end: Algebraic
-    _history: ActionHistory = field(repr=False)
-    _place: int = field(repr=False)
     loss: Fraction = Fraction(0)
     decided: bool = True
     resolved: bool = True
 
-    @property
-    def changes(self) -> Changes:
-        return self._history.changes[self._place]
-
-    @property
-    def optimal(self) -> ActionSets:
-        """Each state's optimal actions."""
-        return self._history.on(self._place)
-
 
 @dataclass(frozen=True, eq=False)
-class BreakPoint:
+class BreakPoint(Piece):
     """A γ at which the optimal actions change.
 
     `lower` and `upper` enclose `gamma`, at most 1e-9 apart and disjoint from other enclosures.
@@ -152,16 +113,9 @@ class BreakPoint:
     gamma: Algebraic
     lower: Fraction
     upper: Fraction
-    kind: Literal["switch", "touch", "undecided"]
+    kind: Kind
     on_path: bool
     states: tuple[int, ...]
-    changes: Changes = field(repr=False)
-    _left: Interval = field(repr=False)
-
-    @property
-    def optimal(self) -> ActionSets:
-        """Each state's optimal actions at the point itself."""
-        return _changed(self._left.optimal, self.changes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,17 +169,6 @@ class Interrupted(KeyboardInterrupt):
         self.certain = certain
 
 
-def action_sets(model: Model, pairs: "Indices") -> ActionSets:
-    """The actions of these pairs of `model.sparse`, by state."""
-    table, sets = model.sparse, [frozenset[int]()] * len(model.states)
-    with_action = cache(lambda actions, action: actions | {action})  # Equal sets are shared.
-    for state, action in zip(
-        table.state[pairs].tolist(), table.action[pairs].tolist(), strict=True
-    ):
-        sets[state] = with_action(sets[state], action)
-    return tuple(sets)
-
-
 @dataclass(frozen=True)
 class Span:
     """An interval of γ. It is a single point if both ends are the same and included."""
@@ -257,11 +200,8 @@ class Span:
             raise ValueError("a single point has no inside")
         for places in count(1):
             unit = Fraction(1, 10**places)
-            first = math.floor(self.start.narrow(unit).lower / unit)
-            last = math.ceil(self.end.narrow(unit).upper / unit)
-            while self.start >= first * unit:
-                first += 1
-            while self.end <= last * unit:
+            first, last = self.start.floor(unit) + 1, self.end.floor(unit)
+            if self.end == last * unit:
                 last -= 1
             if first <= last:
                 break

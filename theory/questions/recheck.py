@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -112,8 +112,7 @@ def recheck(
             if isinstance(certificate, Certificate):
                 check(subject.model, certificate, advance)
             else:
-                stated = replace(certificate, digest=table_digest(subject.model))
-                bounds.check(subject.model, stated, advance)
+                bounds.check(subject.model, certificate, advance)
         except (Invalid, bounds.Refuted) as error:
             return result(str(error))
         except bounds.Unconfirmed as error:

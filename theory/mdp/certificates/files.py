@@ -4,68 +4,88 @@ import hashlib
 import json
 import re
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import msgspec
 
 from theory.errors import InputError
 from theory.files import write_bytes
 from theory.mdp.model import Model
 
 if TYPE_CHECKING:
-    from theory.mdp.regions import BreakPoint, Interval, Regions
+    from theory.mdp.regions import Piece, Regions
 
 EXACT, BOUNDED = "farsighted-certificate", "farsighted-certified-regions"
 NO_CERTIFICATE = "a certificate is for a known model, not an estimate: keep the data with to_csv"
 MAX_BYTES = 64 * 2**20
 MAX_DIGITS = 4000
 _FRACTION = re.compile(rf"[0-9]{{1,{MAX_DIGITS}}}(/[1-9][0-9]{{0,{MAX_DIGITS - 1}}})?")
-# The keys of each version of each format, beside those that all have.
-_KEYS: dict[str, dict[int, tuple[str, ...]]] = {
-    EXACT: {1: ("blackwell", "breakpoints"), 2: ("range", "breakpoints")},
-    BOUNDED: {1: ("gaps",)},
-}
+_LATEST = {EXACT: 2, BOUNDED: 1}
 
-T = TypeVar("T")
 # The optimal actions of the states at which they differ from those in the interval before.
-Changes = Mapping[str, frozenset[str]]
+Changes = dict[str, frozenset[str]]
 
 
-@dataclass(frozen=True)
-class StatedPiece:
-    """A break point's enclosure, a closed gap, or an open interval that has a `loss`."""
+class Ends(msgspec.Struct, forbid_unknown_fields=True):
+    """A further key, here or in the file itself, would be a statement that nothing checks."""
 
     lower: Fraction
     upper: Fraction
+
+
+class StatedPoint(Ends):
+    kind: str
+    on_path: bool
     changes: Changes
-    kind: str | None = None
-    on_path: bool | None = None
-    loss: Fraction | None = None
+
+
+class StatedInterval(Ends):
+    loss: Fraction
+    changes: Changes
+
+
+class StatedGap(Ends):
+    kind: Literal["switch", "undecided"]
+    changes: Changes
 
     @property
     def switch(self) -> bool:
         return self.kind == "switch"
 
 
-@dataclass(frozen=True)
-class Certificate:
-    """`blackwell` encloses that factor, if the range from `low` to `high` is all of (0, 1)."""
-
+class _File(msgspec.Struct, forbid_unknown_fields=True, rename={"digest": "model"}):
+    format: str
+    version: Annotated[int, msgspec.Meta(ge=1)]
     digest: str
-    breakpoints: tuple[StatedPiece, ...]
-    intervals: tuple[Changes, ...]
-    blackwell: tuple[Fraction, Fraction] | None
-    low: Fraction = Fraction(0)
-    high: Fraction = Fraction(1)
 
 
-@dataclass(frozen=True)
-class CertifiedCertificate:
-    digest: str
-    intervals: tuple[StatedPiece, ...]
-    gaps: tuple[StatedPiece, ...]
+class Certificate(_File):
+    """Version 1 is for all of (0, 1), and encloses the Blackwell factor. Version 2 has a range."""
+
+    breakpoints: list[StatedPoint]
+    intervals: list[Changes]
+    blackwell: Ends | None = None
+    range: Ends | None = None
+
+    def __post_init__(self) -> None:
+        if (self.blackwell is None, self.range is None) != (self.version == 2, self.version == 1):
+            raise ValueError("version 1 has `blackwell`, and version 2 has `range` in its place")
+
+    @property
+    def low(self) -> Fraction:
+        return self.range.lower if self.range else Fraction(0)
+
+    @property
+    def high(self) -> Fraction:
+        return self.range.upper if self.range else Fraction(1)
+
+
+class CertifiedCertificate(_File):
+    intervals: list[StatedInterval]
+    gaps: list[StatedGap]
 
 
 def model_digest(model: Model) -> str:
@@ -114,7 +134,7 @@ def write_certificate(regions: "Regions", path: str | Path) -> None:
     def ends(lower: Fraction, upper: Fraction) -> dict[str, str]:
         return {"lower": str(lower), "upper": str(upper)}
 
-    def named(piece: "Interval | BreakPoint") -> dict[str, list[str]]:
+    def named(piece: "Piece") -> dict[str, list[str]]:
         return {
             model.states[state]: [model.actions[action] for action in sorted(actions)]
             for state, actions in sorted(piece.changes.items())
@@ -151,14 +171,22 @@ def read_certificate(path: str | Path) -> Certificate | CertifiedCertificate:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
-        return _certificate(json.loads(content, object_pairs_hook=_without_repeats))
+        document = json.loads(content, object_pairs_hook=_without_repeats)
+        if not isinstance(document, dict) or document.get("format") not in (EXACT, BOUNDED):
+            raise ValueError(f'it lacks "format": "{EXACT}"')
+        version, latest = document.get("version"), _LATEST[document["format"]]
+        if isinstance(version, int) and version > latest:
+            raise ValueError(f"its version is past {latest}: upgrade Farsighted")
+        if document["format"] == EXACT:
+            return msgspec.convert(document, Certificate, dec_hook=_fraction)
+        return msgspec.convert(document, CertifiedCertificate, dec_hook=_fraction)
     except OSError as error:
         problem = str(error.strerror or error)
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         problem = f"it is not JSON ({error})"
     except RecursionError:
         problem = "it is nested too deeply"
-    except ValueError as error:
+    except (ValueError, msgspec.ValidationError) as error:
         problem = str(error)
     raise InputError(f"cannot read {path} as a certificate: {problem}")
 
@@ -170,66 +198,8 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return found
 
 
-def _certificate(document: object) -> Certificate | CertifiedCertificate:
-    if not isinstance(document, dict) or document.get("format") not in (EXACT, BOUNDED):
-        raise ValueError(f'it lacks "format": "{EXACT}"')
-    versions, version = _KEYS[document["format"]], _typed(document.get("version"), int, "version")
-    if version not in versions:
-        hint = "; upgrade Farsighted" if version > max(versions) else ""
-        raise ValueError(f"it has version {reprlib.repr(version)}, not {max(versions)}{hint}")
-    _fields(document, "the file", "format", "version", "model", "intervals", *versions[version])
-    digest = _typed(document["model"], str, "model")
-
-    def pieces(key: str, *keys: str) -> tuple[StatedPiece, ...]:
-        what, listed = f"each of the {key}", _typed(document[key], list, key)
-        found = (_fields(piece, what, "lower", "upper", *keys, "changes") for piece in listed)
-        return tuple(StatedPiece(**fields) for fields in found)
-
-    if document["format"] == BOUNDED:
-        gaps = pieces("gaps", "kind")
-        if wrong := [gap.kind for gap in gaps if gap.kind not in ("switch", "undecided")]:
-            raise ValueError(f'a gap is a "switch" or "undecided", not {reprlib.repr(wrong[0])}')
-        return CertifiedCertificate(digest, pieces("intervals", "loss"), gaps)
-    scope = versions[version][0]
-    lower, upper = _fields(document[scope], scope, "lower", "upper").values()
-    points = pieces("breakpoints", "kind", "on_path")
-    intervals = tuple(map(_changes, _typed(document["intervals"], list, "intervals")))
-    if scope == "blackwell":
-        return Certificate(digest, points, intervals, (lower, upper))
-    return Certificate(digest, points, intervals, None, lower, upper)
-
-
-def _fields(value: object, what: str, *keys: str) -> dict[str, Any]:
-    """An object's values, in the order of `keys`. Those that `_PARSERS` knows are parsed."""
-    fields = _typed(value, dict, what)
-    if fields.keys() != set(keys):  # A further key would be a statement that nothing checks.
-        raise ValueError(f"{what} must have exactly the keys {', '.join(keys)}")
-    return {key: _PARSERS[key](fields[key]) if key in _PARSERS else fields[key] for key in keys}
-
-
-def _changes(value: object) -> Changes:
-    return {
-        state: frozenset(_typed(name, str, "an action") for name in _typed(names, list, "a set"))
-        for state, names in _typed(value, dict, "the optimal actions").items()
-    }
-
-
-def _fraction(value: object) -> Fraction:
+def _fraction(_: type, value: object) -> Fraction:
     if not isinstance(value, str) or not _FRACTION.fullmatch(value):
         wanted = f'a fraction such as "1/3", of at most {MAX_DIGITS} digits'
         raise ValueError(f"{reprlib.repr(value)} is not {wanted}")
     return Fraction(value)
-
-
-def _typed(value: object, kind: type[T], what: str) -> T:
-    if type(value) is not kind:
-        raise ValueError(f"{what} must be of type {kind.__name__}, not {reprlib.repr(value)}")
-    return value
-
-
-_PARSERS: dict[str, Callable[[object], object]] = {
-    **dict.fromkeys(("lower", "upper", "loss"), _fraction),
-    "changes": _changes,
-    "kind": lambda value: _typed(value, str, "kind"),
-    "on_path": lambda value: _typed(value, bool, "on_path"),
-}

@@ -34,6 +34,21 @@ def reachable_table(model: Model) -> Table:
     return Table.on(model, distinct_pairs(model), acting(model))
 
 
+def is_deterministic(model: Model) -> bool:
+    """Whether each action that can be reached has one next state. Its reward may be random."""
+    table = model.sparse
+    onward, firsts = table.next_state, table.first_outcome[:-1]
+    branching = np.minimum.reduceat(onward, firsts) < np.maximum.reduceat(onward, firsts)
+    return not acting(model)[table.state[branching]].any()
+
+
+def parts(table: Table) -> list[Indices]:
+    """The pairs, in groups that no transition joins."""
+    count, label = connected_components(table.links, connection="weak")
+    order = np.argsort(label[table.state], kind="stable")
+    return np.split(order, np.bincount(label[table.state]).cumsum())[:count]
+
+
 def reachable(table: Table, pairs: Indices | Mask, states: Indices) -> Mask:
     """The states that play with these pairs can reach from `states`, which are among them."""
     return _search(table.size, *moves(table, pairs), states)

@@ -56,8 +56,6 @@ def method_for(links: csr_array) -> Method:
 
 def topological_order(links: csr_array) -> NDArray[np.int32] | None:
     """If no path returns to a state that it has left, an order in which nothing fills in."""
-    links = links.copy()
-    links.sum_duplicates()  # SciPy's search needs each edge once.
     count, labels = connected_components(links, connection="strong")
     return np.argsort(labels).astype(np.int32) if count == len(labels) else None
 

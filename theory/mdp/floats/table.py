@@ -32,6 +32,10 @@ class Row(NamedTuple):
     weights: tuple[int, ...]
     states: tuple[int, ...]
 
+    @property
+    def least_scale(self) -> int:
+        return self.scale // math.gcd(self.scale, *self.weights)
+
 
 class Table:
     """Some `pairs` of `model.sparse`, numbered afresh in the order of the table's states.
@@ -265,10 +269,16 @@ class Table:
 
     @cached_property
     def _topological_order(self) -> NDArray[np.int32] | None:
+        return topological_order(self.links)
+
+    @property
+    def links(self) -> csr_array:
+        """An entry for each move from one state to another, however small its chance."""
         chances, shape = self.chances, (self.size, self.size)
-        return topological_order(
-            csr_array((chances.data, chances.indices, chances.indptr[self.first_pair]), shape)
-        )
+        entries = np.ones(chances.nnz), chances.indices.copy(), chances.indptr[self.first_pair]
+        links = csr_array(entries, shape)
+        links.sum_duplicates()  # SciPy's searches need each edge once.
+        return links
 
     def largest(self, of_pairs: NDArray[Any]) -> NDArray[Any]:
         return np.maximum.reduceat(of_pairs, self.first_pair[:-1])

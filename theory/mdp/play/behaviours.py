@@ -1,7 +1,4 @@
-"""The spans of γ on which optimal play from the start differs, and what it earns on each.
-
-A given policy, as the model that is left once it has chosen.
-"""
+"""Play from the start and what it earns: on each span of γ, or with a given policy."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -18,7 +15,7 @@ from theory.mdp.model import Model
 from theory.mdp.model.sparse import Numbers
 from theory.mdp.play.figures import ANY_CHANCE, Bounds, Range, as_range, narrowed
 from theory.mdp.play.sub_mdp import Event, SubMDP
-from theory.mdp.regions import ActionSets, BreakPoint, Interval, Regions, Span, action_sets, allow
+from theory.mdp.regions import ActionSets, BreakPoint, Interval, Regions, Span, action_sets
 
 _EFFORT = 0.25  # the share of the limit on work that one figure in fractions may take
 _LEAST_EFFORT = 0.001
@@ -168,7 +165,7 @@ def allowed_pairs(regions: Regions) -> Iterator[tuple[Interval | BreakPoint, Mas
     on_interval = np.zeros(len(regions.model.sparse.action), bool)
     for piece in regions.pieces():
         allowed = on_interval.copy()
-        allow(regions.model, allowed, piece.changes)
+        allowed[piece.flipped] ^= True
         on_interval = allowed if isinstance(piece, Interval) else on_interval
         yield piece, allowed
 

@@ -1,123 +1,71 @@
-"""What the two exact engines share: a count of their work, and `Regions` made of their stops."""
+"""Puts `Regions` together from what a sweep finds, from low γ to high."""
 
-import heapq
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
-from itertools import groupby, pairwise
-from typing import Literal
+from typing import Any
 
 import numpy as np
-from flint import fmpz_poly
 
 from theory.exact.algebraic import Algebraic
 from theory.mdp.floats.graph import visited
-from theory.mdp.model import Model
-from theory.mdp.rational import TooMuchWork
-from theory.mdp.regions import ActionHistory, BreakPoint, Interrupted, Interval, Regions, allow
-
-ENCLOSURE_BITS = 30  # 2⁻³⁰ is just below 10⁻⁹
-_ROOT_WORK = 5_000  # for each polynomial, however short
+from theory.mdp.floats.table import Mask, Table
+from theory.mdp.regions import BreakPoint, History, Interval, Kind, Method, Regions
 
 Progress = Callable[[float], None]
-Sets = dict[int, frozenset[int]]
 
 
-@dataclass
-class Allowance:
-    """How much work is left, counted in binary digits of the polynomials and tables examined."""
+class Assembly:
+    """Sets of actions are given as masks of the pairs of a table that has one of each twin."""
 
-    left: float = math.inf
+    def __init__(self, table: Table, method: Method, precision: Fraction = Fraction(0)) -> None:
+        self._table, self._method, self._precision = table, method, precision
+        # For each of the model's pairs, that of its twin in the table, or else one past the last.
+        places = np.full(len(table.model.sparse.state), len(table.pairs))
+        places[table.pairs] = np.arange(len(table.pairs))
+        self._places = places[table.model.sparse.twin]
+        self._history = History(table.model)
+        self._points: list[BreakPoint] = []
+        self.intervals: list[Interval] = []
+        self.allowed = np.zeros(len(table.pairs), bool)  # on the last interval
 
-    def spend(self, work: int) -> None:
-        self.left -= work
-        if self.left < 0:
-            raise TooMuchWork
+    def continues(self, between: Mask, inside: Mask) -> bool:
+        """Whether a break point and an interval with these sets would change nothing."""
+        same = (np.array_equal(pairs, self.allowed) for pairs in (between, inside))
+        return bool(self.intervals) and all(same)
 
-    def spend_on(self, polynomial: fmpz_poly) -> None:
-        """Finding roots shifts the polynomial, which adds a digit for each degree."""
-        length = polynomial.length()
-        self.spend(_ROOT_WORK + length * (length + polynomial.height_bits()))
+    def extend(self, end: Algebraic, loss: Fraction = Fraction(0)) -> None:
+        self.intervals[-1] = replace(self.intervals[-1], end=end, loss=loss)
 
+    def append(
+        self, start: Algebraic, end: Algebraic, between: Mask, inside: Mask, **facts: Any
+    ) -> None:
+        """Adds an interval with these `facts` and, unless it is the first, the point before it."""
+        table, model, place = self._table, self._table.model, len(self.intervals)
+        before, at, after = (
+            np.append(pairs, False)[self._places] for pairs in (self.allowed, between, inside)
+        )
+        flipped, flipped_at = np.flatnonzero(before != after), np.flatnonzero(before != at)
+        self._history.flips.append(flipped)
+        if place:
+            moving = np.zeros(len(model.states), bool)
+            moving[model.sparse.state[np.append(flipped, flipped_at)]] = True
+            # Play that meets none of those on the left is the same on the right.
+            on_path = bool((visited(model, before, until=moving) & moving).any())
+            lower, upper, gamma = self.intervals[-1].end.lower, start.upper, start
+            kind: Kind = "switch" if len(flipped) else "touch"
+            if self._method == "certified":
+                gamma = Algebraic.rational((lower + upper) / 2)
+                kind = "undecided" if table.largest(self.allowed & inside).all() else "switch"
+            states = tuple(np.flatnonzero(moving).tolist())
+            point = BreakPoint(
+                self._history, place - 1, flipped_at, gamma, lower, upper, kind, on_path, states
+            )
+            self._points.append(point)
+        self.intervals.append(Interval(self._history, place - 1, flipped, start, end, **facts))
+        self.allowed = inside
 
-@dataclass(frozen=True)
-class Stop:
-    """The optimal actions at `gamma`, and from there to the sweep's next stop.
-
-    A state whose actions are those of just before `gamma` may be left out.
-    """
-
-    gamma: Algebraic
-    at: Sets
-    after: Sets
-
-
-def assemble(
-    model: Model, sweeps: Iterable[Iterator[Stop]], high: Fraction, progress: Progress | None
-) -> Regions:
-    """The regions up to `high`. Each sweep has its own states, and all start at the same γ."""
-    changes: list[Stop] = []
-    reach = Algebraic.rational(0)
-    try:
-        before: Sets = {}
-        stops = heapq.merge(*sweeps, key=lambda stop: stop.gamma)
-        for gamma, together in groupby(stops, key=lambda stop: stop.gamma):
-            reach, at, after = gamma, Sets(), Sets()
-            for stop in together:
-                at |= {state: new for state, new in stop.at.items() if new != before.get(state)}
-                after |= {s: new for s, new in stop.after.items() if new != before.get(s)}
-            if at or after:
-                before |= after
-                _cell(gamma, ENCLOSURE_BITS)  # Narrowed now, it leaves little to do after Ctrl-C.
-                changes.append(Stop(gamma, at, after))
-            if progress is not None:
-                progress(float(gamma.lower))
-    except KeyboardInterrupt:
-        certain = [change for change in changes if change.gamma < reach]
-        raise Interrupted(_regions(model, certain, reach) if certain else None) from None
-    return _regions(model, changes, Algebraic.rational(high))
-
-
-def _regions(model: Model, changes: list[Stop], end: Algebraic) -> Regions:
-    ends = [*(change.gamma for change in changes), end]
-    history = ActionHistory(len(model.states), [change.after for change in changes])
-    intervals = [Interval(*both, history, place) for place, both in enumerate(pairwise(ends))]
-    points = []
-    facts = changes[1:], intervals, _enclosures(ends)[1:], _on_path(model, changes)
-    for change, left, enclosure, on_path in zip(*facts, strict=False):
-        states = tuple(sorted({*change.at, *change.after}))
-        kind: Literal["switch", "touch"] = "switch" if change.after else "touch"
-        points.append(BreakPoint(change.gamma, *enclosure, kind, on_path, states, change.at, left))
-    return Regions(model, tuple(points), tuple(intervals))
-
-
-def _enclosures(ends: Sequence[Algebraic]) -> list[tuple[Fraction, Fraction]]:
-    """Disjoint enclosures that depend on the numbers, and not on how they were found."""
-    bits = [ENCLOSURE_BITS] * len(ends)
-    cells = [_cell(end, ENCLOSURE_BITS) for end in ends]
-    for first, second in pairwise(range(len(ends))):
-        while cells[first][1] >= cells[second][0]:
-            wider = min(bits[first], bits[second])
-            for place in (first, second):
-                bits[place] = max(bits[place], wider + 1)
-                cells[place] = _cell(ends[place], bits[place])
-    return cells
-
-
-def _cell(number: Algebraic, bits: int) -> tuple[Fraction, Fraction]:
-    """The number itself if it is a fraction, and else its neighbours among multiples of 2^−bits."""
-    unit = Fraction(1, 2**bits)
-    below = math.floor(number.narrow(unit).lower / unit) * unit
-    below += unit * (number >= below + unit)
-    exact = number.as_fraction()
-    return (below, below + unit) if exact is None else (exact, exact)
-
-
-def _on_path(model: Model, changes: Sequence[Stop]) -> Iterator[bool]:
-    """For each break point, whether optimal play on either side reaches a state that changes."""
-    allowed = np.zeros(len(model.sparse.action), bool)
-    for left, change in pairwise(changes):
-        allow(model, allowed, left.after)
-        # Play that meets no change on the left is the same on the right.
-        yield bool(visited(model, allowed)[[*change.at, *change.after]].any())
+    def regions(self) -> Regions:
+        """Up to the end of the last interval, even if Ctrl-C came in the middle of a step."""
+        pieces = tuple(self._points[: len(self.intervals) - 1]), tuple(self.intervals)
+        return Regions(self._table.model, *pieces, method=self._method, precision=self._precision)

@@ -9,17 +9,18 @@ are disjoint.
 import math
 import reprlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
 
 from theory.errors import FarsightedError
-from theory.mdp.certificates.bounds_checker.proof import Allowance, Mask, Proof, Table, Unproved
-from theory.mdp.certificates.files import CertifiedCertificate, Changes, StatedPiece, table_digest
+from theory.mdp.certificates.bounds_checker.proof import Proof, Table, Unproved
+from theory.mdp.certificates.files import CertifiedCertificate, Changes, Ends
 from theory.mdp.floats.graph import reachable_table
 from theory.mdp.floats.series import Follower, Series, cover, optimal_at
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import Floats
+from theory.mdp.model.sparse import Flags, Floats
 
 MAX_STEPS = 5000  # expansions for one piece
 _MAX_HALVINGS = 60
@@ -43,14 +44,11 @@ def check(
 ) -> None:
     """Raises `Refuted` or `Unconfirmed`, or returns. `advance` gets intervals done, and of all."""
     intervals, gaps = certificate.intervals, certificate.gaps
-    if certificate.digest != table_digest(model):
-        raise Refuted("it is for another model: a name, a number, their order or the start differs")
     _check_layout(certificate)
     table = Table(model)
-    allowance = Allowance(table)
-    if not allowance.usable:
+    if not table.usable:
         raise Unconfirmed("the model has a probability too small for floats")
-    walk, doubts = _Walk(model, allowance), []
+    walk, doubts = _Walk(model, table), []
     sets = _sets(table, certificate)
     with np.errstate(all="ignore"):
         left = next(sets)
@@ -58,7 +56,7 @@ def check(
             advance(number - 1, len(intervals))
             # An interval with no room for a gap beside it comes from a sweep to a tolerance.
             rough = any(gap.lower == gap.upper for gap in gaps[max(number - 2, 0) : number])
-            doubts.append(walk.confirm(interval, left, f"interval {number}", rough=rough))
+            doubts.append(walk.confirm(interval, left, f"interval {number}", interval.loss, rough))
             if number <= len(gaps):
                 gap, within, right = gaps[number - 1], next(sets), next(sets)
                 # What is confirmed of an interval holds at its ends too.
@@ -88,10 +86,10 @@ def _check_layout(certificate: CertifiedCertificate) -> None:
             raise Refuted(f"gap {number} is not just what lies between its two intervals")
 
 
-def _sets(table: Table, certificate: CertifiedCertificate) -> Iterator[Mask]:
+def _sets(table: Table, certificate: CertifiedCertificate) -> Iterator[Flags]:
     """The pairs that each piece allows, in turn. A class of twins must be named whole."""
 
-    def changed(before: Mask, changes: Changes, where: str) -> Mask:
+    def changed(before: Flags, changes: Changes, where: str) -> Flags:
         named = [(state, action) for state, actions in changes.items() for action in actions]
         pairs = table.find(named)
         wrong = [named[place][0] for place in np.flatnonzero(pairs < 0)]
@@ -121,26 +119,27 @@ def _sets(table: Table, certificate: CertifiedCertificate) -> Iterator[Mask]:
 
 
 class _Walk:
-    def __init__(self, model: Model, allowance: Allowance) -> None:
-        self._table, self._allowance = allowance.table, allowance
-        if self._table.names:
-            # The table of the proposals numbers states and pairs as the checker's own does.
-            self._floats = reachable_table(model)
-            self._follower = Follower(self._floats)
+    def __init__(self, model: Model, table: Table) -> None:
+        # The table of the proposals numbers states and pairs as the checker's own does.
+        self._table, self._floats = table, reachable_table(model)
+        self._follower = Follower(self._floats)
         self._last: Series | None = None  # at the upper end of the piece before
         self._share = 1e-9  # the largest loss so far, as a share of the largest value
 
     def confirm(
-        self, piece: StatedPiece, allowed: Mask, where: str, *, rough: bool = False
+        self,
+        piece: Ends,
+        allowed: Flags,
+        where: str,
+        stated: Fraction | None = None,
+        rough: bool = False,
     ) -> str | None:
-        """Returns what it could not confirm, if anything. Raises `Refuted`."""
-        if not self._table.names:
-            return None
+        """Returns what it could not confirm, if anything. An interval has a `stated` loss."""
         low, high = _float(piece.lower, -1), _float(piece.upper, 1)
         if high == 1:
             return f"{where} reaches too near to γ = 1"
         # Every state has a pair, so each has just one if there are no more than that.
-        loss = None if np.count_nonzero(allowed) == len(self._table.names) else piece.loss
+        loss = None if np.count_nonzero(allowed) == len(self._table.names) else stated
         if loss is None and allowed.all():
             return None
 
@@ -158,7 +157,7 @@ class _Walk:
             )
 
         last, self._last = self._last, None
-        if last and piece.loss is None and holds(last, low, high):
+        if last and stated is None and holds(last, low, high):
             return None
         if rough and high - low <= 1 - high and holds_roughly(low, high, _ROUGH_HALVINGS):
             return None
@@ -166,7 +165,7 @@ class _Walk:
         stuck = self._cover(low, high, holds)
         if stuck is None:
             return None
-        self._refute(piece, allowed, stuck, where)
+        self._refute(piece, allowed, stated, stuck, where)
         proof = self._at(stuck)
         doubt = self._doubt(proof, allowed, loss) if proof else None
         return f"in {where}, near γ = {stuck:.15g}, {doubt or 'no bound on the values was found'}"
@@ -204,23 +203,24 @@ class _Walk:
             return cover(series.at, demand + 1e-299, beyond, _SPARE, negligible, _ROUNDS)
 
         try:
-            return Proof(self._allowance, low, high, values, guess.level, guess.policy, propose)
+            return Proof(self._table, low, high, values, guess.level, guess.policy, propose)
         except Unproved:
             return None
 
-    def _doubt(self, proof: Proof, allowed: Mask, loss: Fraction | None) -> str | None:
+    def _doubt(self, proof: Proof, allowed: Flags, loss: Fraction | None) -> str | None:
         if (open_pairs := ~allowed & ~(proof.advantage < 0)).any():
             return f"{self._table.named(int(open_pairs.argmax()))} could not be ruled out"
-        try:
-            within = (
+        with suppress(Unproved):
+            if (
                 loss is None
                 or proof.loss(allowed, _SPARE * float(min(loss, Fraction(10**300)))) <= loss
-            )
-        except Unproved:
-            within = False
-        return None if within else "the bound on the loss could not be proved"
+            ):
+                return None
+        return "the bound on the loss could not be proved"
 
-    def _refute(self, piece: StatedPiece, allowed: Mask, stuck: float, where: str) -> None:
+    def _refute(
+        self, piece: Ends, allowed: Flags, loss: Fraction | None, stuck: float, where: str
+    ) -> None:
         """Looks for one γ of the piece at which a statement is certainly false."""
         low, high = _float(piece.lower, 1), _float(piece.upper, -1)
         shares = [0, *(10.0**-power for power in range(1, 12, 2)), *np.arange(1, _PROBES) / _PROBES]
@@ -235,32 +235,24 @@ class _Walk:
                     f"in {where}, at γ = {gamma:.15g}, no action stated for {state!r} is optimal"
                 )
             worst = int(np.where(allowed, proof.advantage, np.inf).argmin())
-            if piece.loss is not None and (lost := -float(proof.advantage[worst])) > piece.loss:
+            if loss is not None and (lost := -float(proof.advantage[worst])) > loss:
                 raise Refuted(
                     f"in {where}, at γ = {gamma:.15g}, {self._table.named(worst)} loses about "
                     f"{lost:.3g} or more, which is above the stated bound"
                 )
 
-    def confirm_switch(self, gap: StatedPiece, where: str) -> str | None:
+    def confirm_switch(self, gap: Ends, where: str) -> str | None:
         """For a gap whose neighbours' sets do not show the switch."""
-        table, false = self._table, Refuted(f"{where} holds no switch")
-        if not table.names:
-            raise false
-        low, high = _float(gap.lower, 1), _float(gap.upper, -1)
+        low, high, count = _float(gap.lower, 1), _float(gap.upper, -1), self._table.count
         # The actions that are optimal at an end include those that are optimal just beyond it.
-        ends = [self._at(low), self._at(high)] if low <= high < 1 else []
-        survivors = [~(proof.advantage < 0) for proof in ends if proof]
-        if len(survivors) == 2:
-            if not table.count(survivors[0] & survivors[1]).all():
+        if low <= high < 1 and (first := self._at(low)) and (last := self._at(high)):
+            survivors, unchanged = ~(first.advantage < 0), False
+            if not count(survivors & ~(last.advantage < 0)).all():
                 return None
-            steady = StatedPiece(gap.lower, gap.upper, {})
-            if (table.count(survivors[0]) == 1).all():
-                try:
-                    unchanged = self.confirm(steady, survivors[0], where) is None
-                except Refuted:
-                    unchanged = False
-                if unchanged:
-                    raise false
+            with suppress(Refuted):
+                unchanged = count(survivors).max() == 1 and not self.confirm(gap, survivors, where)
+            if unchanged:
+                raise Refuted(f"{where} holds no switch")
         return f"no switch could be proved in {where}"
 
     def _at(self, gamma: float) -> Proof | None:

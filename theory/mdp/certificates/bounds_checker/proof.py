@@ -32,23 +32,19 @@ An operation that underflows loses at most 2⁻¹⁰²², even if it is flushed 
 factor exceeds 1 or the largest M. A floor pays for those. After an overflow a bound is infinite
 or NaN, and nothing is proved. Rounding is monotone, so a rounded sum that is strictly below a
 float was below it before rounding.
-
-The part of a model that a bounded certificate is about, in floats of known error.
 """
-
-from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import END, ROUNDING, SMALLEST_NORMAL, Floats
+from theory.mdp.model.sparse import END, ROUNDING, SMALLEST_NORMAL, Flags, Floats, Indices
 
 _MAX_SLACK = 1e-3
+_DENSE_FROM = 0.1  # the share of nonzero chances at which a dense product is faster
 
 # Gets a demand d, and by how much W may be too large. It returns a W that should cover d.
 Proposer = Callable[[Floats, float], Floats]
@@ -58,23 +54,86 @@ class Unproved(Exception):
     """The proposal was not good enough. That says nothing about any statement."""
 
 
-class Allowance:
-    """For each pair, the relative error of a sum over its outcomes, and what underflow may lose."""
+class Table:
+    """The reachable states that have an action, and one pair for each class of exact twins.
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        roundings = (table.outcomes + 8).astype(np.float64)
-        self.slack: Floats = 1.01 * (roundings * ROUNDING + table.relative_error)
+    Both are numbered afresh. In an `endless` table each pair's exact chances sum to 1. For each
+    pair, `slack` is the relative error of a sum over its outcomes, and `floor` is for underflow.
+    """
+
+    def __init__(self, model: Model) -> None:
+        source = model.sparse
+        live = _reachable(model) & (np.diff(source.first_pair) > 0)
+        offered = np.flatnonzero(live[source.state])
+        kept = np.unique(source.twin[offered])
+        self.names = [model.states[state] for state in np.flatnonzero(live).tolist()]
+        place, pairs = np.cumsum(live) - 1, np.searchsorted(kept, source.twin[offered])
+        self.state: Indices = place[source.state[kept]]
+        self.class_size = np.bincount(pairs)
+        self._model, self._action = model, source.action[kept]
+        self._state_number = {name: number for number, name in enumerate(self.names)}
+        self._action_number = {name: number for number, name in enumerate(model.actions)}
+        # One more than each pair's number. The last row and column are for unknown names.
+        entries = pairs + 1, (place[source.state[offered]], source.action[offered])
+        self._pair = csr_array(entries, (len(self.names) + 1, len(model.actions) + 1))
+        self.reward, self.reward_error = source.reward[kept], source.reward_error[kept]
+        self._rows, self._row = source.chances[kept][:, np.flatnonzero(live)], np.arange(len(kept))
+        roundings = np.diff(self._rows.indptr) + 8.0
+        self.slack: Floats = 1.01 * (roundings * ROUNDING + source.relative_error)
         self.floor: Floats = 8 * roundings * SMALLEST_NORMAL
         self.usable = bool((self.slack <= _MAX_SLACK).all())
+        ends = (source.next_state == END) | ~live[source.next_state]
+        self.endless = not live[source.state[source.outcome_pair[ends]]].any()
+        self.dense = self._rows.nnz > _DENSE_FROM * len(kept) * len(self.names)
+        if self.dense:
+            # Many actions of such a model often lead to the same place.
+            seen: dict[bytes, int] = {}
+            rows = self._rows.toarray()
+            same = [seen.setdefault(row.tobytes(), pair) for pair, row in enumerate(rows)]
+            distinct, self._row = np.unique(same, return_inverse=True)
+            self._rows = rows[distinct]
+
+    def find(self, named: Sequence[tuple[str, str]]) -> Indices:
+        """The pairs of these states and actions, with −1 where no play can choose one."""
+        states = np.array([self._state_number.get(state, -1) for state, _ in named], np.intp)
+        actions = np.array([self._action_number.get(action, -1) for _, action in named], np.intp)
+        return np.asarray(self._pair[states, actions] - 1) if named else states
+
+    def named(self, pair: int) -> str:
+        action = self._model.actions[self._action[pair]]
+        return f"action {action!r} in state {self.names[self.state[pair]]!r}"
+
+    def expected(self, values: Floats) -> Floats:
+        """For each pair, the expectation of the next state's value: for each row, if several."""
+        if self.dense:
+            return np.asarray((values @ self._rows.T).take(self._row, axis=-1))
+        if values.ndim == 1:
+            return np.asarray(self._rows @ values)
+        return np.stack([self._rows @ row for row in values])
+
+    def count(self, chosen: Flags) -> Indices:
+        """For each state, how many of its pairs are chosen."""
+        return np.bincount(self.state[chosen], minlength=len(self.names))
+
+
+def _reachable(model: Model) -> Flags:
+    """By a search from one more node, which leads to every start and also stands for the end."""
+    source, extra = model.sparse, len(model.states)
+    starts = [state for state, chance in model.start.items() if chance]
+    onward = np.append(np.where(source.next_state == END, extra, source.next_state), starts)
+    firsts = np.append(source.first_outcome[source.first_pair], len(onward))
+    edges = np.ones(len(onward)), onward.astype(np.int32), firsts.astype(np.int32)
+    seen = np.zeros(extra + 1, bool)
+    seen[breadth_first_order(csr_array(edges, (extra + 1, extra + 1)), extra, True, False)] = True
+    return seen[:extra]
 
 
 def residual_bounds(
-    allowance: Allowance, low: float, high: float, values: Floats, gain: Floats
+    table: Table, low: float, high: float, values: Floats, gain: Floats
 ) -> tuple[Floats, Floats]:
     """Bounds on each A_p, from below and above. Row k of `values` is coefficient k of h."""
-    table, terms = allowance.table, len(values)
-    if not (allowance.usable and 0 <= low <= high < 1 and (table.endless or not gain.any())):
+    terms = len(values)
+    if not (table.usable and 0 <= low <= high < 1 and (table.endless or not gain.any())):
         raise Unproved
     rising = (np.arange(1, terms + 1) / terms)[:, None]
     falling = rising[::-1]
@@ -92,7 +151,7 @@ def residual_bounds(
     coefficients = expected[:-1]
     coefficients -= here.take(table.state, axis=1)
     size = np.abs(table.reward) + expected[-1] + peak[table.state] + np.abs(gain).max()
-    error = allowance.slack * size + 1.01 * table.reward_error + allowance.floor * (1 + peak.max())
+    error = table.slack * size + 1.01 * table.reward_error + table.floor * (1 + peak.max())
     lower = coefficients.min(axis=0) + table.reward - error
     upper = coefficients.max(axis=0) + table.reward + error
     if not (np.isfinite(lower).all() and np.isfinite(upper).all()):
@@ -108,7 +167,7 @@ class Proof:
 
     def __init__(
         self,
-        allowance: Allowance,
+        table: Table,
         low: float,
         high: float,
         values: Floats,
@@ -116,30 +175,29 @@ class Proof:
         policy: Indices,
         propose: Proposer,
     ) -> None:
-        self._allowance, self._high, self._propose = allowance, high, propose
-        state = allowance.table.state
-        if not np.array_equal(state[policy], np.arange(len(allowance.table.names))):
+        self._table, self._high, self._propose = table, high, propose
+        state = table.state
+        if not np.array_equal(state[policy], np.arange(len(table.names))):
             raise Unproved
-        self._lower, upper = residual_bounds(allowance, low, high, values, gain)
+        self._lower, upper = residual_bounds(table, low, high, values, gain)
         self._above, ahead = self._cover(upper)
         demand = np.full(len(state), -np.inf)
         demand[policy] = -self._lower[policy]
         below, _ = self._cover(demand)
         self.advantage: Floats = _up(upper + _up(ahead + below[state]))
 
-    def loss(self, allowed: Mask, negligible: float = 0.0) -> float:
+    def loss(self, allowed: Flags, negligible: float = 0.0) -> float:
         """A bound on what any policy of the allowed pairs loses in any state."""
         below, _ = self._cover(np.where(allowed, -self._lower, -np.inf), negligible)
         return float(_up(self._above + below).max())
 
     def _cover(self, demand: Floats, negligible: float = 0.0) -> tuple[Floats, Floats]:
         """A W that covers the demand, and bounds from above on each b P_p W."""
-        allowance, table = self._allowance, self._allowance.table
-        width = self._propose(demand, negligible)
+        table, width = self._table, self._propose(demand, negligible)
         if not (np.isfinite(width).all() and (width >= 0).all()):
             raise Unproved
-        ahead = self._high * table.expected(width) * (1 + allowance.slack)
-        ahead += allowance.floor * (1 + width.max())
+        ahead = self._high * table.expected(width) * (1 + table.slack)
+        ahead += table.floor * (1 + width.max())
         if not (demand + ahead < width[table.state]).all():
             raise Unproved
         return width, ahead
@@ -148,87 +206,3 @@ class Proof:
 def _up(rounded: Floats) -> Floats:
     """At least the exact sum that was rounded to this. A sum in the subnormal range is exact."""
     return rounded + np.abs(rounded) * (4 * ROUNDING)
-
-
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-
-_DENSE_FROM = 0.1  # the share of nonzero chances at which a dense product is faster
-
-
-class Table:
-    """The reachable states that have an action, and one pair for each class of exact twins.
-
-    Both are numbered afresh. In an `endless` table each pair's exact chances sum to 1.
-    """
-
-    def __init__(self, model: Model) -> None:
-        source = model.sparse
-        live = _reachable(model) & (np.diff(source.first_pair) > 0)
-        offered = np.flatnonzero(live[source.state])
-        kept = np.unique(source.twin[offered])
-        self.names = [model.states[state] for state in np.flatnonzero(live).tolist()]
-        self.state: Indices = (np.cumsum(live) - 1)[source.state[kept]]
-        self._model, self._action = model, source.action[kept]
-        self._state_number = {name: number for number, name in enumerate(self.names)}
-        self._action_number = {name: number for number, name in enumerate(model.actions)}
-        keys = (np.cumsum(live) - 1)[source.state[offered]] * len(model.actions)
-        keys += source.action[offered]
-        order = np.argsort(keys)
-        self._keys, self._pairs = keys[order], np.searchsorted(kept, source.twin[offered])[order]
-        self.class_size = np.bincount(self._pairs)
-        self.reward, self.reward_error = source.reward[kept], source.reward_error[kept]
-        self.relative_error = source.relative_error
-        self.chances: csr_array = source.chances[kept][:, np.flatnonzero(live)]
-        self.outcomes: Indices = np.diff(self.chances.indptr)
-        ends = (source.next_state == END) | ~live[source.next_state]
-        self.endless = not live[source.state[source.outcome_pair[ends]]].any()
-        self.dense = self.chances.nnz > _DENSE_FROM * len(kept) * len(self.names)
-        self._rows, self._row = self.chances, np.arange(len(kept))
-        if self.dense:
-            # Many actions of such a model often lead to the same place.
-            seen: dict[bytes, int] = {}
-            rows = self.chances.toarray()
-            same = [seen.setdefault(row.tobytes(), pair) for pair, row in enumerate(rows)]
-            distinct, self._row = np.unique(same, return_inverse=True)
-            self._rows = rows[distinct]
-
-    def find(self, named: Sequence[tuple[str, str]]) -> Indices:
-        """The pairs of these states and actions, with −1 where no play can choose one."""
-        states = np.array([self._state_number.get(state, -1) for state, _ in named], np.intp)
-        actions = np.array([self._action_number.get(action, -1) for _, action in named], np.intp)
-        keys = states * len(self._action_number) + actions
-        places = np.searchsorted(self._keys, keys)
-        known = (states >= 0) & (actions >= 0) & (places < len(self._keys))
-        known[known] = self._keys[places[known]] == keys[known]
-        found = np.full(len(named), -1)
-        found[known] = self._pairs[places[known]]
-        return found
-
-    def named(self, pair: int) -> str:
-        action = self._model.actions[self._action[pair]]
-        return f"action {action!r} in state {self.names[self.state[pair]]!r}"
-
-    def expected(self, values: Floats) -> Floats:
-        """For each pair, the expectation of the next state's value: for each row, if several."""
-        if self.dense:
-            return np.asarray((values @ self._rows.T).take(self._row, axis=-1))
-        if values.ndim == 1:
-            return np.asarray(self._rows @ values)
-        return np.stack([self._rows @ row for row in values])
-
-    def count(self, chosen: Mask) -> Indices:
-        """For each state, how many of its pairs are chosen."""
-        return np.bincount(self.state[chosen], minlength=len(self.names))
-
-
-def _reachable(model: Model) -> Mask:
-    """By a search from one more node, which leads to every start and also stands for the end."""
-    source, extra = model.sparse, len(model.states)
-    starts = [state for state, chance in model.start.items() if chance]
-    onward = np.append(np.where(source.next_state == END, extra, source.next_state), starts)
-    firsts = np.append(source.first_outcome[source.first_pair], len(onward))
-    edges = np.ones(len(onward)), onward.astype(np.int32), firsts.astype(np.int32)
-    seen = np.zeros(extra + 1, bool)
-    seen[breadth_first_order(csr_array(edges, (extra + 1, extra + 1)), extra, True, False)] = True
-    return seen[:extra]

@@ -15,17 +15,14 @@ from math import ceil
 
 from flint import fmpq
 
-from theory.errors import FarsightedError, InputError
-from theory.mdp.certificates.exact_checker.advantages import Advantages
-from theory.mdp.certificates.exact_checker.paths import Paths, is_deterministic
+from theory.errors import FarsightedError
+from theory.mdp.certificates.exact_checker.intervals import GRID, Intervals, Misstated, Sets
 from theory.mdp.certificates.exact_checker.roots import Root, compare, rational
-from theory.mdp.certificates.exact_checker.rows import Misstated, Sets, integer_rows
-from theory.mdp.certificates.files import Certificate, Changes, StatedPiece
+from theory.mdp.certificates.exact_checker.rows import integer_rows
+from theory.mdp.certificates.files import Certificate, Changes, Ends
 from theory.mdp.model import Model
 
-MAX_STATES = 5000  # Of a model with chance.
 MAX_WIDTH = Fraction(1, 10**9)
-_LIMIT_GRID = 2**40
 
 
 class Invalid(FarsightedError):
@@ -49,7 +46,7 @@ def check(model: Model, certificate: Certificate, advance: Callable[[int, int], 
         advance(number - 1, count)
         where = f"break point {number}"
         end, joining = walk.cross(changes, begin, point.upper, f"interval {number}")
-        if not joining or not _encloses(point.lower, point.upper, end):
+        if not joining or not _encloses(point, end):
             found = f"it is near {_shown(end)}" if joining else "no action changes there"
             raise Invalid(f"{where} is not in its enclosure of at most 1e-9: {found}")
         if end.side_of(high) >= 0:
@@ -59,13 +56,18 @@ def check(model: Model, certificate: Certificate, advance: Callable[[int, int], 
             truth = "also" if min(wrong) in joining or walk.holds(min(wrong)) else "not"
             raise Invalid(f"at {where}, {walk.named(min(wrong))} is {truth} optimal")
         changes = walk.read(certificate.intervals[number], f"interval {number + 1}")
-        _check_labels(walk, point, joining, walk.differing(changes), where)
+        switching = walk.differing(changes)
+        if point.kind != (kind := "switch" if switching else "touch"):
+            raise Invalid(f"by its actions {where} is a {kind}, not {reprlib.repr(point.kind)}")
+        # Up to the first state that changes, play is the same on both sides.
+        if point.on_path != walk.meets(joining | switching):
+            raise Invalid(f"by its actions {where} is {'off' if point.on_path else 'on'} the path")
         begin = end
     advance(count - 1, count)
     end, joining = walk.cross(changes, begin, certificate.high, f"interval {count}")
     if joining and end.side_of(high) < 0:
         raise Invalid(f"a break point near {_shown(end)} is missing")
-    if certificate.blackwell is not None and not _encloses(*certificate.blackwell, begin):
+    if certificate.blackwell is not None and not _encloses(certificate.blackwell, begin):
         raise Invalid("the Blackwell factor is not in its enclosure of at most 1e-9")
     advance(count, count)
 
@@ -80,16 +82,8 @@ class _Walk:
         self._names = [(model.states[state], model.actions[action]) for state, action in rows]
         self._by_name = {name: index for index, name in enumerate(self._names)}
         self._starts = {place for place, state in enumerate(states) if model.start.get(state)}
-        self._sets: dict[int, frozenset[int]] = {}
-        self._size = len(states)
-        self._judge: Paths | Advantages
-        if is_deterministic(self._rows):
-            self._judge = Paths(self._rows, len(states))
-        elif len(states) <= MAX_STATES:
-            self._judge = Advantages(self._rows)
-        else:
-            limit = f"{MAX_STATES} reachable states, not {len(states)}"
-            raise InputError(f"unless a model is deterministic, recheck takes {limit}")
+        self._intervals, self._size = Intervals(model, self._rows, len(states)), len(states)
+        self._sets = self._intervals.sets
 
     def named(self, index: int) -> str:
         return "action {1!r} in state {0!r}".format(*self._names[index])
@@ -114,21 +108,17 @@ class _Walk:
     def cross(
         self, changes: Sets, begin: Root, limit: Fraction, where: str
     ) -> tuple[Root, set[int]]:
-        """Confirms the sets, with these changes, from `begin` on, where the last call ended.
-
-        Returns where they end, and the rows that join them there. None joins if they hold all the
-        way to `limit`, or to 1.
-        """
+        """As `Intervals.cross`."""
         self._sets.update(changes)
         if len(self._sets) < self._size:
             idle = next(i for i, row in enumerate(self._rows) if row.state not in self._sets)
             raise Invalid(f"{where} gives no action for state {self._names[idle][0]!r}")
         # Rounded up, since telling a root from a limit of thousands of digits is slow.
-        end = rational(fmpq(min(ceil(limit * _LIMIT_GRID), _LIMIT_GRID), _LIMIT_GRID))
+        end = rational(fmpq(min(ceil(limit * GRID), GRID), GRID))
         if compare(begin, end) >= 0:
             return end, set()
         try:
-            return self._judge.cross(changes, begin, end)
+            return self._intervals.cross(changes, begin, end)
         except Misstated as error:
             raise Invalid(f"{where} {error.fault.format(self.named(error.index))}") from None
 
@@ -141,18 +131,6 @@ class _Walk:
             played = (self._rows[index] for state in frontier for index in self._sets[state])
             frontier = {target for row in played for target in row.weights} - seen
         return bool(frontier)
-
-
-def _check_labels(
-    walk: _Walk, point: StatedPiece, joining: set[int], switching: set[int], where: str
-) -> None:
-    kind = "switch" if switching else "touch"
-    if point.kind != kind:
-        raise Invalid(f"by its actions {where} is a {kind}, not {reprlib.repr(point.kind)}")
-    # Up to the first state that changes, play is the same on both sides.
-    on_path = walk.meets(joining | switching)
-    if point.on_path != on_path:
-        raise Invalid(f"by its actions {where} is {'on' if on_path else 'off'} the path")
 
 
 def _reachable(model: Model) -> set[int]:
@@ -169,9 +147,9 @@ def _reachable(model: Model) -> set[int]:
     return seen
 
 
-def _encloses(lower: Fraction, upper: Fraction, root: Root) -> bool:
-    inside = root.side_of(_exact(lower)) >= 0 >= root.side_of(_exact(upper))
-    return inside and upper - lower <= MAX_WIDTH
+def _encloses(ends: Ends, root: Root) -> bool:
+    inside = root.side_of(_exact(ends.lower)) >= 0 >= root.side_of(_exact(ends.upper))
+    return inside and ends.upper - ends.lower <= MAX_WIDTH
 
 
 def _exact(value: Fraction) -> fmpq:

@@ -1,0 +1,212 @@
+"""Confirms one interval's sets, and finds the γ at which they end.
+
+A policy's values are proposed as ratios of polynomials. If each denominator is positive and the
+policy's own advantages under them are 0, they solve its equations, and so are its values. Rows
+whose advantage is the same polynomial form one *contest*, which is judged once, and then again only
+past its root. A switch alters only the advantages that read a value which has changed.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
+import numpy as np
+from flint import fmpq, fmpq_poly, fmpz_poly
+
+from theory.errors import InputError
+from theory.mdp.certificates.exact_checker.roots import Root, between, compare, rational, roots
+from theory.mdp.certificates.exact_checker.rows import IntegerRow, Screen
+from theory.mdp.floats.graph import acting, is_deterministic
+from theory.mdp.floats.table import Table
+from theory.mdp.model import Model
+from theory.mdp.symbolic import Determinants, Paths, Values
+
+Sets = Mapping[int, frozenset[int]]  # For states, some of their rows.
+
+MAX_STATES = 5000  # Of a model with chance.
+MAX_STEPS = 5000
+GRID = 2**40  # Roots are sorted roughly, by the multiple of 1 / GRID below them.
+
+
+class Misstated(Exception):
+    """A row whose advantage on an interval is not as stated: `{}` in `fault` stands for it."""
+
+    def __init__(self, index: int, fault: str) -> None:
+        self.index, self.fault = index, fault
+
+
+@dataclass(frozen=True, eq=False)
+class _Value:
+    """`above` / `below`, as proposed."""
+
+    above: fmpz_poly
+    below: fmpz_poly
+
+
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    """Its advantage is negative from where it was judged, up to its `root` or as far as is asked.
+
+    With no root, it is `due` past 1.
+    """
+
+    root: Root | None
+    due: int
+
+
+_TIED, _BEHIND = _Contest(None, GRID + 1), _Contest(None, GRID + 1)
+
+
+class Intervals:
+    """`sets` are those of the last interval crossed, and `rows` are the model's reachable ones."""
+
+    def __init__(self, model: Model, rows: Sequence[IntegerRow], size: int) -> None:
+        self.sets: dict[int, frozenset[int]] = {}
+        self._rows, self._screen = rows, None if is_deterministic(model) else Screen(rows)
+        if self._screen and size > MAX_STATES:
+            limit = f"{MAX_STATES} reachable states, not {size}"
+            raise InputError(f"unless a model is deterministic, recheck takes {limit}")
+        table = Table.on(model, np.arange(len(model.sparse.state)), acting(model))
+        self._proposer: Values = Determinants(table) if self._screen else Paths(table)
+        self._units = self._proposer.gamma_unit, self._proposer.reward_unit
+        assert min(self._units) > 0
+        self._policy, self._values = [-1] * size, [_Value(fmpz_poly(), fmpz_poly([1]))] * size
+        self._proposed: dict[int, _Value] = {}
+
+        # A row's advantage rests on its numbers, and on the values that it reads.
+        self._numbers = [(row.scale, row.reward, *row.weights.values()) for row in rows]
+        self._reads = [itemgetter(row.state, *row.weights) for row in rows]
+        self._readers: list[list[int]] = [[] for _ in range(size)]
+        for index, row in enumerate(rows):
+            for state in (row.state, *row.weights):
+                self._readers[state].append(index)
+        self._known: dict[Hashable, _Contest] = {}
+        self._contests, self._due = [_BEHIND] * len(rows), np.full(len(rows), _BEHIND.due)
+        self._joining: set[int] = set()
+
+    def cross(self, changes: Sets, begin: Root, limit: Root) -> tuple[Root, set[int]]:
+        """Confirms the `sets`, which have had these changes, from `begin` on.
+
+        That is where the last call ended. Returns where they end, and the rows that join them
+        there. None joins if they hold all the way to `limit`, or to 1.
+        """
+        if self._screen:  # All is judged afresh, and only as far as the limit.
+            self._known, self._proposed = {}, {}
+        changed = self._follow(changes)
+        touched: Iterable[int] = range(len(self._rows))
+        if self._screen:
+            spans = self._screen.suspects(self._policy, begin.low, limit.high)
+        else:
+            touched = self._joining.union(*(self._readers[state] for state in {*changed, *changes}))
+            spans = dict.fromkeys(touched, (fmpq(0), fmpq(1)))
+        try:
+            self._judge(touched, spans, begin, limit if self._screen else rational(fmpq(1)))
+        except Misstated:
+            if not all(self._advantage(index).is_zero() for index in self._policy):
+                raise ArithmeticError("the proposed values are not the policy's") from None
+            raise
+
+        nearby = defaultdict(list)
+        for index in np.flatnonzero(self._due <= _below(limit.high)).tolist():
+            nearby[self._contests[index]].append(index)
+        end, self._joining = limit, set()
+        for contest, members in nearby.items():
+            assert contest.root is not None
+            if compare(contest.root, limit) <= 0 and (side := compare(contest.root, end)) <= 0:
+                end, self._joining = contest.root, {*members, *(() if side else self._joining)}
+            self._due[members] = _below(contest.root.low)
+        return end, self._joining
+
+    def _follow(self, changes: Sets) -> list[int]:
+        """Takes up a policy within the sets. Returns the states that get another value."""
+        policy, proposer = self._policy, self._proposer
+        switches = {s: min(rows) for s, rows in changes.items() if policy[s] not in rows}
+        for state, index in switches.items():
+            policy[state] = index
+        touched = proposer.follow(list(switches.values())).tolist()
+        changed, positive = [], fmpz_poly([1])
+        for state in sorted(
+            {self._rows[i].state for i in touched}, key=proposer.number.__getitem__
+        ):
+            if (number := proposer.number[state]) not in self._proposed:
+                value = self._proposed[number] = _Value(*proposer.value(state))
+                if value.above.degree() > MAX_STEPS:
+                    raise InputError(f"recheck takes optimal paths of at most {MAX_STEPS:,} steps")
+                if value.below != positive and not _is_positive(self._in_gamma(value.below)):
+                    raise ArithmeticError("a proposed denominator may vanish")
+                positive = value.below
+            if self._values[state] is not self._proposed[number]:
+                self._values[state] = self._proposed[number]
+                changed.append(state)
+        return changed
+
+    def _judge(
+        self, rows: Iterable[int], spans: Mapping[int, tuple[fmpq, fmpq]], begin: Root, end: Root
+    ) -> None:
+        """Confirms that just the stated rows tie, and that the others are behind after `begin`."""
+        known, passed, values = self._known, _below(begin.high), self._values
+
+        def stands(key: Hashable) -> bool:
+            if (contest := known.get(key)) is None:
+                return False
+            return contest.root is None or contest.due > passed or compare(begin, contest.root) < 0
+
+        for index in rows:
+            contest = _BEHIND
+            if index in spans:
+                if not stands(key := (self._numbers[index], self._reads[index](values))):
+                    advantage = self._advantage(index)
+                    if not stands(text := str(advantage)):
+                        known[text] = _contest(index, advantage, spans[index], begin, end)
+                    known[key] = known[text]
+                contest = known[key]
+            if (tied := contest is _TIED) != (index in self.sets[self._rows[index].state]):
+                raise Misstated(index, "omits the tied {}" if tied else "has a false tie with {}")
+            self._contests[index], self._due[index] = contest, contest.due
+
+    def _advantage(self, index: int) -> fmpz_poly:
+        """Under the proposed values, times something that is positive for 0 < γ < 1."""
+        (state, scale, reward, weights), (gamma_unit, reward_unit) = self._rows[index], self._units
+        below = self._values[state].below
+        above = reward * reward_unit * below - scale * self._values[state].above
+        for target, weight in weights.items():
+            value = self._values[target]
+            term = (weight * gamma_unit * value.above).left_shift(1)
+            if value.below == below:
+                above += term
+            else:
+                above, below = above * value.below + term * below, below * value.below
+        if above.is_zero():
+            return above
+        in_gamma = self._in_gamma(above // above.gcd(fmpz_poly([1]).left_shift(len(above))))
+        return in_gamma // in_gamma.content()
+
+    def _in_gamma(self, proposed: fmpz_poly) -> fmpz_poly:
+        """A positive multiple of it, with γ/`gamma_unit` for its variable."""
+        return fmpq_poly(proposed)(fmpq_poly([0, 1], self._units[0])).numer()
+
+
+def _contest(
+    index: int, advantage: fmpz_poly, span: tuple[fmpq, fmpq], begin: Root, end: Root
+) -> _Contest:
+    """Confirms that the advantage is 0, or else negative from `begin` to its next root or `end`."""
+    if advantage.is_zero():
+        return _TIED
+    first = None
+    for root in roots(advantage, *span):
+        if root.low < 1 and compare(begin, root) < 0 and compare(root, end) <= 0:
+            first = end = root
+    if advantage(between(begin, end)) >= 0:
+        raise Misstated(index, "is wrong: {} beats the stated ones")
+    return _Contest(first, _below(first.low)) if first else _BEHIND
+
+
+def _is_positive(polynomial: fmpz_poly) -> bool:
+    """Carried from (0, 1) to (0, ∞), it has coefficients, and none of them is negative."""
+    on_ray = fmpz_poly(polynomial.coeffs()[::-1])(fmpz_poly([1, 1]))
+    return min(on_ray.coeffs(), default=-1) >= 0
+
+
+def _below(number: fmpq) -> int:
+    return int((number * GRID).floor())
