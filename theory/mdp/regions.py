@@ -27,6 +27,7 @@ from theory.mdp.model.sparse import Indices
 
 # For each state of the model, its optimal actions. Empty for one that is terminal or unreachable.
 ActionSets = tuple[frozenset[int], ...]
+Changes = Mapping[int, frozenset[int]]
 Kind = Literal["switch", "touch", "undecided"]
 Method = Literal["exact", "certified"]
 
@@ -76,7 +77,7 @@ class Piece:
         return action_sets(self.history.model, self.flipped, sets) if len(self.flipped) else sets
 
     @cached_property
-    def changes(self) -> Mapping[int, frozenset[int]]:
+    def changes(self) -> Changes:
         """Those of the states at which they differ from the interval before."""
         sets, states = self.optimal, self.history.model.sparse.state[self.flipped]
         return {state: sets[state] for state in states.tolist()}

@@ -17,7 +17,6 @@ from theory.mdp.certificates.files import (
     Certificate,
     CertifiedCertificate,
     read_certificate,
-    table_digest,
 )
 from theory.mdp.floats.linear import one_blas_thread
 from theory.questions.answer import attributes
