@@ -14,15 +14,13 @@ from theory.display.exhibits import Table
 from theory.display.text import as_text
 from theory.notation.legend import legend
 from theory.notation.outline import outline
-from theory.notation.plain import END_OF_PROOF, is_about_mdps, spans, statement_line
+from theory.notation.plain import AXIOM, PROSE, RULE, names_of, statement_line
 from theory.notation.symbols import symbol_text
 from theory.notation.trust import rules_beneath
 from theory.proof.checker import Theorem
 
 if TYPE_CHECKING:
     from theory.claims.run import Result, Verification
-# Targets of spans: the rule or the axiom of that name, or whatever an author's words refer to.
-RULE, AXIOM, PROSE = "rule", "axiom", "prose"
 
 
 def of_claim(claim: Claim) -> Iterator[Part]:
@@ -74,7 +72,7 @@ def finding(result: Result) -> Iterator[Part]:
     yield from _stated(claim, formally=not (verdict and verdict.theorems))
     yield from _found(verdict)
     if not verdict.theorems:
-        yield from legend(*claim.formal)
+        yield from legend({key for statement in claim.formal for key in names_of(statement).used})
     if result.kind:
         yield Line([f"{result.kind.label}. {result.kind.meaning}"], "Kind")
     yield from _remarks(claim)
@@ -86,14 +84,7 @@ def proofs(verdict: Verdict) -> Iterator[Part]:
 
 
 def proof(theorem: Theorem, lead: str = "Theorem") -> Iterator[Part]:
-    lemma, lines = theorem.lemma, outline(theorem.lemma)
-    yield statement_line(lemma.statement, lead)
-    yield from legend(lemma.statement, proof=[part for line in lines for part in line.parts])
-    yield Line([], "Proof")
-    about = is_about_mdps(lemma.statement)
-    for line in lines:
-        end = END_OF_PROOF if line is lines[-1] else ""
-        yield Line([*spans(line.parts, about=about), end], style="step", depth=line.depth)
+    yield from (statement_line(theorem.lemma.statement, lead), *outline(theorem.lemma))
     if rules := rules_beneath(theorem):
         yield Line(_listed(rules, RULE), "Rules", "aside")
     yield Line(_listed(sorted(theorem.axioms), AXIOM) or ["none"], "Axioms", "aside")

@@ -9,12 +9,14 @@ from typing import Any
 
 import sympy
 from flint import fmpq
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Basic, Expr, Tuple
 
 from theory.display.exhibits import Table
 from theory.mdp.model import Model, Transition
 from theory.mdp.model.csv_text import COLUMNS
-from theory.notation.plain import formula_text, names_of, phrase
+from theory.notation.formula import phrase
+from theory.notation.mdp_notation import own_reward
+from theory.notation.plain import formula_text, names_of
 from theory.proof import mdp_terms as terms
 from theory.proof.evaluate import HERE, Point, enclose
 from theory.proof.language import Statement
@@ -89,27 +91,24 @@ def found_mdp(statement: Statement, point: Point) -> FoundMDP | None:
         and free_symbols(part) <= point.keys()
     ]
     listed = [term for variable in variables for term in _listed(variable, point)]
-    declared = [_declared(term, point) for term in listed if sort_of(term) is Sort.KERNEL]
-    models: dict[str, Model] = {}
-    titles: dict[str, str] = {}
-    names = names_of(statement)
-    for kernel, reward in declared + [
-        part.args[:2] for part in parts if isinstance(part, _OF_AN_MDP)
-    ]:
-        name = model_name(kernel, reward, text)
-        if (kernel, reward) in declared:
-            name = text(kernel).removeprefix("P_")
-        symbol = _name_of(kernel) if (kernel, reward) in declared else names.mdp(kernel, reward)
+    declared = [(x, own_reward(x)) for x in listed if sort_of(x) is Sort.KERNEL]
+    derived = [part.args[:2] for part in parts if isinstance(part, _OF_AN_MDP)]
+    names, models, tables = names_of(statement), dict[str, Model](), []
+    for kernel, reward in dict.fromkeys(declared + derived):
+        is_declared, symbol = (kernel, reward) in declared, names.mdp(kernel, reward)
+        name = text(kernel).removeprefix("P_") if is_declared else model_name(kernel, reward, text)
         # The statement need not have named it.
         meaning = [part for x in names.clauses() if x[0] == symbol for part in (", which", *x[1:])]
-        title = titles.get(name) or phrase(("The MDP ", symbol, *meaning))
+        # A reward of which the claim does not speak is 0.
+        paid = reward if free_symbols(reward) <= point.keys() else sympy.S.Zero
         with suppress(ArithmeticError):  # A derived MDP may be undefined here.
-            models[name], titles[name] = reader.model(kernel, reward), title
-    shown = Tuple(*(Tuple(*pair) for pair in declared)).free_symbols
+            if name not in models:
+                models[name] = reader.model(kernel, paid)
+                tables.append(_transitions(phrase("The MDP ", symbol, *meaning), models[name]))
+    shown = Tuple(*declared).free_symbols
     others = [term for term in listed if not term.free_symbols <= shown]
     values = [part for part in parts if isinstance(part, terms.Value)]
     computed = [*values, *(policy for value in values for policy in value.args[3:])]
-    tables = [_transitions(titles[name], model) for name, model in models.items()]
     tables += reader.tables({term: formula_text(term, statement) for term in (*others, *computed)})
     if any(isinstance(x, Sequence) and not _has_formula(x, point) for x in variables):
         tables[-1] = replace(tables[-1], title=f"{tables[-1].title}. {_REPEATS}")
@@ -133,12 +132,6 @@ def _parts(term: Basic) -> Iterator[Basic]:
     yield term
 
 
-def _name_of(kernel: Expr) -> Expr:
-    if isinstance(kernel, Element):
-        return Element(_name_of(kernel.args[0]), kernel.args[1])
-    return Symbol(kernel.name.removeprefix("P_"))
-
-
 def _has_formula(variable: Variable, point: Point) -> bool:
     """No table shows the whole of a sequence that never stops changing."""
     return bool(point[variable].has(PLACE))
@@ -153,17 +146,6 @@ def _listed(variable: Variable, point: Point) -> list[Expr]:
     start, values, before, _ = listing.args
     first = start if before == listing.at(int(start)) else start - 1
     return [Element(variable, index) for index in range(first, start + len(values) + 1)]
-
-
-def _declared(kernel: Expr, point: Point) -> tuple[Expr, Expr]:
-    """The kernel with its own reward, which is 0 if the claim does not speak of it."""
-    if isinstance(kernel, Element):
-        rewards = terms.RewardSequence(f"r_{kernel.args[0].name.removeprefix('P_')}")
-        return kernel, rewards[kernel.args[1]] if rewards in point else sympy.S.Zero
-    reward = terms.Reward(f"r_{kernel.name.removeprefix('P_')}")
-    if reward not in point:
-        return kernel, sympy.S.Zero
-    return kernel, terms.UntilEnd(reward) if isinstance(kernel, terms.EpisodicKernel) else reward
 
 
 def _transitions(title: str, model: Model) -> Table:

@@ -1,62 +1,53 @@
-"""Lays a formula out in boxes: where its signs, brackets and fraction bars go.
+"""Lays a term out as a formula: where its signs, brackets and fraction bars go.
 
 SymPy's printers assume that a formula has been simplified: they drop brackets from one that has
 not, and simplify parts of it. So terms are laid out here, as they were written.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import sympy
 from flint import fmpz
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
-from sympy.logic.boolalg import BooleanFunction
 
-from theory.notation.boxes import (
-    Box,
-    Either,
-    Fenced,
-    Fraction,
-    Root,
-    Scripts,
-    Token,
-    box_text,
-    separated,
-)
-from theory.notation.symbols import (
-    STAR,
-    SUBSCRIPTS,
-    Applied,
-    At,
-    Bars,
-    Called,
-    Expected,
-    Glyph,
-    Letter,
-    Operator,
-    Prime,
-    as_prime,
-    lowered,
-    spelling,
-    symbol_text,
-)
-from theory.proof.terms import Call, Element, ForAll
+from theory.notation import formula as shapes
+from theory.notation.formula import Binding, Formula, bound, called, fenced, row, scripts, separated
+from theory.notation.symbols import SUBSCRIPTS, Prime, as_prime, lowered, spelled
+from theory.proof.abbreviations import Call
+from theory.proof.sequence_terms import Element, ForAll
 
 _LONG = 10**60
 _LONGEST_LOWERED = 5
-_RAISED = {"n": "ⁿ", "k": "ᵏ", "0": "⁰", "-1": "⁻¹"}
 _WAYS = ((sympy.Lt, sympy.Le), (sympy.Gt, sympy.Ge))
-_RELATIONS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
-_CONNECTIVES: dict[type, Box] = {
-    sympy.And: Token("words", " and "),
-    sympy.Or: Token("words", " or "),
+_RELATIONS = {"==": " = ", "!=": " ≠ ", "<=": " ≤ ", ">=": " ≥ ", "<": " < ", ">": " > "}
+_CONNECTIVES = {
+    sympy.And: shapes.words(" and "),
+    sympy.Or: shapes.words(" or "),
     sympy.Implies: " ⇒ ",
     sympy.Equivalent: " ⇔ ",
 }
 _BRACKETS = {sympy.Abs: "||", sympy.floor: "⌊⌋", sympy.ceiling: "⌈⌉"}
-_E = Token("variable", "e")
-_CONSTANTS: dict[Any, Box] = {sympy.E: _E, sympy.oo: "∞", -sympy.oo: ("-", "∞")}
+_CONSTANTS = {sympy.E: shapes.variable("e"), sympy.oo: row("∞")}
+_CONSTANTS[-sympy.oo] = row("-", "∞", binding=Binding.SUM)
+
+
+class Glyph(sympy.Dummy):  # type: ignore[misc]
+    """A term that is written already. It stands last in a product, as in γ·P v."""
+
+    formula: Formula
+    is_applied: bool
+
+    def __new__(cls, formula: Formula) -> Self:
+        glyph: Self = super().__new__(cls, str(formula))
+        glyph.formula, glyph.is_applied = formula, formula.binding is Binding.APPLIED
+        return glyph
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 4, 0, cls.__name__  # Glyphs are sorted after symbols.
 
 
 class Chain(sympy.Basic):  # type: ignore[misc]
@@ -76,101 +67,82 @@ def chained(formulas: Iterable[sympy.Basic]) -> list[sympy.Basic]:
     return [Chain(*run) if len(run) > 1 else run[0] for run in runs]
 
 
+@dataclass(frozen=True)
 class Layout:
-    """The boxes of one formula. One that is `about_mdps` is ordered as r + γ·P v − v is."""
+    """A formula `about_mdps` is ordered as r + γ·P v − v is. The `taken` names are of symbols."""
 
-    def __init__(self, formula: sympy.Basic, about_mdps: bool) -> None:
-        self._about_mdps = about_mdps
-        self._symbols = {symbol_text(symbol.name) for symbol in formula.atoms(sympy.Symbol)}
-        self._boxes: dict[Any, Box] = {}
+    about_mdps: bool
+    taken: Collection[str]
 
-    def box(self, term: Any) -> Box:
-        if term not in self._boxes:  # Text and pages ask for the same parts.
-            self._boxes[term] = self._laid_out(as_prime(term) or term)
-        return self._boxes[term]
-
-    def _laid_out(self, term: Any) -> Box:
-        parts = term.args
+    def formula(self, term: Any) -> Formula:
+        term = as_prime(term) or term
+        parts = map(self.formula, term.args)
         match term:
-            case Operator():
-                return Token("function", term.name)
+            case Glyph():
+                return term.formula
             case sympy.Symbol():
-                return "*" if term == STAR else _name(term.name)
+                return spelled(term.name)
             case sympy.Integer() if term.p >= 0 and _as_power(term) is None:
-                return Token("number", str(fmpz(term.p)))
+                return shapes.number(str(fmpz(term.p)))
             case sympy.Add():
-                return self._sum_of_terms(term)
+                return self._sum(term)
+            case sympy.Pow(exp=sympy.S.Half):
+                return shapes.root(next(parts))
             case sympy.Pow() if not _divides(term):
-                return self._power(*parts)
+                base, exponent = parts
+                text = f"{bound(base, Binding.ATOM)}^{bound(exponent, Binding.ATOM)}"
+                return row(scripts(base, [exponent]), binding=Binding.POWER).in_text(text)
             case sympy.Rational() | sympy.Mul() | sympy.Pow():
-                return "-" if _is_subtracted(term) else "", self._size(term)
+                size = self._size(term)
+                return _signed([("-", size)]) if _is_subtracted(term) else size
             case Relational():
-                formulas = Relational | BooleanFunction
-                sides = (self._fenced(side, isinstance(side, formulas)) for side in parts)
-                return separated(sides, f" {_RELATIONS.get(term.rel_op, term.rel_op)} ")
+                sides = (bound(side, Binding.SUM) for side in parts)
+                return separated(sides, _RELATIONS[term.rel_op], Binding.RELATION)
             case Chain():
-                links = (
-                    (f" {_RELATIONS.get(x.rel_op, x.rel_op)} ", self.box(x.rhs)) for x in parts
-                )
-                return self.box(parts[0].lhs), *(box for link in links for box in link)
+                later = (row(_RELATIONS[x.rel_op], self.formula(x.rhs)) for x in term.args[1:])
+                return row(next(parts), *later, binding=Binding.RELATION)
             case sympy.Not():
-                return Token("words", "not "), Fenced(self.box(*parts))
+                return row(shapes.words("not "), fenced(*parts), binding=Binding.CONNECTIVE)
             case _ if type(term) in _CONNECTIVES:
-                return separated(map(self._connected, parts), _CONNECTIVES[type(term)])
+                # In plain brackets, as a line can break within those.
+                inner = (row("(", x, ")") if x.binding < Binding.RELATION else x for x in parts)
+                return separated(inner, _CONNECTIVES[type(term)], Binding.CONNECTIVE)
             case ForAll():
-                index, fact = map(self.box, parts)
-                quantifier = Token("words", "for all integers "), index, Token("words", ": ")
-                return "(", quantifier, fact, ")"
+                index, fact = parts
+                quantifier = shapes.words("for all integers "), index, shapes.words(": ")
+                return row("(", *quantifier, fact, ")")
             case Call():
                 return self._defined(term, "")
             case Prime():
-                return self._defined(parts[0], "′")
+                return self._defined(term.args[0], "′")
             case Element():
-                return self._element(*map(self.box, parts))
+                return self._element(*parts)
             case sympy.Sum():
                 return self._series(term)
             case sympy.Limit():
-                return self._limit(*parts)
+                return self._limit(*term.args)
             case sympy.Derivative():
-                d = Token("variable", "d")
-                by = ((Fraction(d, (d, self.box(x))), " ") for x in term.variables)
-                return *by, self._fenced(term.expr, not _is_closed(term.expr))
-            case Glyph():
-                return self._glyph(term)
+                d = shapes.variable("d")
+                by = (row(shapes.fraction(d, row(d, spelled(x.name))), " ") for x in term.variables)
+                return row(*by, bound(next(parts), Binding.SCRIPTED), binding=Binding.QUOTIENT)
             case AppliedUndef():
-                return _name(term.name), self._arguments(parts)
-        if not parts:
-            return _CONSTANTS.get(term) or Token("function", str(term))
+                return called(spelled(term.name), *parts)
+        if not term.args:
+            return _CONSTANTS.get(term) or shapes.operator(str(term))
         return self._function(term)
 
-    def _fenced(self, term: Any, needed: bool) -> Box:
-        return Fenced(self.box(term)) if needed else self.box(term)
-
-    def _arguments(self, terms: Iterable[Any]) -> Box:
-        return Fenced(separated(map(self.box, terms)))
-
-    def _connected(self, part: Any) -> Box:
-        """In plain brackets, as a line can break within those."""
-        return ("(", self.box(part), ")") if isinstance(part, BooleanFunction) else self.box(part)
-
-    def _sum_of_terms(self, total: Any) -> Box:
+    def _sum(self, total: Any) -> Formula:
         terms = sympy.Add(*_summands(total), evaluate=False).as_ordered_terms()
-        if self._about_mdps:
+        if self.about_mdps:
             terms.sort(key=lambda x: (_is_subtracted(x), x.is_Number, len(_factors(x))))
+        sizes = [("-" if _is_subtracted(term) else "+", self._size(term)) for term in terms]
         # A page has the added terms first: e − 1, and not −1 + e.
-        return Either(self._signed(terms), self._signed(sorted(terms, key=_is_subtracted)))
+        return _signed(sorted(sizes, key=lambda size: size[0])).in_text(_signed(sizes))
 
-    def _signed(self, terms: list[Any]) -> Box:
-        row: list[Box] = []
-        for term in terms:
-            plus, minus = (" + ", " - ") if row else ("", "-")
-            row += [minus if _is_subtracted(term) else plus, self._size(term)]
-        return tuple(row)
-
-    def _size(self, term: Any) -> Box:
+    def _size(self, term: Any) -> Formula:
         """The term without its leading minus sign."""
         if not (term.is_Mul or term.is_Rational or _divides(term)):
-            return self.box(term)
+            return self.formula(term)
         factors, above, below = _factors(term), [], []
         if factors[0].is_Rational:
             coefficient = factors.pop(0)
@@ -183,165 +155,79 @@ class Layout:
                 below.append(factor.base)
             else:
                 below.append(sympy.Pow(factor.base, -factor.exp, evaluate=False))
-        above = above or [sympy.S.One]
-        if not below:
-            return self._product(above)
-        top, bottom = self._product(above), self._product(below)
-        return Fraction(
-            Either(top, self.box(*above)) if len(above) == 1 else top,
-            Either(bottom, self.box(*below)) if len(below) == 1 else Either(Fenced(bottom), bottom),
-        )
+        top = self._product(above or [sympy.S.One])
+        return shapes.fraction(top, self._product(below)) if below else top
 
-    def _product(self, factors: list[Any]) -> Box:
-        row: list[Box] = []
-        for place, factor in enumerate(factors):
-            box = self._fenced(factor, not _is_factor(factor))
-            if isinstance(factor, sympy.Sum | sympy.Derivative):
-                # On a page it would seem to take in the factors after it.
-                typeset = self._fenced(factor, place < len(factors) - 1)
-                box = Either(self.box(factor) if isinstance(factor, sympy.Sum) else box, typeset)
-            if place > 0:
-                # Side by side, 2 and 3 would be 23, and bars would pair up in two ways.
-                bars = factor.has(sympy.Abs) or factors[place - 1].has(sympy.Abs)
-                dot = "·" if bars or box_text(box)[0].isdigit() else ""
-                row.append(Either("·" if self._about_mdps else "*", dot))
-            row.append(box)
-        return tuple(row)
+    def _product(self, factors: list[Any]) -> Formula:
+        if len(factors) == 1:
+            return self.formula(factors[0])
+        written = [bound(self.formula(factor), Binding.POWER) for factor in factors]
+        typeset: list[str] = []
+        for place, (factor, formula) in enumerate(zip(factors, written, strict=True)):
+            # Side by side, 2 and 3 would be 23, and bars would pair up in two ways.
+            if place and (formula[0].isdigit() or "Abs(" in formula + written[place - 1]):
+                typeset.append("·")
+            # On a page, a sum would seem to take in the factors after it.
+            is_open = isinstance(factor, sympy.Sum) and place < len(factors) - 1
+            typeset.append(fenced(formula) if is_open else formula)
+        times = "·" if self.about_mdps else "*"
+        return row(*typeset, binding=Binding.PRODUCT).in_text(times.join(written))
 
-    def _power(self, base: Any, exponent: Any) -> Box:
-        if exponent is sympy.S.Half:
-            return Root(self.box(base))
-        bottom = self._fenced(base, not _is_base(base))
-        if isinstance(base, sympy.exp):  # On a page it is a power itself.
-            bottom = Either(bottom, Fenced(bottom))
-        top = Either(self._fenced(exponent, not _is_base(exponent)), self.box(exponent))
-        return Scripts(bottom, top)
-
-    def _function(self, term: Any) -> Box:
-        name, parts = type(term).__name__, term.args
-        if isinstance(term, sympy.Max | sympy.Min):
-            parts = sorted(parts, key=sympy.default_sort_key)
-        arguments = self._arguments(parts)
-        typeset: Box = Token("function", name.lower()), arguments
+    def _function(self, term: Any) -> Formula:
+        name, is_unordered = type(term).__name__, isinstance(term, sympy.Max | sympy.Min)
+        ordered = sorted(term.args, key=sympy.default_sort_key) if is_unordered else term.args
+        parts = list(map(self.formula, ordered))
+        typeset = called(shapes.operator(name.lower()), *parts)
         if type(term) in _BRACKETS:
-            typeset = Fenced(self.box(*parts), _BRACKETS[type(term)])
-        elif isinstance(term, sympy.exp):
-            typeset = Scripts(_E, self.box(*parts))
-        return Either((Token("function", name), arguments), typeset)
+            typeset = fenced(parts[0], _BRACKETS[type(term)])
+        return typeset.in_text(f"{name}({', '.join(parts)})")
 
-    def _defined(self, call: Call, prime: str) -> Box:
-        given = [separated(map(self.box, call.arguments))] if call.arguments else []
-        given += ((self.box(x), " := ", self.box(new)) for x, new in call.replaced.items())
-        name = Either(symbol_text(call.definition.name), _name(call.definition.name))
-        return name, prime, Fenced(separated(given, "; ")) if given else ""
+    def _defined(self, call: Call, prime: str) -> Formula:
+        given = [separated(map(self.formula, call.arguments))] if call.arguments else []
+        given += (separated(map(self.formula, change), " := ") for change in call.replaced.items())
+        name = row(spelled(call.definition.name), prime)
+        return called(name, separated(given, "; ")) if given else name
 
-    def _element(self, sequence: Box, index: Box) -> Box:
+    def _element(self, name: Formula, index: Formula) -> Formula:
         """rₖ₊₁, or r[T] where text has no such subscript or it could be misread."""
-        name, low = box_text(sequence), lowered(box_text(index).replace(" ", ""))
-        in_text: Box = sequence, Fenced(index, "[]")
+        text, low = f"{name}[{index}]", lowered(index.replace(" ", ""))
         is_plain = name.isalpha() and SUBSCRIPTS.isdisjoint(name)
-        if is_plain and low and len(low) <= _LONGEST_LOWERED and name + low not in self._symbols:
-            in_text = name + low
-        return Either(in_text, Scripts(sequence, below=index))
+        if is_plain and low and len(low) <= _LONGEST_LOWERED and name + low not in self.taken:
+            text = name + low
+        return row(scripts(name, below=[index])).in_text(text)
 
-    def _series(self, total: Any) -> Box:
+    def _series(self, total: Any) -> Formula:
+        summand = self.formula(total.function)
+        ranges = [list(map(self.formula, limits)) for limits in total.limits]
         signs = (
-            Scripts("∑", self.box(last), (self.box(index), "=", self.box(first)), stacked=True)
-            for index, first, last in reversed(total.limits)
+            scripts(row("∑"), [last], [row(index, "=", first)], stacked=True)
+            for index, first, last in reversed(ranges)
         )
-        ranges = separated(map(self._arguments, total.limits))
-        in_text = "Sum", Fenced((self.box(total.function), ", ", ranges))
-        return Either(in_text, (*signs, self._governed(total.function)))
+        text = f"Sum({summand}, {', '.join(fenced(separated(limits)) for limits in ranges)})"
+        return row(*signs, bound(summand, Binding.QUOTIENT), binding=Binding.POWER).in_text(text)
 
-    def _limit(self, term: Any, variable: Any, point: Any, sides: Any) -> Box:
-        end = self.box(point)
+    def _limit(self, term: Any, variable: Any, point: Any, sides: Any) -> Formula:
+        inside, end = self.formula(term), self.formula(point)
         if not point.is_infinite and sides.name in ("+", "-"):
-            raised = Scripts(self._fenced(point, not _is_closed(point)), sides.name)
-            end = Either((end, "⁺" if sides.name == "+" else "⁻"), raised)
-        approach = self.box(variable), " → ", end
-        sign = Scripts(Token("function", "lim"), below=approach, stacked=True)
-        in_text = "lim", Fenced((self.box(term), ", ", approach))
-        return Either(in_text, (sign, " ", self._governed(term)))
-
-    def _governed(self, term: Any) -> Box:
-        """What follows ∑ or lim."""
-        return self._fenced(term, term.is_Add or _is_subtracted(term))
-
-    def _glyph(self, glyph: Glyph) -> Box:
-        first, *rest = glyph.args
-        match glyph:
-            case Applied():
-                bare = _is_operand(*rest) and not rest[0].is_Number
-                return self.box(first), " " if bare else "", self._fenced(rest[0], not bare)
-            case Called():
-                return self._fenced(first, not _is_operand(first)), self._arguments(rest)
-            case Expected():
-                return self.box(first), Fenced(self.box(*rest), "[]")
-            case Bars():
-                return Fenced(self.box(first), "‖‖")
-        base = self._fenced(first, _has_scripts(first) or first.is_Add)
-        above, below = (separated(map(self.box, script), ",") for script in rest)
-        if not (above or below):
-            return base
-        raised, low = box_text(above), box_text(below)
-        if raised in _RAISED and not low:
-            raised = _RAISED[raised]
-        elif raised not in ("", "*"):
-            raised = f"^{_braced(raised, followed=bool(low))}"
-        return Either(
-            (base, raised, f"_{_braced(low)}" if low else ""), Scripts(base, above, below)
-        )
+            end = scripts(end, [sides.name]).in_text(end + ("⁺" if sides.name == "+" else "⁻"))
+        approach = row(self.formula(variable), " → ", end)
+        sign = scripts(shapes.operator("lim"), below=[approach], stacked=True)
+        typeset = row(sign, " ", bound(inside, Binding.QUOTIENT), binding=Binding.QUOTIENT)
+        return typeset.in_text(f"lim({inside}, {approach})")
 
 
-def _braced(script: str, followed: bool = False) -> str:
-    """A script in text, in braces unless its end is plain to see."""
-    word = script.strip("*′″‴\u0302\u0303\u0304")
-    return script if word.isalnum() and not (followed and len(word) > 2) else f"{{{script}}}"
-
-
-def _name(name: str) -> Box:
-    if (spelled := spelling(name)) is None:
-        return Either(repr(name), Token("variable", f"‘{name}’"))
-    letter: Box = Token("variable", spelled.stem, spelled.accent), spelled.primes
-    if subscript := spelled.subscript:
-        is_number = subscript.isascii() and subscript.isdigit()
-        letter = Scripts(letter, below=Token("number" if is_number else "variable", subscript))
-    return Either(symbol_text(name), letter)
-
-
-def _is_operand(term: Any) -> bool:
-    """Whether the term needs no brackets after an operator such as P."""
-    return isinstance(term, Applied) or _is_closed(term)
+def _signed(sizes: list[tuple[str, Formula]]) -> Formula:
+    """The sum of these terms, each with its sign."""
+    parts: list[str] = []
+    for sign, size in sizes:
+        parts += (f" {sign} " if parts else sign.strip("+"), bound(size, Binding.QUOTIENT))
+    return row(*parts, binding=Binding.SUM)
 
 
 def _is_subtracted(term: Any) -> bool:
     """Whether the term is printed with a minus sign in front."""
     first = _factors(term)[0]
     return bool(first.is_Rational and first.p < 0)
-
-
-def _is_closed(term: Any) -> bool:
-    """Whether the term needs no brackets anywhere: a name, a natural number or a call."""
-    if term.is_Number:
-        return bool(term.is_Integer and term.p >= 0 and _as_power(term) is None)
-    if isinstance(term, Glyph):
-        return not isinstance(term, Applied)
-    is_call = term.is_Function or isinstance(term, sympy.Max | sympy.Min | Call | Prime | Element)
-    return bool(term.is_Atom or is_call or as_prime(term))
-
-
-def _has_scripts(term: Any) -> bool:
-    return isinstance(term, Letter) and any(map(len, term.args[1:]))
-
-
-def _is_base(term: Any) -> bool:
-    """Whether the term needs no brackets in a power."""
-    return _is_closed(term) and not _has_scripts(term)
-
-
-def _is_factor(term: Any) -> bool:
-    """Whether the term needs no brackets in a product."""
-    return _is_operand(term) or (term.is_Pow and not _divides(term))
 
 
 def _divides(term: Any) -> bool:
@@ -374,7 +260,5 @@ def _factors(term: Any) -> list[Any]:
         return [term]
     factors = [factor for part in term.args for factor in _factors(part)]
     others = sorted((f for f in factors if not f.is_Rational), key=sympy.default_sort_key)
-    others.sort(
-        key=lambda factor: 2 if isinstance(factor, Applied | At | Letter) else factor.has(Glyph)
-    )
+    others.sort(key=lambda x: (x.has(Glyph), type(x) is Glyph and x.is_applied))
     return [factor for factor in factors if factor.is_Rational] + others

@@ -3,58 +3,39 @@
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 from sympy import Basic
 from sympy.core.relational import Relational
 
-from theory.notation.mdp_notation import alike
-from theory.proof.language import Axiom, Lemma
-
-Part: TypeAlias = "str | Basic | Axiom | Lemma | Line"  # words, a formula, or a citation
+from theory.notation.mdp_notation import Words, alike
 
 
 class Role(Enum):
-    """When a line is printed. Any line is where another one cites it."""
+    """When a line is printed. Any line is where a printed one cites it."""
 
     STEP = auto()  # always
-    HEADING = auto()  # where its place is used
     FACT = auto()  # where a step may use it without saying so
     HYPOTHESIS = auto()
-    AVERAGED = auto()  # it serves to take its mean, which is a line of its own
-    MIRRORED = auto()  # the other sign of a term has one like it
 
 
 @dataclass(eq=False)
 class Line:
-    """A line with no `parts` is not printed, and a step that uses its `fact` quotes that."""
+    """Its `parts` are words, formulas, lemmas, axioms and the lines that it cites. A line with
+    none is not printed, and a step that uses its `fact` quotes that."""
 
-    depth: int
-    parts: tuple[Part, ...]
-    _: KW_ONLY
+    parts: Words
     fact: Any = None  # what it makes known
+    _: KW_ONLY
     role: Role = Role.STEP
+    depth: int = 0
     is_assumed: bool = False  # the fact holds only for the deeper lines that follow
     place: Basic | None = None  # the state where some term is largest, in whose block it stands
-    source: Basic | None = None  # the earlier fact of which it is a mean
+    rule: str = ""  # the rule about MDPs that gives the fact
 
     @property
-    def reach(self) -> int:
-        """A line that is less deep than this ends the fact's force."""
-        return self.depth + self.is_assumed
-
-    @property
-    def is_inset(self) -> bool:
-        return self.place is not None and self.role is not Role.HEADING
-
-
-@dataclass(eq=False, kw_only=True)
-class Goal(Line):
-    """A fact that real arithmetic shows. How it is told depends on the lines in force."""
-
-    closes: bool = False  # it is what the lines at this depth set out to show
-    is_averaged: bool = False  # it must hold in every state
-    instance: Basic | None = None  # the fact, with a witness in it
+    def cited(self) -> list["Line"]:
+        return [part for part in self.parts if isinstance(part, Line)]
 
 
 @lru_cache(maxsize=4096)

@@ -1,146 +1,151 @@
 """Formulas and statements as spans of a document: plain text, which pages and LaTeX typeset."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import Any, Self
 
 import sympy
-from sympy import Basic
+from sympy import Basic, Symbol
 
-from theory.display.document import Line, Marked, Typeset
-from theory.notation.boxes import Box, Either, Token, box_text
-from theory.notation.latex import latex
+from theory.display.document import Line, Marked
+from theory.notation.formula import Formula
 from theory.notation.layout import Layout, chained
-from theory.notation.mathml import mathml
-from theory.notation.mdp_notation import Names, Words, everywhere, joined, listing
-from theory.notation.symbols import Glyph
+from theory.notation.mdp_notation import Names, Words
+from theory.notation.symbols import symbol_text
+from theory.proof import mdp_terms as terms
+from theory.proof import sequence_terms
+from theory.proof.abbreviations import Definition, definitions, unfold
 from theory.proof.language import Axiom, Lemma, Statement
-from theory.proof.mdp_terms import about_mdps
-from theory.proof.terms import Definition, definitions, unfold
+from theory.proof.mdp_terms import Sort, sort_of
+
+# Targets of spans: the rule or the axiom of that name, or whatever an author's words refer to.
+RULE, AXIOM, PROSE = "rule", "axiom", "prose"
+
+_REMARKS = {terms.EpisodicKernel: " (episodic)", terms.KernelSequence: " (a sequence)"}
+_EVERYWHERE = {Sort.STATES: "in every state, ", Sort.PAIRS: "for every state and action, "}
+_KINDS = {
+    Sort.POLICY: "policies {}",
+    Sort.DISTRIBUTION: "distributions {}",
+    Sort.STATES: "functions {} of states",
+    Sort.PAIRS: "functions {} of states and actions",
+}
+_SEQUENCES = {sort: "sequences {} of " + kind.replace(" {}", "") for sort, kind in _KINDS.items()}
+_NUMBERS = _REALS, _INTEGERS, _REAL_SEQUENCES = "reals {}", "integers {}", "real sequences {}"
 
 
-class Formula(Typeset):
-    """A formula's text, with the boxes from which it is typeset."""
-
-    box: Box
-
-    def __new__(cls, box: Box) -> Self:
-        formula = super().__new__(cls, box_text(box))
-        formula.box = box
-        return formula
-
-    def __getnewargs__(self) -> tuple[Any]:
-        return (self.box,)
-
-    def html(self) -> str:
-        return mathml(self.box)
-
-    def latex(self) -> str:
-        return latex(self.box)
+def joined(items: Iterable[Words], joint: str) -> Words:
+    return tuple(part for item in items for part in (joint, *item))[1:]
 
 
-END_OF_PROOF = Formula(Either("", (" ", "∎")))
+def listing(items: Sequence[Words]) -> Words:
+    """a, b and c."""
+    if len(items) < 2:
+        return joined(items, "")
+    return (*joined(items[:-1], ", "), " and ", *items[-1])
+
+
+def everywhere(formula: Basic) -> str:
+    """The words before a hypothesis or a conclusion that say where it holds."""
+    return _EVERYWHERE.get(sort_of(formula), "")
 
 
 def formula_text(formula: Basic | int, within: Statement | None = None) -> Formula:
     """The formula, in the notation of the statement that it is `within`."""
     term = sympy.sympify(formula, strict=True)
-    if within is None or not is_about_mdps(within):
-        return _formula(term, about=False)
-    return _formula(names_of(within).shown(term), about=True)
+    if within is not None:
+        return names_of(within).formula(term)
+    if terms.about_mdps(term):
+        return Names(term).formula(term)
+    return Layout(False, {symbol_text(symbol.name) for symbol in term.atoms(Symbol)}).formula(term)
 
 
-def _formula(term: Basic, about: bool) -> Formula:
-    """It is `about` MDPs if it has their terms, or else if the caller says."""
-    if not term.has(Glyph) and about_mdps(term):
-        term = Names(term).shown(term)
-    return Formula(Layout(term, about or term.has(Glyph)).box(term))
-
-
-def spans(parts: Iterable[str | Basic | Axiom | Lemma], *, about: bool = False) -> list[str]:
+def spans(words: Words, names: Names | None = None) -> list[str]:
     """Words, formulas and citations, as a line of a document holds them."""
 
     def span(part: str | Basic | Axiom | Lemma) -> str:
         if isinstance(part, Axiom | Lemma):
             return Marked(part.name, "name", part)
-        return part if isinstance(part, str) else _formula(part, about)
+        if isinstance(part, str):
+            return part
+        return formula_text(part) if names is None else names.formula(part)
 
-    return list(map(span, parts))
-
-
-def phrase(words: Words) -> Formula:
-    """Words and formulas about MDPs as one span, for a title."""
-    parts = spans(words, about=True)
-    return Formula(tuple(x.box if isinstance(x, Formula) else Token("words", x) for x in parts))
-
-
-def is_about_mdps(statement: Statement) -> bool:
-    return any(map(about_mdps, (*statement.given, statement.then)))
-
-
-@dataclass(frozen=True)
-class Worded:
-    """The parts of a statement, ready to print. Each quantifier comes before what it governs."""
-
-    subject: Words  # what follows "for all"
-    given: list[Words]
-    then: Words
-    where: list[Words]
-
-    def sentence(self) -> Words:
-        words: Words = ("for all ", *self.subject, ": ") if self.subject else ()
-        if self.given:
-            words += ("if ", *joined(self.given, ", "), ", then ")
-        words += self.then
-        return (*words, ", where ", *listing(self.where)) if self.where else words
-
-
-def worded(statement: Statement, names: Names | None = None) -> Worded:
-    names = names or Names(*statement.given, statement.then)
-    subject = names.subject(statement.variables)
-    given: list[Words] = []
-    for place, run in groupby(statement.given, everywhere):
-        hypotheses = list(run)
-        shown: list[Words] = [(formula,) for formula in chained(map(names.shown, hypotheses))]
-        if place and all(hypothesis.is_Relational for hypothesis in hypotheses):
-            shown = [listing(shown)]
-        given += [(place, *words) for words in shown]
-    then: Words = (everywhere(statement.then), names.shown(statement.then))
-    if (witness := statement.exists) is not None:
-        then = (f"for some {'integer' if witness.is_integer else 'real'} ", witness, ", ", *then)
-    clauses: list[Words] = [(names.shown(defined),) for defined in where(statement)]
-    limits = unfold(sympy.Tuple(*statement.given, statement.then)).atoms(sympy.Limit)
-    for index in sympy.ordered({limit.args[1] for limit in limits if limit.args[1].is_integer}):
-        clauses.append(("a limit in ", index, " is over the integers"))
-    return Worded(subject, given, then, [*clauses, *names.clauses()])
+    return list(map(span, words))
 
 
 def names_of(statement: Statement) -> Names:
     """The notation of a statement, with the names that it gives."""
     names = Names(*statement.given, statement.then)
-    worded(statement, names)
+    statement_line(statement, names=names)
     return names
 
 
-def equation(definition: Definition) -> sympy.Basic:
+def statement_text(statement: Statement) -> str:
+    return "".join(statement_line(statement).spans)
+
+
+def statement_line(statement: Statement, lead: str = "", names: Names | None = None) -> Line:
+    """Each quantifier comes before what it governs."""
+    names = names or Names(*statement.given, statement.then)
+    subject = spans(_subject(statement.variables, names), names)
+    given = spans(_hypotheses(statement.given), names)
+    then = [everywhere(statement.then), names.formula(statement.then)]
+    if (witness := statement.exists) is not None:
+        kind = "integer" if witness.is_integer else "real"
+        then[:0] = f"for some {kind} ", names.formula(witness), ", "
+    defined = definitions(*statement.given, statement.then)
+    where: list[Words] = [(names.formula(equation(definition)),) for definition in defined]
+    limits = unfold(sympy.Tuple(*statement.given, statement.then)).atoms(sympy.Limit)
+    for index in sympy.ordered({limit.args[1] for limit in limits if limit.args[1].is_integer}):
+        where.append(("a limit in ", names.formula(index), " is over the integers"))
+    where += names.clauses()
+
+    sentence = ["for all ", *subject, ": "] if subject else []
+    sentence += ["if ", *given, ", then ", *then] if given else then
+    sentence += [", where ", *listing(where)] if where else ()
+    rows = [("For all", subject), ("Given", given), ("Then" if given else "It holds that", then)]
+    rows += (("and" if place else "Where", list(clause)) for place, clause in enumerate(where))
+    return Line(sentence, lead, rows=[(label, row) for label, row in rows if row])
+
+
+def _subject(variables: Sequence[Symbol], names: Names) -> Words:
+    """What follows "for all": "finite MDPs M with a real discount γ and policies π"."""
+    items: list[Words] = []
+    others = [x for x in variables if x not in (*names.kernels, *names.rewards)]
+    if names.kernels:
+        mdps = {Symbol(x.name[2:]): _REMARKS.get(type(x), "") for x in names.kernels}
+        discount: Words = ()
+        if names.discount in others and not names.discount.is_integer:
+            others.remove(names.discount)
+            discount = (" with a real discount ", names.discount)
+        elif names.discount is not None:
+            discount = (" with the discount ", names.discount)
+        items.append(("finite MDPs ", *joined(mdps.items(), ", "), *discount))
+    elif any(isinstance(x, terms.Variable) for x in variables):
+        items.append(("finite sets of states and actions",))
+    for kind in (*_KINDS.values(), *_SEQUENCES.values(), *_NUMBERS):
+        if found := [(x,) for x in others if _kind(x) == kind]:
+            before, after = kind.split("{}")
+            items.append((before, *joined(found, ", "), after))
+    return listing(items)
+
+
+def _kind(variable: Symbol) -> str:
+    is_sequence = isinstance(variable, sequence_terms.Sequence)
+    if isinstance(variable, terms.Variable):
+        return (_SEQUENCES if is_sequence else _KINDS)[variable.sort]
+    return _REAL_SEQUENCES if is_sequence else _INTEGERS if variable.is_integer else _REALS
+
+
+def _hypotheses(given: Iterable[Basic]) -> Words:
+    items: list[Words] = []
+    for place, run in groupby(given, everywhere):
+        hypotheses = list(run)
+        shown: list[Words] = [(formula,) for formula in chained(hypotheses)]
+        if place and all(hypothesis.is_Relational for hypothesis in hypotheses):
+            shown = [listing(shown)]
+        items += [(place, *words) for words in shown]
+    return joined(items, ", ")
+
+
+def equation(definition: Definition) -> Basic:
     """H(γ) = 1/(1 - γ), for a definition of H."""
     return sympy.Eq(definition(*definition.parameters), definition.body, evaluate=False)
-
-
-def where(statement: Statement) -> list[sympy.Basic]:
-    """The equation of each definition that the statement uses."""
-    return list(map(equation, definitions(*statement.given, statement.then)))
-
-
-def statement_text(statement: Statement) -> str:
-    return "".join(spans(worded(statement).sentence(), about=is_about_mdps(statement)))
-
-
-def statement_line(statement: Statement, lead: str) -> Line:
-    words, about = worded(statement), is_about_mdps(statement)
-    rows = [("For all", words.subject), ("Given", joined(words.given, ", "))]
-    rows.append(("Then" if words.given else "It holds that", words.then))
-    rows += (("and" if place else "Where", clause) for place, clause in enumerate(words.where))
-    shown = [(label, spans(row, about=about)) for label, row in rows if row]
-    return Line(spans(words.sentence(), about=about), lead, rows=shown)

@@ -63,7 +63,7 @@ class Reader(Checker):
             return None, []
         atoms = sympy.Tuple(target.value, *(x.signed.value for x in premises)).free_symbols
         evident = [fact for atom in sympy.ordered(atoms) for fact in self._evident(atom)]
-        return target, premises + [x for f in evident for x in self._offered(Line(0, (), fact=f))]
+        return target, premises + [x for f in evident for x in self._offered(Line((), f))]
 
     def term(self, value: Expr) -> Any:
         """The value with each atom's term, and nothing simplified."""

@@ -1,14 +1,14 @@
-"""How a name is spelled in print, and the terms that exist only to be printed."""
+"""How a name is spelled in print, and the derivative of a named function."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import sympy
-from sympy import Basic, Expr, Symbol, Tuple
+from sympy import Expr
 
-from theory.proof.terms import Abbreviation, Call, unfold
+from theory.notation.formula import Formula, number, row, scripts, variable
+from theory.proof.abbreviations import Abbreviation, Call, unfold
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon eps zeta eta theta iota kappa lambda lamda mu nu xi pi rho "
@@ -21,8 +21,6 @@ _ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303"}
 _NAME = re.compile(r"([^_'′]+)(?:_(hat|bar|tilde))?(['′]{0,3})(?:_(\w+))?")
 _PRIMES = ("", "′", "″", "‴")
 
-STAR = Symbol("*")
-
 
 class Spelling(NamedTuple):
     """`Q_hat_1` is the stem Q with the accent "hat" and the subscript 1."""
@@ -33,7 +31,7 @@ class Spelling(NamedTuple):
     subscript: str = ""
 
 
-def spelling(name: str) -> Spelling | None:
+def _spelling(name: str) -> Spelling | None:
     """None if the bare name could be read as a constant, a number or a formula."""
     if name in ("e", "True", "False"):
         return None
@@ -54,48 +52,20 @@ def lowered(text: str) -> str | None:
 
 def symbol_text(name: str) -> str:
     """γ₁ for `gamma_1` or `gamma1`, π′ for `pi'`, and M̂ for `M_hat`."""
-    stem, accent, primes, subscript = spelling(name) or Spelling(name)
+    stem, accent, primes, subscript = _spelling(name) or Spelling(name)
     letter = unicodedata.normalize("NFC", stem + _ACCENTS[accent]) if accent else stem
     return letter + primes + (lowered(subscript) or f"_{subscript}" if subscript else "")
 
 
-class Operator(Symbol):  # type: ignore[misc]
-    """A word that is set upright, such as sup."""
-
-
-class Glyph(Expr):  # type: ignore[misc]
-    is_commutative = True
-    is_number = False
-
-
-class Letter(Glyph):
-    """A base with the terms above and below it, as in V^π_γ."""
-
-    @classmethod
-    def of(
-        cls, base: str | Basic, above: Sequence[Basic] = (), below: Sequence[Basic] = ()
-    ) -> Self:
-        return cls(Symbol(base) if isinstance(base, str) else base, Tuple(*above), Tuple(*below))
-
-
-class Applied(Glyph):
-    """An operator before its argument, as in P v."""
-
-
-class Called(Glyph):
-    """A head and its arguments in round brackets, as in sup(x)."""
-
-
-class Expected(Glyph):
-    """𝔼 with what it averages over, and its argument in square brackets."""
-
-
-class Bars(Glyph):
-    """‖x‖."""
-
-
-class At(Called):
-    """A function at a state, or at a state and an action."""
+def spelled(name: str) -> Formula:
+    """A name in a formula. It is in quotes if it could be read as something else."""
+    if (parts := _spelling(name)) is None:
+        return variable(f"‘{name}’").in_text(repr(name))
+    letter = row(variable(parts.stem, parts.accent), parts.primes)
+    if low := parts.subscript:
+        is_number = low.isascii() and low.isdigit()
+        letter = scripts(letter, below=[number(low) if is_number else variable(low)])
+    return row(letter).in_text(symbol_text(name))
 
 
 class Prime(Abbreviation):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import sympy
 
-from theory.notation.mdp_notation import Words, listing
-from theory.notation.plain import statement_text
+from theory.notation.mdp_notation import Words
+from theory.notation.plain import listing, statement_text
 from theory.proof import axioms
 from theory.proof import mdp_terms as terms
 from theory.proof.checker import RULES, Theorem

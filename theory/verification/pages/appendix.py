@@ -10,8 +10,7 @@ from theory.claims.source import Source
 from theory.display.document import Line, Marked, Part
 from theory.display.latex import PREAMBLE, as_latex, latex_text
 from theory.notation import trust
-from theory.notation.mdp_notation import joined
-from theory.notation.plain import spans
+from theory.notation.plain import joined, spans
 from theory.proof.checker import Theorem
 from theory.verification.pages.catalogue import Catalogue, terms_used
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from markupsafe import Markup, escape
 
 from theory.claims.claim import Claim, verify_command
-from theory.claims.document import AXIOM, PROSE, RULE
 from theory.claims.run import Result, Verification
 from theory.claims.source import Source
 from theory.claims.verdict import Verdict
 from theory.display.document import Marked
+from theory.notation.plain import AXIOM, PROSE, RULE
 from theory.notation.trust import beneath
 from theory.proof.checker import Theorem
 from theory.proof.language import Axiom, Lemma
