@@ -8,13 +8,13 @@ from sympy import S
 
 from tests import stored_proofs
 from tests.claims.corpus_claims import CORPUS
-from tests.notation.printed import mathml
+from tests.notation.printed import steps_of
 from tests.oracles.corpus import FALSE, TRUE, WITNESSES
 from tests.oracles.high_precision import fails_at
 from theory import verify
 from theory.claims import store
-from theory.notation.outline import outline
-from theory.proof.checker import Failure, failure_at
+from theory.display.html import as_html
+from theory.proof.points import Failure, failure_at
 
 
 def test_the_corpus_is_large_and_each_name_has_one_label():
@@ -35,10 +35,9 @@ def test_verdict(id, fresh, monkeypatch):
     got = "ill-posed" if found.ill_posed else verdicts.get((found.outcome, found.evidence))
     assert got == right, found.summary
     if right == "proved" and not id.startswith("numbers"):
-        lines = outline(found.theorems[0].lemma)
+        lines = steps_of(found.theorems[0].lemma)
         assert len(lines) > 1
-        formulas = (part for line in lines for part in line.parts if hasattr(part, "free_symbols"))
-        assert all(map(mathml, formulas))
+        assert "<math" in as_html(lines)
 
 
 @pytest.mark.parametrize("name", FALSE)

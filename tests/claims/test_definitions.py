@@ -4,10 +4,9 @@ import pytest
 from sympy import Derivative, Eq, Rational, Sum, Symbol, symbols
 
 from tests import objects
-from tests.notation.printed import mathml
+from tests.notation.printed import steps_of
 from theory import InputError, Use, claim, define
-from theory.notation.outline import outline
-from theory.notation.plain import formula_text
+from theory.notation.formula import Formula
 from theory.proof.evaluate import truth
 
 g, x = symbols("gamma x", real=True)
@@ -20,8 +19,8 @@ DISCOUNT = [g > 0, g < 1]
 
 
 def proof_formulas(verdict):
-    parts = (part for line in outline(verdict.theorems[0].lemma) for part in line.parts)
-    return [part for part in parts if hasattr(part, "args")]
+    spans = (span for line in steps_of(verdict.theorems[0].lemma) for span in line.spans)
+    return [span for span in spans if isinstance(span, Formula)]
 
 
 def test_a_statement_keeps_its_names_and_says_each_once():
@@ -52,12 +51,12 @@ def test_an_instance_shows_the_derivative_and_what_became_of_the_other_symbols()
     step = Use(rises, {n: n + 1, g: Rational(1, 2)})
     verdict = claim("used", given=[n >= 0], then=n + 1 > 0, proof=[step]).check()
     formulas = proof_formulas(verdict)
-    assert list(map(formula_text, formulas[:3])) == [
+    assert formulas[:3] == [
         "F(γ) = n*H(γ)",
         "H(γ) = 1/(1 - γ)",
         "F′(1/2; n := n + 1) > 0",
     ]
-    assert "′" in mathml(formulas[2])
+    assert "′" in formulas[2].html()
 
 
 def test_an_instance_at_another_n_says_nothing_of_this_n():

@@ -2,21 +2,24 @@
 
 import re
 from itertools import pairwise
+from unicodedata import normalize
+from xml.etree import ElementTree
 
 import pytest
-from sympy import Basic, Symbol
-from sympy.core.function import AppliedUndef
 
+from tests.notation.printed import steps_of
 from theory import ledger, verify
-from theory.notation.outline import outline
-from theory.notation.plain import where, worded
+from theory.notation.formula import Formula
+from theory.notation.plain import AXIOM, statement_line
 from theory.notation.trust import beneath
 from theory.proof.language import Axiom
 from theory.proof.terms import Definition
 
-# The fixed notation for MDPs, and the words that come before a new variable or place.
-NOTATION = {*"VQATPIra𝔼*", "pi", "sup", "inf", "span", "max", "greedy", "TV", "end", "raw"}
-INTRODUCING = (" as ", ", some ", "the state ", " and action ")
+# The fixed notation for MDPs and for numbers, and the words that come before a new name.
+NOTATION = {*"VQATPIrade𝔼𝒯π∞′″‴", "sup", "inf", "span", "max", "min", "greedy", "TV", "raw"}
+NOTATION |= {"log", "exp", "lim", "mix", "tilt", "step", "Dob"}
+INTRODUCING = ("Write ", "Here ", "Take ", "Let ", "By induction on ", " as ", ", some ")
+INTRODUCING += ("the state ", " and action ", " loses from ")
 
 
 @pytest.mark.deep
@@ -34,23 +37,21 @@ def test_every_step_of_these_proofs_shows_its_weights(name):
     assert "z3" not in detail
 
 
-def names_in(formulas):
-    found = (formula.atoms(Symbol, AppliedUndef, Definition) for formula in formulas)
-    return {atom.name for atoms in found for atom in atoms}
+def names_in(spans, path=".//mi"):
+    pages = (ElementTree.fromstring(f"<p>{x.html()}</p>") for x in spans if isinstance(x, Formula))
+    return {name.text for page in pages for name in page.iterfind(path)}
 
 
 def introduced_by(line):
     """The names that a line gives a meaning, and those that only stand inside its formulas."""
-    formulas = [part for part in line.parts if isinstance(part, Basic)]
-    new = [x for formula in formulas for x in formula.atoms(Symbol) - formula.free_symbols]
-    words = [part for part in line.parts if isinstance(part, str)]
-    if words[0] in ("Write ", "Here ", "Take ", "Let ", "By induction on "):
-        first = formulas[0]
-        new += [first.lhs] if first.is_Equality else [first]
-    for before, part in pairwise(line.parts):
-        if isinstance(before, str) and before.endswith(INTRODUCING):
-            new.append(part)
-    return names_in(new)
+    new = names_in(line.spans, ".//munderover/mrow[2]/mi[1]")
+    new |= names_in(line.spans, ".//munder/mrow[2]/*[1]")
+    new |= set(re.findall(r"for all integers (\w+)", "".join(line.spans)))
+    for before, span in pairwise(line.spans):
+        if before.endswith(INTRODUCING):
+            named = span.partition(" = ")[0]
+            new |= {name for name in names_in([span]) if name in normalize("NFKC", named)}
+    return new
 
 
 @pytest.mark.deep
@@ -59,17 +60,13 @@ def test_a_proof_cites_only_earlier_lines_and_introduces_its_names():
     theorems = beneath(theorem for claim in true for theorem in claim.check().theorems)
     assert len(theorems) > 80
     for theorem in theorems:
-        lines, statement = outline(theorem.lemma), theorem.lemma.statement
-        cited = {part.name for line in lines for part in line.parts if isinstance(part, Axiom)}
-        assert cited <= theorem.axioms
-        stated = [*statement.given, statement.then, *where(statement)]
-        printed = [part for part in worded(statement).sentence() if isinstance(part, Basic)]
-        known = names_in(stated) | names_in(printed) | NOTATION
+        known = names_in(statement_line(theorem.lemma.statement).spans) | NOTATION
         numbers = set()
-        for line in lines:
-            words = [part for part in line.parts if isinstance(part, str)]
-            assert {part for part in words if re.fullmatch(r"\(\d+\)", part)} <= numbers
-            numbers.add(words[0].strip())
+        for line in steps_of(theorem.lemma):
+            targets = {span: getattr(span, "target", None) for span in line.spans}
+            cited = {x for x, to in targets.items() if to == AXIOM or isinstance(to, Axiom)}
+            assert cited <= theorem.axioms
+            assert {span for span in line.spans if re.fullmatch(r"\(\d+\)", span)} <= numbers
+            numbers.add(line.spans[0].strip())
             known |= introduced_by(line)
-            used = names_in(part for part in line.parts if isinstance(part, Basic))
-            assert used <= known, (theorem.lemma.name, line)
+            assert names_in(line.spans) <= known, (theorem.lemma.name, "".join(line.spans))

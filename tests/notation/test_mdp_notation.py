@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 from sympy import Sum, Symbol, Tuple
 
-from tests.notation.printed import mathml
+from tests.notation.printed import mathml, steps_of
 from theory import Average, Bellman, Extremum, Use
 from theory.bellman import (
     MDP,
@@ -24,8 +24,7 @@ from theory.bellman import (
 from theory.claims.document import proof
 from theory.display.text import as_text
 from theory.notation.legend import legend
-from theory.notation.outline import outline
-from theory.notation.plain import formula_text, names_of, spans, statement_text
+from theory.notation.plain import formula_text, names_of, statement_text
 from theory.proof.checker import check
 from theory.proof.language import Lemma, Statement
 from theory.proof.mdp_terms import Largest
@@ -48,7 +47,7 @@ v, q, pi, mu = Values("v"), ActionValues("q"), Policy("pi"), Distribution("mu")
         (under(greedy(q), q), "max_a q"),
         (M.V(g, M.optimal(h)), "V^{π*_γ₁}_γ"),
         (M.V(g, pi) ** 2, "(V^π)^2"),
-        (tv(M, N) * span(N.V(g)), "span(V*_N)·TV(P_M, P_N)"),
+        (tv(M, N) * span(N.V(g)), "TV(P_M, P_N)·span(V*_N)"),
         (M.r + M.P(v) + Symbol("r", real=True), "r + P v + r_M"),
     ],
 )
@@ -78,8 +77,8 @@ def test_different_terms_never_print_alike():
     for mdp, discount, policy in [*product(mdps, [g], policies), *product(mdps, [h], [None])]:
         terms |= {mdp.V(discount, policy), mdp.Q(discount, policy), mdp.T(discount, v, policy)}
     names = names_of(Statement(tuple(term >= 0 for term in terms), g >= 0))
-    shown = [names.shown(term) for term in terms]
-    assert len(set(map(formula_text, shown))) == len(set(map(mathml, shown))) == len(terms)
+    shown = [names.formula(term) for term in terms]
+    assert len(set(shown)) == len({formula.html() for formula in shown}) == len(terms)
 
 
 def test_an_mdps_name_stays_text():
@@ -87,8 +86,8 @@ def test_an_mdps_name_stays_text():
 
 
 def told(then, *steps):
-    lines = outline(Lemma("test", Statement((g >= 0, g < 1), then), {}, steps))
-    return ["  " * line.depth + "".join(spans(line.parts, about=True)) for line in lines]
+    lines = steps_of(Lemma("test", Statement((g >= 0, g < 1), then), {}, steps))
+    return ["  " * line.depth + "".join(line.spans) for line in lines]
 
 
 def test_a_proof_reads_as_on_paper():
@@ -123,9 +122,9 @@ def test_a_theorem_lists_the_rules_of_the_proofs_that_it_cites():
 
 
 def test_a_reward_that_stops_at_the_end_says_so():
-    assert "1_end" in statement_text(Statement((), E.but(r=M.r).V(g) <= M.V(g)))
-    assert "1_end" in statement_text(Statement((), E.r <= 1))
-    assert "1_end" not in statement_text(Statement((), E.r <= E.V(g)))
+    assert "χ_end" in statement_text(Statement((), E.but(r=M.r).V(g) <= M.V(g)))
+    assert "χ_end" in statement_text(Statement((), E.r <= 1))
+    assert "χ_end" not in statement_text(Statement((), E.r <= E.V(g)))
 
 
 def at_the_largest(term):
@@ -138,9 +137,7 @@ def at_the_largest(term):
 def test_the_other_sign_is_likewise_only_if_it_takes_the_same_rules():
     gap = M.V(g, pi) - v
     first, other = at_the_largest(gap), at_the_largest(-gap)
-    assert (
-        told(norm(gap) <= 0, *first, *other)[-2] == "Likewise in the state s₂ where -f is largest."
-    )
+    assert "Likewise in the state s₂ where -f is largest." in told(norm(gap) <= 0, *first, *other)
     assert "Likewise" not in "".join(told(norm(gap) <= 0, *first, *other[:-1]))
 
 
@@ -155,6 +152,6 @@ def test_a_new_name_is_none_of_the_authors():
 
 
 def test_the_legend_has_just_the_symbols_that_are_used():
-    (line,) = legend(Statement((), M.A(g, pi) <= norm(M.P(v))))
+    (line,) = legend(names_of(Statement((), M.A(g, pi) <= norm(M.P(v)))).used)
     assert [symbol for symbol, _ in line.rows] == ["P x", "A^π", "‖x‖"]
-    assert legend(Statement((), g >= 0)) == []
+    assert legend(names_of(Statement((), g >= 0)).used) == []

@@ -1,17 +1,16 @@
 """Proofs and names print as on paper, and what a proof prints is true."""
 
 import pytest
-from sympy import Derivative, Eq, Limit, Rational, Sum, Symbol, oo, symbols
+from sympy import Derivative, Limit, Sum, Symbol, Tuple, oo, symbols
 
+from tests.notation.printed import steps_of
 from theory import axioms, define
-from theory.notation.naming import shortened
-from theory.notation.outline import outline
-from theory.notation.plain import formula_text
+from theory.notation.naming import long_terms
+from theory.notation.plain import formula_text, names_of
 from theory.notation.substitution import put
 from theory.notation.symbols import symbol_text
-from theory.proof.evaluate import truth
+from theory.proof.abbreviations import unfold
 from theory.proof.language import (
-    Axiom,
     Derive,
     Induction,
     Instance,
@@ -27,13 +26,8 @@ k, n = symbols("k n", integer=True)
 
 
 def told(given, then, *steps):
-    def said(part):
-        if isinstance(part, Axiom):
-            return part.name
-        return part if isinstance(part, str) else formula_text(part)
-
-    lines = outline(Lemma("test", Statement(given, then), {}, steps))
-    return ["".join(map(said, line.parts)) for line in lines]
+    lines = steps_of(Lemma("test", Statement(given, then), {}, steps))
+    return ["".join(line.spans) for line in lines]
 
 
 @pytest.mark.parametrize(
@@ -107,26 +101,34 @@ def test_a_sum_that_may_be_empty_is_unfolded_only_where_it_is_not():
     assert first.endswith("; if not, the sum is 0.")
 
 
-def test_a_named_term_keeps_its_value_at_each_index():
+def shortened(formulas, statement):
+    names = names_of(statement)
+    equations = list(long_terms(Tuple(*formulas), statement, names))
+    return equations, list(map(names.formula, formulas))
+
+
+def test_a_named_sum_takes_its_last_index():
     sums = [Sum(g**k * (k + 1), (k, 0, last)) for last in (n, n, n + 1, n - 1, 3)]
-    (equation,), short = shortened([one > 0 for one in sums], Statement((), g > 0))
-    assert formula_text(equation.lhs) == "A(n)"
-    for long, formula in zip(sums, short, strict=True):
-        meaning = put(equation.rhs, {n: formula.lhs.args[0]})
-        assert truth(Eq(meaning, long, evaluate=False), {g: Rational(1, 3), n: Rational(4)})
+    assert shortened([total > 0 for total in sums], Statement((), g > 0)) == (
+        ["A(m) = Sum(γ^k*(k + 1), (k, 0, m))"],
+        ["A(n) > 0", "A(n) > 0", "A(n + 1) > 0", "A(n - 1) > 0", "A(3) > 0"],
+    )
 
 
-def test_a_long_term_keeps_the_name_that_its_author_gave_it():
-    long = g**2 / (1 - g) + x / (1 + g)
-    named = parse("loss > 0", "gamma, x: real; loss = gamma**2/(1 - gamma) + x/(1 + gamma)")
-    equations, short = shortened([long > 1] * 4, Statement((), named))
-    assert (equations, formula_text(short[0])) == ([], "loss > 1")
+def test_a_name_hides_no_symbol_that_the_proof_lets_vary():
+    total = Sum(g ** (n - k) * (k + 1), (k, 0, 3))
+    assert shortened([total > 0] * 4, Statement((), g > 0))[0] == []
+
+
+def test_a_named_sum_keeps_the_names_that_its_author_gave():
+    named = parse("Sum(d(k), (k, 0, n)) > 0", "x: real; k, n: integer; d(k) = x**k/(1 + x**2)")
+    equations, _ = shortened([unfold(named)] * 4, Statement((), named))
+    assert equations == ["A(m) = Sum(d(k), (k, 0, m))"]
 
 
 def test_a_new_name_is_none_of_the_statements():
     long = g**2 / (1 - g) + x / (1 + g)
-    (equation,), _ = shortened([long > 0] * 4, Statement((), long > Symbol("A")))
-    assert formula_text(equation.lhs) == "B"
+    assert shortened([long > 0] * 4, Statement((), long > Symbol("A")))[1][0] == "B > 0"
 
 
 def test_an_index_is_not_put_where_a_limit_binds_it():

@@ -28,7 +28,7 @@ class Axioms(Answer):
         yield "Axioms"
         for name, clauses in trust.axiom_clauses().items():
             if len(clauses) == 1:
-                yield Line([f"  {name}: ", *spans(*clauses)])
+                yield Line([f"  {name}: ", *spans(clauses[0])])
             else:
                 yield f"  {name}:"
                 yield from (Line(["    - ", *spans(clause)]) for clause in clauses)
