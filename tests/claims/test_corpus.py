@@ -14,7 +14,7 @@ from tests.oracles.high_precision import fails_at
 from theory import verify
 from theory.claims import store
 from theory.display.html import as_html
-from theory.proof.points import Failure, failure_at
+from theory.proof.checker import Failure, failure_at
 
 
 def test_the_corpus_is_large_and_each_name_has_one_label():

@@ -13,7 +13,6 @@ from theory.notation.formula import Formula
 from theory.notation.plain import AXIOM, statement_line
 from theory.notation.trust import beneath
 from theory.proof.language import Axiom
-from theory.proof.terms import Definition
 
 # The fixed notation for MDPs and for numbers, and the words that come before a new name.
 NOTATION = {*"VQATPIrade𝔼𝒯π∞′″‴", "sup", "inf", "span", "max", "min", "greedy", "TV", "raw"}

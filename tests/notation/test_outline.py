@@ -9,7 +9,6 @@ from theory.notation.naming import long_terms
 from theory.notation.plain import formula_text, names_of
 from theory.notation.substitution import put
 from theory.notation.symbols import symbol_text
-from theory.proof.abbreviations import unfold
 from theory.proof.language import (
     Derive,
     Induction,
@@ -19,6 +18,7 @@ from theory.proof.language import (
     Suppose,
     Unfold,
 )
+from theory.proof.terms import unfold
 from theory.syntax.parser import parse
 
 g, x, y, z = symbols("gamma x y z", real=True)

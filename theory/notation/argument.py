@@ -22,12 +22,10 @@ from theory.notation.mdp_notation import Words
 from theory.notation.plain import AXIOM, everywhere, formula_text, joined, listing
 from theory.notation.polynomials import Premise, Reader
 from theory.notation.symbols import as_prime
-from theory.proof.abbreviations import Call, unfold
 from theory.proof.axioms import TERM_AXIOMS
 from theory.proof.derivative import derivative
 from theory.proof.mdp_terms import Largest, Norm, Sort, about_mdps, sort_of
-from theory.proof.sequence_terms import ForAll
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import Call, ForAll, rebuilt, unfold, with_parts
 
 _SPENT = 30  # the cost of a fact at a place that a step has already drawn its conclusion from
 

@@ -16,8 +16,7 @@ from sympy.core.relational import Relational
 from theory.notation import formula as shapes
 from theory.notation.formula import Binding, Formula, bound, called, fenced, row, scripts, separated
 from theory.notation.symbols import SUBSCRIPTS, Prime, as_prime, lowered, spelled
-from theory.proof.abbreviations import Call
-from theory.proof.sequence_terms import Element, ForAll
+from theory.proof.terms import Call, Element, ForAll
 
 _LONG = 10**60
 _LONGEST_LOWERED = 5

@@ -17,10 +17,8 @@ from theory.notation.formula import Binding, Formula, applied, called, fenced, r
 from theory.notation.layout import Glyph, Layout
 from theory.notation.symbols import spelled, symbol_text
 from theory.proof import mdp_terms as terms
-from theory.proof.abbreviations import Call, definitions, unfold
 from theory.proof.mdp_terms import Sort, sort_of
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import with_parts
+from theory.proof.terms import Call, Element, ForAll, definitions, unfold, with_parts
 
 Words = tuple[Any, ...]  # text, and terms or other things to print, in turn
 

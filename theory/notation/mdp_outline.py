@@ -11,8 +11,7 @@ from theory.notation.argument import Argument
 from theory.notation.lines import Line, Role, relation_key
 from theory.notation.mdp_notation import Names, Words, alike, unsigned
 from theory.proof import mdp_terms as terms
-from theory.proof.language import MDPStep
-from theory.proof.mdp_rules import Average, Bellman, Define, Extremum, Jensen, Mixing
+from theory.proof.mdp_rules import Average, Bellman, Define, Extremum, Jensen, MDPStep, Mixing
 from theory.proof.mdp_terms import Mean, Sort, sort_of
 from theory.proof.terms import rebuilt, with_parts
 

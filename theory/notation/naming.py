@@ -9,10 +9,9 @@ from sympy import Basic, Sum, Symbol, Tuple, preorder_traversal
 from theory.notation.formula import Formula, row
 from theory.notation.mdp_notation import Names, alike, bound_symbols
 from theory.notation.substitution import up_to
-from theory.proof.abbreviations import definitions
-from theory.proof.evaluate import free_symbols, outermost
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import about_mdps
+from theory.proof.terms import definitions, free_symbols, outermost
 
 _LETTERS = "ABCDHKLNSUW"
 _LONG = 16  # characters

@@ -16,10 +16,10 @@ from theory.notation.mdp_outline import linear
 from theory.notation.naming import long_terms
 from theory.notation.plain import equation, listing, names_of, spans
 from theory.notation.steps import Proof
-from theory.proof.abbreviations import definitions, unfold
+from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Lemma, Statement
 from theory.proof.mdp_terms import Largest, Mean, Sort, Sup, sort_of
-from theory.proof.reals import Z3_LOCK
+from theory.proof.terms import definitions, unfold
 
 _END = row(" ", "∎").in_text("")
 _SAME_STEPS = "The same steps"

@@ -12,10 +12,10 @@ from theory.notation.layout import Layout, chained
 from theory.notation.mdp_notation import Names, Words
 from theory.notation.symbols import symbol_text
 from theory.proof import mdp_terms as terms
-from theory.proof import sequence_terms
-from theory.proof.abbreviations import Definition, definitions, unfold
 from theory.proof.language import Axiom, Lemma, Statement
 from theory.proof.mdp_terms import Sort, sort_of
+from theory.proof.terms import Definition, definitions, unfold
+from theory.proof.terms import Sequence as SequenceVariable
 
 # Targets of spans: the rule or the axiom of that name, or whatever an author's words refer to.
 RULE, AXIOM, PROSE = "rule", "axiom", "prose"
@@ -129,7 +129,7 @@ def _subject(variables: Sequence[Symbol], names: Names) -> Words:
 
 
 def _kind(variable: Symbol) -> str:
-    is_sequence = isinstance(variable, sequence_terms.Sequence)
+    is_sequence = isinstance(variable, SequenceVariable)
     if isinstance(variable, terms.Variable):
         return (_SEQUENCES if is_sequence else _KINDS)[variable.sort]
     return _REAL_SEQUENCES if is_sequence else _INTEGERS if variable.is_integer else _REALS

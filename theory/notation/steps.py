@@ -15,11 +15,11 @@ from theory.notation.mdp_outline import Telling
 from theory.notation.plain import everywhere
 from theory.notation.substitution import instance, put, up_to
 from theory.proof import language as rules
-from theory.proof.abbreviations import unfold
+from theory.proof import series
 from theory.proof.derivative import derivative
-from theory.proof.evaluate import outermost
+from theory.proof.mdp_rules import MDPStep
 from theory.proof.mdp_terms import about_mdps
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import outermost, rebuilt, unfold
 
 
 def equals(left: Expr | int, right: Expr | int) -> Basic:
@@ -50,7 +50,7 @@ class Proof(Argument):
         self.close(goal)
 
     def _tell(self, steps: Iterable[Any]) -> None:
-        for is_about_mdps, run in groupby(steps, lambda step: isinstance(step, rules.MDPStep)):
+        for is_about_mdps, run in groupby(steps, lambda step: isinstance(step, MDPStep)):
             if is_about_mdps:
                 self.telling.tell(run)
             else:
@@ -95,7 +95,7 @@ class Proof(Argument):
                 self._say("If ", equals(first, second), ", then ", same, ".")
             case rules.Unfold(total):
                 self._unfold(total)
-            case _ if isinstance(step, rules.SeriesStep):
+            case _:
                 self.keep_facts()
                 with self.inside(*_series_sentence(step)):
                     self._tell(getattr(step, "steps", ()))
@@ -151,23 +151,22 @@ class Proof(Argument):
             self._say("If ", some, ", then ", split, "; if not, the sum is 0.")
 
 
-def _series_sentence(step: rules.SeriesStep) -> Words:
+def _series_sentence(step: Any) -> Words:
     match step:
-        case rules.Telescope(total, tail):
+        case series.Telescope(total, tail):
             _, index, start, _ = outermost(total)
             first, last = put(S(tail), {index: start}), sympy.Limit(tail, index, S.Infinity)
             fall = (" converges: it telescopes, as each term is what ", tail, " loses from ", index)
             return total, *fall, " to ", index + 1, ". So its sum is ", first, " minus ", last, "."
-        case rules.Dominate(total, bound):
+        case series.Dominate(total, bound):
             return total, " converges by comparison: no term is larger in size than ", bound, "."
-        case rules.Split(total, at):
+        case series.Split(total, at):
             return "Split ", total, " before ", equals(total.variables[-1], at), "."
-        case rules.Termwise(fact):
+        case series.Termwise(fact):
             return "Term by term, ", fact, "."
-        case rules.Squeeze(limit, like, bound):
-            if bound != 0:
-                close = (" exists: its term is eventually within ", bound, " of ", like)
-                return limit, *close, ", and that bound vanishes."
-            if like != limit.args[0]:
-                return limit, " is the limit of ", like, ", which its term eventually equals."
-            return limit, " exists, and the rules of limits give its value."
+        case series.Squeeze(limit, like, bound) if bound != 0:
+            close = (" exists: its term is eventually within ", bound, " of ", like)
+            return limit, *close, ", and that bound vanishes."
+        case series.Squeeze(limit, like) if like != limit.args[0]:
+            return limit, " is the limit of ", like, ", which its term eventually equals."
+    return step.limit, " exists, and the rules of limits give its value."

@@ -8,7 +8,7 @@ import sympy
 from sympy import Expr
 
 from theory.notation.formula import Formula, number, row, scripts, variable
-from theory.proof.abbreviations import Abbreviation, Call, unfold
+from theory.proof.terms import Abbreviation, Call, unfold
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon eps zeta eta theta iota kappa lambda lamda mu nu xi pi rho "
