@@ -1,14 +1,18 @@
-"""The arrays of pymdptoolbox and QuantEcon, dense or sparse.
+"""The arrays of pymdptoolbox and QuantEcon, dense or sparse, in memory or in an .npz file.
 
 Every layout is first brought to one form: a matrix with a row for each pair of a state and an
 action, and a column for each next state.
 """
 
 import math
+import zlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 from scipy import sparse
 
 from theory.errors import InputError
@@ -17,6 +21,8 @@ from theory.formats.columns import Column
 from theory.mdp.model import Model, abridged
 from theory.mdp.model.sparse import END
 
+MAX_BYTES = 2_000_000_000
+_CSR_PARTS = ("data", "indices", "indptr", "shape")
 ACTION_FIRST, STATE_FIRST = "pymdptoolbox", "quantecon"
 _LAYOUTS = f"`layout` {ACTION_FIRST} for (A,S,S), or `layout` {STATE_FIRST} for (S,A,S)"
 _NAMES = {
@@ -26,6 +32,37 @@ _NAMES = {
     **{name: name for name in ("s_indices", "a_indices", "start")},
 }
 _SEPSIS = {"tx_mat": "P", "r_mat": "R", "d_0": "start"}
+
+
+def read_npz(path: Path) -> dict[str, Any]:
+    """The members NAME_data, NAME_indices, NAME_indptr and NAME_shape make one CSR matrix."""
+    try:
+        with ZipFile(path) as packed, NpzFile(path) as archive:
+            if sum(member.file_size for member in packed.infolist()) > MAX_BYTES:
+                raise MemoryError
+            arrays = dict(archive)
+        for name in [name.removesuffix("_indptr") for name in arrays if name.endswith("_indptr")]:
+            data, indices, indptr, shape = (arrays.pop(f"{name}_{part}") for part in _CSR_PARTS)
+            matrix = sparse.csr_array((data, indices, indptr), shape=tuple(shape.tolist()))
+            matrix.check_format(full_check=True)
+            if arrays.setdefault(name, matrix) is not matrix:
+                raise ValueError(f"{name} is given twice")
+    except MemoryError:
+        raise InputError(f"the arrays are past the limit of {MAX_BYTES:,} bytes unpacked") from None
+    except (
+        BadZipFile,
+        ValueError,
+        LookupError,
+        TypeError,
+        EOFError,
+        RuntimeError,
+        zlib.error,
+    ) as e:
+        raise InputError(
+            f"this is no readable .npz file ({e!r}). Nothing pickled is loaded: save numbers, or a "
+            f"CSR matrix as {', '.join(f'NAME_{part}' for part in _CSR_PARTS)}"
+        ) from None
+    return arrays
 
 
 class _Pairs(NamedTuple):
@@ -38,12 +75,12 @@ class _Pairs(NamedTuple):
 
 
 def from_arrays(source: Any, *, layout: str | None = None, minimize: bool = False) -> Model:
-    """The model of (P, R), a mapping of named arrays, a `DiscreteDP` or a pymdptoolbox solver.
+    """The model of (P, R), named arrays or their file, a `DiscreteDP` or a pymdptoolbox solver.
 
     `minimize` only makes +inf the mark of an unavailable action: the caller changes the signs.
     """
     notes: list[str] = []
-    arrays, own = _named(source, notes)
+    arrays, own = _named(read_npz(source) if isinstance(source, Path) else source, notes)
     if (layout := str(layout).lower() if layout else own) != (own or layout):
         raise InputError(f"these arrays have the layout {own}, not {layout}")
     given, marked = _without_none(arrays["transitions"], 0)
@@ -189,7 +226,9 @@ def _stacked(array: Any) -> Any:
 
 
 def _pairs(transitions: Any, arrays: Mapping[str, Any], layout: str | None) -> _Pairs:
-    shape = (len(transitions), "S", "S") if isinstance(transitions, list) else transitions.shape
+    shape: Any = (
+        (len(transitions), "S", "S") if isinstance(transitions, list) else transitions.shape
+    )
     if "s_indices" in arrays or "a_indices" in arrays:
         if len(shape) != 2:
             raise InputError("with s_indices and a_indices, the transitions must have shape (L,S)")

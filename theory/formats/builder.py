@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -113,7 +113,7 @@ def build_model(
 
     def remark(what: str, chosen: Flags) -> None:
         if chosen.any():
-            remarks.append(f"{what}: {abridged([states[s] for s in np.flatnonzero(chosen)])}")
+            remarks.append(f"{what}: {abridged(list(compress(states, chosen)))}")
 
     pair = columns.state * len(actions) + columns.action
     kept, weight, paid, changed = _possible_outcomes(columns, pair, reading, place)
@@ -187,7 +187,8 @@ def check_start(start: Iterable[int], states: Sequence[str], has_actions: Any) -
 
 def _columns(rows: Iterable[Row[int]], states: int) -> Columns:
     listed = list(islice(rows, MAX_OUTCOMES + 1))
-    state, action, to, chances, rewards, ends = ([row[n] for row in listed] for n in range(6))
+    fields: Any = ([row[n] for row in listed] for n in range(len(Row._fields)))
+    state, action, to, chances, rewards, ends = fields
     if unknown := [n for n in {*state, *to} if n is not None and not 0 <= n < states]:
         raise InputError(f"the model has no state {unknown[0]}")
     onward = np.array([END if place is None else place for place in to], np.int64)

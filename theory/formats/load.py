@@ -16,7 +16,6 @@ from theory.exact.numbers import parse_count
 from theory.formats.builder import check_start
 from theory.formats.environment.source import opened, split_code
 from theory.formats.grid import from_grid, is_grid
-from theory.formats.npz import read_npz
 from theory.formats.reading import errors_naming
 from theory.formats.tables.csv_file import read_csv, read_text
 from theory.formats.tables.model import from_csv, from_records, schema_of
@@ -173,7 +172,7 @@ def _read(source: Any, options: ModelOptions) -> Model:
             raise InputError(f"there is no file {str(path)!r}: a model is {FORMS}")
         with errors_naming(path):
             if suffix == ".npz":
-                return arrays(read_npz(path))
+                return arrays(path)
             if suffix in (".xls", ".xlsb", ".ods", ".npy", ".mat", ".pkl"):
                 raise InputError(f"{suffix} files are not read: save it as .csv, .xlsx or .npz")
             if suffix not in _WORKBOOKS:

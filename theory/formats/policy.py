@@ -20,8 +20,8 @@ import numpy as np
 
 from theory.errors import InputError
 from theory.exact.numbers import parse_fraction
+from theory.formats.arrays import read_npz
 from theory.formats.load import read_table
-from theory.formats.npz import read_npz
 from theory.formats.reading import Number, Reading, errors_naming
 from theory.formats.tables.cells import read_numbers
 from theory.formats.tables.records import Schema, is_frame, text_of, title_key

@@ -210,7 +210,7 @@ def hidden_coin(env):
         (Walk(pay=lambda env: env.np_random.normal()), r"np_random\.normal"),
         (Walk(pay=lambda env: 2 * env.np_random.random()), "continuous draw"),
         (Walk(pay=lambda env: np.exp(env.np_random.random())), "continuous draw"),
-        (Walk(pay=lambda env: np.array([1.0, 2.0])), "vector of 2 rewards"),
+        (Walk(pay=lambda env: np.array([1.0, 2.0])), "no finite number. Weigh"),
         (Walk(pay=lambda env: float("nan")), "no finite number"),
         (Walk(pay=lambda env: 1 / (3 - env.x)), r"step\(1\) failed: ZeroDivisionError.*line"),
         (Walk(see=lambda env: object()), "cannot hold"),

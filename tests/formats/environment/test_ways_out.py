@@ -220,7 +220,7 @@ WAYS_OUT = [
         5,
     ),
     (
-        "Weigh them into one",
+        "Weigh several into one",
         Hall(**TWO_REWARDS),
         wrappers.TransformReward(Hall(**TWO_REWARDS), np.sum),
         3,

@@ -18,8 +18,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from theory.formats.environment.refusals import Interruption, Refusal, pending, raise_pending
-from theory.formats.environment.stand_ins import Revised, Tries, Unusable
+from theory.formats.environment.stand_ins import (
+    Interruption,
+    Refusal,
+    Revised,
+    Tries,
+    Unusable,
+    pending,
+    raise_pending,
+)
 
 MAX_BRANCHES = 100_000
 MAX_DRAWS = 200

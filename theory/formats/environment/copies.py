@@ -18,19 +18,26 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from theory.formats.environment.draws import GENERATORS, SEEDED, Generators, Uniform
-from theory.formats.environment.names import space_kind
-from theory.formats.environment.objects import CODE, contents, parts_of, patch, pickled
-from theory.formats.environment.outside import Outside
-from theory.formats.environment.refusals import Refusal, not_followed
+from theory.formats.environment.outside import (
+    CODE,
+    Outside,
+    contents,
+    parts_of,
+    patch,
+    pickled,
+    space_kind,
+)
 from theory.formats.environment.stand_ins import (
     LOGS,
     NUMBERS,
     TALLIED,
     Count,
+    Refusal,
     Revised,
     Tally,
     Time,
     Unusable,
+    not_followed,
 )
 
 _PLAIN = {int, float, bool, type(None), bytes, tuple, list, dict, set, np.ndarray}

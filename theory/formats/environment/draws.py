@@ -14,8 +14,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from theory.formats.environment.branches import MAX_BRANCHES, Branches, too_many
-from theory.formats.environment.refusals import USE_NP_RANDOM, Refusal, not_followed
-from theory.formats.environment.stand_ins import Unusable
+from theory.formats.environment.stand_ins import (
+    USE_NP_RANDOM,
+    Operand,
+    Refusal,
+    Unusable,
+    not_followed,
+)
 from theory.formats.floats import read_float, read_single, without_residues
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
@@ -50,22 +55,25 @@ def _exact(value: Any) -> Any:
 
 @lru_cache(maxsize=256)
 def _pieces(
-    cuts: tuple[Any, ...], scale: Fraction, offset: Fraction, low: Fraction, high: Fraction
-) -> tuple[list[tuple[Fraction, Fraction]], list[Fraction]]:
-    """Splits the u from `low` to `high` where `offset + scale * u` is a cut. Also the shares."""
-    edges = sorted({(_exact(cut) - offset) / scale for cut in cuts})
-    pieces = list(pairwise([low, *(edge for edge in edges if low < edge < high), high]))
-    return pieces, [(end - start) / (high - low) for start, end in pieces]
+    cuts: tuple[Any, ...], first: Fraction, last: Fraction, low: Fraction, high: Fraction
+) -> tuple[list[tuple[Fraction, Fraction, Fraction]], list[Fraction]]:
+    """Splits the u from `low` to `high` where `first + (last - first) * u` is a cut.
+
+    Gives each piece's ends and the value in its middle, and the pieces' shares.
+    """
+    edges = sorted({(_exact(cut) - first) / (last - first) for cut in cuts})
+    ends = list(pairwise([low, *(edge for edge in edges if low < edge < high), high]))
+    pieces = [(a, b, first + (last - first) * (a + b) / 2) for a, b in ends]
+    return pieces, [(b - a) / (high - low) for a, b in ends]
 
 
 @dataclass(eq=False, repr=False)
-class Uniform:
-    """`offset + scale * u`, where u is uniform and known only as far as it has been compared."""
+class Uniform(Operand):
+    """A value between two `_ends`, at a uniform share u that is known only as far as compared."""
 
     _branches: Branches
     _known: list[Fraction]
-    _scale: Fraction
-    _offset: Fraction
+    _ends: tuple[Fraction, Fraction]
     _of_numpy: bool  # Its comparisons then give np.bool_, for which ~ and + are "not" and "or".
 
     __array_ufunc__ = None  # NumPy then leaves its comparisons to the methods here.
@@ -76,29 +84,35 @@ class Uniform:
 
     def _among(self, cuts: tuple[Any, ...]) -> Fraction:
         """Chooses a piece between the cuts, and returns its middle, which stands for all of it."""
-        pieces, shares = _pieces(cuts, self._scale, self._offset, *self._known)
-        start, end = self._known[:] = pieces[self._branches.pick(len(shares), shares)]
-        return self._offset + self._scale * (start + end) / 2
+        pieces, shares = _pieces(cuts, *self._ends, *self._known)
+        *self._known[:], middle = pieces[self._branches.pick(len(shares), shares)]
+        return middle
 
-    def _among_integers(self) -> Fraction:
-        low, high = sorted(self._offset + self._scale * end for end in self._known)
-        if high - low > MAX_BRANCHES:
-            raise too_many()
-        return self._among(tuple(range(math.ceil(low), math.ceil(high))))
-
-    def __lt__(self, other: Any) -> Any:
+    def _compared(self, relation: Callable[[Any, Any], Any], other: Any) -> Any:
         if other is self:  # NumPy asks this to find NaN.
-            return False
+            return relation(0, 0)
         cuts = tuple(other.flat) if isinstance(other, np.ndarray) else (other,)
         value = self._among(cuts)
-        below = [value < _exact(cut) for cut in cuts]
+        holds = [relation(value, _exact(cut)) for cut in cuts]
         of_numpy = self._of_numpy or isinstance(other, np.ndarray | np.generic)
-        return np.array(below).reshape(np.shape(other))[()] if of_numpy else below[0]
+        return np.array(holds).reshape(np.shape(other))[()] if of_numpy else holds[0]
 
-    def __gt__(self, other: Any) -> Any:
-        return other is not self and (self < other) ^ True
+    def _combined(self, name: str, apply: Callable[[Any, Any], Any], other: Any) -> Any:
+        if name not in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv") or math.isinf(
+            other
+        ):
+            self._as_number()
+        first, last = (apply(end, _exact(other)) for end in self._ends)
+        of_numpy = self._of_numpy or isinstance(other, np.generic)
+        return (
+            Uniform(self._branches, self._known, (first, last), of_numpy) if first != last else 0.0
+        )
 
-    __le__, __ge__ = __lt__, __gt__  # Equality has chance 0.
+    def _among_integers(self) -> Fraction:
+        low, high = sorted(map(math.ceil, self._ends))
+        if high - low > MAX_BRANCHES:
+            raise too_many()
+        return self._among(tuple(range(low, high)))
 
     def __floor__(self) -> int:
         return math.floor(self._among_integers())
@@ -106,35 +120,10 @@ class Uniform:
     def __int__(self) -> int:
         return int(self._among_integers())
 
-    def _mapped(self, operand: Any, times: Fraction = _ONE, plus: Fraction = _ZERO) -> Any:
-        of_numpy = self._of_numpy or isinstance(operand, np.generic)
-        scale, offset = self._scale * times, self._offset * times + plus
-        return Uniform(self._branches, self._known, scale, offset, of_numpy) if scale else 0.0
-
-    def __add__(self, other: Any) -> Any:
-        return self._mapped(other, plus=_exact(other))
-
-    def __sub__(self, other: Any) -> Any:
-        return self._mapped(other, plus=-_exact(other))
-
-    def __rsub__(self, other: Any) -> Any:
-        return self._mapped(other, -_ONE, _exact(other))
-
-    def __mul__(self, other: Any) -> Any:
-        return self._mapped(other, _exact(other))
-
-    def __truediv__(self, other: Any) -> Any:
-        return self._mapped(other, 1 / _exact(other))
-
-    def __neg__(self) -> Any:
-        return self * -1
-
     def _as_number(self, *_: object) -> NoReturn:
         raise not_followed("uses a continuous draw as a number")
 
-    __radd__, __rmul__ = __add__, __mul__
-    __float__ = __pow__ = __rpow__ = __rtruediv__ = __abs__ = __round__ = _as_number
-    __mod__ = __floordiv__ = __reduce_ex__ = _as_number
+    __float__ = __hash__ = __abs__ = __round__ = __reduce_ex__ = _as_number
 
 
 class Draws:
@@ -153,8 +142,8 @@ class Draws:
 
     def uniform(self, low: Any = 0, high: Any = 1, size: Any = None) -> Any:
         def draw(a: Any, b: Any) -> Any:
-            scale, in_array = _exact(b) - _exact(a), size is not None or a is not low
-            return Uniform(self.branches, [_ZERO, _ONE], scale, _exact(a), in_array) if scale else a
+            ends, in_array = (_exact(a), _exact(b)), size is not None or a is not low
+            return Uniform(self.branches, [_ZERO, _ONE], ends, in_array) if len({*ends}) > 1 else a
 
         return _broadcast(draw, size, object, low, high)
 
@@ -211,7 +200,7 @@ class Draws:
             # 1 - 0.7 - 0.3 means 0. Its branch is still followed, for the state that it names.
             drawable = {place for place, chance in enumerate(p) if chance > 0 and replace}
             weights = without_residues(list(map(_exact, p)))
-            if len(weights) != count or min(weights) < 0 or abs(sum(weights) - 1) > 1e-6:
+            if len(weights) != count or min(weights) < 0 or abs(math.fsum(weights) - 1) > 1e-6:
                 raise ValueError(f"{p} are no probabilities for {count} items")
 
         def draw() -> int:

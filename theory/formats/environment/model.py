@@ -1,6 +1,12 @@
-"""From an environment to its model: by its table, by exploring it, or by sampling it."""
+"""From an environment to its model: by its table, by exploring it, or by sampling it.
 
+A table `P[s][a]` lists (probability, next state, reward, terminated). Termination belongs to the
+transition, not to the state: Taxi enters some states both with it and without.
+"""
+
+import inspect
 import math
+import operator
 import random
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -14,34 +20,41 @@ import numpy as np
 
 from theory.errors import InputError
 from theory.formats import progress
-from theory.formats.builder import Row, build_model
-from theory.formats.environment import wrappers
+from theory.formats.builder import Row, build_model, check_size
 from theory.formats.environment.branches import Branches
 from theory.formats.environment.copies import Copies
 from theory.formats.environment.draws import Generators
-from theory.formats.environment.names import check_state_name, state_names
-from theory.formats.environment.objects import contents, parts_of, restore_later, seed_all
-from theory.formats.environment.outside import Outside
+from theory.formats.environment.outside import Outside, contents, parts_of, restore_later, seed_all
 from theory.formats.environment.play import check_by_play, sampled
-from theory.formats.environment.player import Player, StateFunction
-from theory.formats.environment.refusals import Refusal
+from theory.formats.environment.player import Player, StateFunction, check_state_name, state_names
 from theory.formats.environment.search import Explorer
-from theory.formats.environment.stand_ins import Revised
+from theory.formats.environment.stand_ins import Refusal, Revised
 from theory.mdp.model import Model
+
+# The environments whose step() is known to draw from the table, and their actions.
+_TOY_TEXT = {
+    "FrozenLakeEnv": ("left", "down", "right", "up"),
+    "CliffWalkingEnv": ("up", "right", "down", "left"),
+    "TaxiEnv": ("south", "north", "east", "west", "pickup", "dropoff"),
+}
+_IDLE = ("HumanRendering", "OrderEnforcing", "PassiveEnvChecker", "RecordVideo", "RenderCollection")
+# Within another wrapper these still act: it may read `truncated` or the statistics, or play on.
+_READABLE = ("TimeLimit", "RecordEpisodeStatistics", "Autoreset")
 
 
 def model_of(env: Any, state: StateFunction | None, sample: int | None, seed: int) -> Model:
     """The exact model, or with `sample` the estimate from so many steps. `env` stays as it was."""
-    layers = wrappers.layers_of(env)
-    outer, core = list(takewhile(wrappers.is_harmless, layers)), layers[-1]
-    limit, plain = wrappers.time_limit(outer), state is None and len(outer) == len(layers) - 1
-    if plain and sample is None and wrappers.draws_from_table(core):
-        return wrappers.from_table(core, limit)
+    layers = _layers_of(env)
+    outer, core = list(takewhile(_is_harmless, layers)), layers[-1]
+    limits = [int(w._max_episode_steps) for w in outer if type(w).__name__ == "TimeLimit"]
+    limit, plain = min(limits, default=None), state is None and len(outer) == len(layers) - 1
+    if plain and sample is None and _draws_from_table(core):
+        return _from_table(core, limit)
     with ExitStack() as undo:
         undo.callback(progress.listener.get(), None)
         restore_later(parts_of([layers, random._inst, np.random.mtrand._rand]), undo)
         acting = _acting(layers, outer)
-        player = Player(acting, state)
+        player = Player(acting, state, _toy_actions(core))
         try:
             if sample is not None:
                 seed_all(parts_of(acting), seed)
@@ -61,7 +74,7 @@ def _acting(layers: Sequence[Any], outer: Sequence[Any]) -> list[Any]:
     acting = [
         layer
         for layer in layers[len(outer) :]
-        if not wrappers.is_harmless(layer) or type(layer).__name__ in wrappers.READABLE
+        if not _is_harmless(layer) or type(layer).__name__ in _READABLE
     ]
     for layer in outer:  # It would stand still, so let a reader of it fail.
         vars(layer).pop("_elapsed_steps", None)
@@ -148,7 +161,7 @@ def _model(player: Player, search: Explorer, states: list[Any], checked: str) ->
 def _with_table(core: Any, found: Model) -> Model:
     """The model of `P`, which has the states that play never reaches too, if exploring agrees."""
     with suppress(InputError):  # There is no whole table.
-        table = wrappers.from_table(core, found.time_limit)
+        table = _from_table(core, found.time_limit)
         listed, real = _chances(table, found), _chances(found, found)
         if listed.keys() == real.keys() and all(math.isclose(listed[k], real[k]) for k in real):
             note = "its table P agrees with that, and gives the states that play never reaches"
@@ -168,3 +181,78 @@ def _chances(model: Model, found: Model) -> dict[Hashable, float]:
                 after = [None if state is None else model.states[state] for state in (to, arrives)]
                 chances[name, action, reward, *after] += float(chance)
     return chances
+
+
+def _layers_of(env: Any) -> list[Any]:
+    """The wrappers from the outermost in, and then the environment."""
+    if hasattr(env, "num_envs") and hasattr(env, "single_action_space"):
+        raise InputError("this is a vector of environments: give one of them")
+    layers = [env]
+    while layers[-1] is not env.unwrapped:
+        if not hasattr(layers[-1], "env"):
+            raise InputError(f"{type(layers[-1]).__name__} is no Gymnasium environment or wrapper")
+        layers.append(layers[-1].env)
+    return layers
+
+
+def _is_harmless(layer: object) -> bool:
+    """Whether `layer` is a wrapper that only limits, restarts, checks, records or renders."""
+    kind = type(layer)
+    return kind.__name__ in _IDLE + _READABLE and kind.__module__.startswith(("gymnasium.", "gym."))
+
+
+def _toy_text(core: object) -> Any:
+    """The class FrozenLakeEnv, CliffWalkingEnv or TaxiEnv, if `core` is one. Otherwise `object`."""
+    for kind in type(core).__mro__:
+        if kind.__name__ in _TOY_TEXT and kind.__module__.startswith("gymnasium.envs.toy_text."):
+            return kind
+    return object
+
+
+def _toy_actions(core: object) -> tuple[str, ...]:
+    return _TOY_TEXT.get(_toy_text(core).__name__, ())
+
+
+def _draws_from_table(core: Any) -> bool:
+    """Whether all of `core` that acts is Gymnasium's code or ours, which only draws from `P`."""
+    if vars(type(core)).get("_farsighted_table"):  # an environment of `check_learner`
+        return True
+    if (toy := _toy_text(core)) is object or getattr(core, "fickle_passenger", False):
+        return False
+    added = [vars(core), *(vars(kind) for kind in type(core).__mro__ if kind not in toy.__mro__)]
+    return len(set(map(inspect.getmodule, (toy, toy.step, toy.reset)))) == 1 and not any(
+        (callable(value) or isinstance(value, property)) and name not in ("__init__", "render")
+        for attributes in added
+        for name, value in attributes.items()
+    )
+
+
+def _from_table(core: Any, limit: int | None) -> Model:
+    try:
+        states, actions = range(core.observation_space.n), range(core.action_space.n)
+        check_size(len(states), len(states) * len(actions))
+        start = dict(enumerate(core.initial_state_distrib))
+        rows = [
+            Row(state, action, operator.index(to), chance, reward, bool(ends))
+            for state in states
+            for action in actions
+            for chance, to, reward, ends in core.P[state][action]
+        ]
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"cannot read the environment's table P: {error}") from None
+    names = _toy_actions(core)
+    model = build_model(
+        rows,
+        states=list(map(str, states)),
+        actions=names if len(names) == len(actions) else list(map(str, actions)),
+        start=start,
+        time_limit=limit,
+        marks_ends=True,
+    )
+    if (toy := _toy_text(core).__name__) == "FrozenLakeEnv":
+        return replace(model, map=tuple(r.tobytes().decode().replace("F", ".") for r in core.desc))
+    if toy == "CliffWalkingEnv":
+        drawn = ["".join("C" if falls else "." for falls in row) for row in core._cliff]
+        cliff = frozenset(state for state, falls in enumerate(core._cliff.flat) if falls)
+        return replace(model, passed_through=cliff, map=(*drawn[:-1], f"S{drawn[-1][1:-1]}G"))
+    return model

@@ -14,10 +14,9 @@ from theory.errors import InputError
 from theory.formats import progress
 from theory.formats.builder import MAX_OUTCOMES, check_size
 from theory.formats.columns import Column
-from theory.formats.environment.names import shown, state_names
-from theory.formats.environment.player import Player, Result
-from theory.formats.environment.refusals import USE_NP_RANDOM, Refusal, irregular_truncation
+from theory.formats.environment.player import Player, Result, shown, state_names
 from theory.formats.environment.search import Explorer
+from theory.formats.environment.stand_ins import USE_NP_RANDOM, Refusal, irregular_truncation
 from theory.formats.steps import Steps, estimated_model
 from theory.mdp.model import Model
 

@@ -20,11 +20,16 @@ from theory.formats import progress
 from theory.formats.builder import Row, explore
 from theory.formats.environment.branches import Branches
 from theory.formats.environment.copies import Attribute, Copies, Differences
-from theory.formats.environment.names import Outcome, shown
 from theory.formats.environment.outside import Outside
-from theory.formats.environment.player import Player, Result
-from theory.formats.environment.refusals import Refusal, irregular_truncation
-from theory.formats.environment.stand_ins import FOREVER, NUMBERS, Time, Unusable
+from theory.formats.environment.player import Outcome, Player, Result, shown
+from theory.formats.environment.stand_ins import (
+    FOREVER,
+    NUMBERS,
+    Refusal,
+    Time,
+    Unusable,
+    irregular_truncation,
+)
 from theory.mdp.model import abridged
 
 MAX_STATES = 100_000

@@ -98,7 +98,7 @@ def opened(source: Any, kw: Mapping[str, object], state: Any) -> Iterator[tuple[
 
 def _made(make: Any, name: str, kw: Mapping[str, object]) -> tuple[Any, list[str]]:
     """What `make` returns, and a note if it drew at random."""
-    from theory.formats.environment.objects import drew_unseeded, shared_positions  # with NumPy
+    from theory.formats.environment.outside import drew_unseeded, shared_positions  # with NumPy
 
     before, given = shared_positions(), "".join(f", {key}={kw[key]!r}" for key in kw)
     with failing_as(f"cannot make {name}{given}"), warnings.catch_warnings():

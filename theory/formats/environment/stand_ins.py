@@ -1,4 +1,4 @@
-"""Stand-ins for attributes that take ever new values, so that one call covers all those values.
+"""Stand-ins for values that a copy does not hold, and the interruptions that they raise.
 
 A `Count` is a step counter. It acts as its true value does, and records up to which step the call
 would have gone the same way. A `Tally` is a number that is only added to, or a list that is only
@@ -10,28 +10,62 @@ import operator
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
-from theory.formats.environment.refusals import Interruption
-
+USE_NP_RANDOM = "Draw from self.np_random, and seed it only by super().reset(seed=seed)"
 FOREVER = 10**15  # Steps. Up to here a float counts exactly.
 NUMBERS = (int, float, np.int64, np.float64)
 TALLIED = (*NUMBERS, np.int32, np.float32)
 LOGS = (list, deque)
 
+
 _COMPARISONS = ["lt", "le", "gt", "ge", "eq", "ne"]
 _BINARY = "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()  # noqa: SIM905
-_UNARY: dict[str, Callable[..., Any]] = {
-    **{call.__name__: call for call in (int, float, str, repr, format, hash, abs, round, divmod)},
-    **{call.__name__: call for call in (math.floor, math.ceil, math.trunc)},
-    **{call.__name__: call for call in (operator.index, operator.invert, operator.pos)},
-    "getattr": getattr,
-}
-_OF_CONTAINERS = "bool len iter next reversed contains getitem setitem delitem call neg".split()  # noqa: SIM905
+_USES: list[Callable[..., Any]] = [int, float, str, repr, format, hash, abs, round, divmod, getattr]
+_USES += [math.floor, math.ceil, math.trunc, operator.index, operator.invert, operator.pos]
+_OF_CONTAINERS = "bool len iter next reversed contains getitem setitem delitem call".split()  # noqa: SIM905
+
+
+class Interruption(BaseException):
+    """Raised within the user's code. It is kept as `pending`, since a bare `except` may hide it."""
+
+    def __init__(self, *args: str) -> None:
+        super().__init__(*args)
+        pending.set(pending.get() or self)
+
+
+class Refusal(Interruption):
+    """(cause, way out). The cause is worded to follow the environment's name."""
+
+
+pending: ContextVar[Interruption | None] = ContextVar("pending", default=None)
+
+
+def raise_pending() -> None:
+    if interruption := pending.get():
+        raise interruption
+
+
+def not_followed(what: str) -> Refusal:
+    return Refusal(
+        f"{what}, so its outcomes cannot be listed",
+        "Draw one value at a time, by np_random.random() < p, integers or choice(values, "
+        "p=chances). Cap a count, with its whole tail in the last chance; noise that only adds to "
+        "the reward can be replaced by its mean",
+    )
+
+
+def irregular_truncation() -> Refusal:
+    return Refusal(
+        "truncates episodes, but not after a fixed number of steps, so that is no time limit",
+        "Return terminated=True where the episode is over, and truncated=True only when the steps "
+        "run out",
+    )
 
 
 class Revised(Interruption):
@@ -46,7 +80,17 @@ class Time:
     until: int = FOREVER
 
 
-class Count:
+class Operand:
+    """Its operators call these two methods. `apply(own value, other)` does the arithmetic."""
+
+    _compared: Callable[[Callable[[Any, Any], Any], Any], Any]
+    _combined: Callable[[str, Callable[[Any, Any], Any], Any], Any]
+
+    def __neg__(self) -> Any:
+        return self._combined("mul", operator.mul, -1)
+
+
+class Count(Operand):
     """`value(t)` after t steps, where `value` is monotone, as rounded sums and products are.
 
     `origin` is known while it is its step counter plus a whole number: it is then `value(0)`.
@@ -85,30 +129,25 @@ class Count:
             time.until = bisect_left(range(time.until), True, time.now, key=has_crossed) - 1
         return relation(present, other)
 
-    def _combined(self, name: str, reflected: bool, other: Any) -> Any:
+    def _combined(self, name: str, apply: Callable[[Any, Any], Any], other: Any) -> Any:
         if type(other) is Tally:
             return NotImplemented
-        operation, value = getattr(operator, f"__{name}__"), self._value
-
-        def applied(number: Any) -> Any:
-            return operation(other, number) if reflected else operation(number, other)
-
-        divides = name in ("truediv", "floordiv") and not reflected
+        value, sums = self._value, name in ("add", "radd", "sub", "rsub")
         plain = type(other) in (int, float, bool, np.float64) and math.isfinite(other)
-        scales = name == "mul" and self.__class__ is not np.int64  # That would wrap around.
-        if not (plain and (divides or scales or name in ("add", "sub"))):
-            return applied(self.pinned())
-        if other == 0 and name not in ("add", "sub"):
-            return applied(value(self._time.now))
-        shifts = (name == "add" or (name == "sub" and not reflected)) and other % 1 == 0
-        origin = applied(self.origin) if shifts and self.origin is not None else None
-        return Count(self._time, lambda steps: applied(value(steps)), origin, self.unknown)
+        scales = name in ("mul", "rmul") and self.__class__ is not np.int64  # That wraps around.
+        if not (plain and (sums or scales or name in ("truediv", "floordiv"))):
+            return apply(self.pinned(), other)
+        if other == 0 and not sums:
+            return apply(value(self._time.now), other)
+        shifts = sums and name != "rsub" and other % 1 == 0 and self.origin is not None
+        origin = apply(self.origin, other) if shifts else None
+        return Count(self._time, lambda steps: apply(value(steps), other), origin, self.unknown)
+
+    def _used(self, use: Callable[..., Any], *others: Any) -> Any:
+        return use(self.pinned(), *others)
 
     def __bool__(self) -> bool:
         return bool(self._compared(operator.ne, 0))
-
-    def __neg__(self) -> Any:
-        return self._combined("mul", False, -1)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.array(self.pinned(), dtype)
@@ -117,7 +156,7 @@ class Count:
         return self.__class__, (self.pinned(),)
 
 
-class Unusable:
+class Unusable(Operand):
     """Stands for something that a copy does not hold. Any use of it raises `make(*args)`."""
 
     __array_ufunc__ = None  # NumPy then leaves its arithmetic to the methods here.
@@ -132,7 +171,7 @@ class Unusable:
         return self
 
     __class__ = property(refuse)
-    __setattr__ = __reduce_ex__ = refuse
+    __setattr__ = __reduce_ex__ = _compared = _combined = refuse
 
 
 class Tally(Unusable):
@@ -169,17 +208,17 @@ class Tries(Tally):
     __le__, __ge__ = __lt__, __gt__
 
 
-def _define(name: str, method: Callable[..., Any], *fixed: Any) -> None:
-    setattr(Count, f"__{name}__", lambda self, *others: method(self, *fixed, *others))
-    setattr(Unusable, f"__{name}__", Unusable.refuse)
+def _forward(kind: type, name: str, method: str, *fixed: Any) -> None:
+    setattr(kind, f"__{name}__", lambda self, *others: getattr(self, method)(*fixed, *others))
 
 
 for _name in _COMPARISONS:
-    _define(_name, Count._compared, getattr(operator, _name))
+    _forward(Operand, _name, "_compared", getattr(operator, _name))
 for _name in _BINARY:
-    _define(_name, Count._combined, _name, False)
-    _define(f"r{_name}", Count._combined, _name, True)
-for _name, _use in _UNARY.items():
-    _define(_name, lambda count, use, *others: use(count.pinned(), *others), _use)
-for _name in _OF_CONTAINERS:
+    _apply = getattr(operator, f"__{_name}__")
+    _forward(Operand, _name, "_combined", _name, _apply)
+    _forward(Operand, f"r{_name}", "_combined", f"r{_name}", lambda a, b, apply=_apply: apply(b, a))
+for _use in _USES:
+    _forward(Count, _use.__name__, "_used", _use)
+for _name in (*_OF_CONTAINERS, *(use.__name__ for use in _USES)):
     setattr(Unusable, f"__{_name}__", Unusable.refuse)

@@ -121,7 +121,8 @@ def _columns(reader: Iterable[list[str]], titles: Sequence[str]) -> list[Column]
         cells: list[Iterable[str]] = list(zip_longest(*rows, fillvalue=""))
         if len(cells) > width:
             cells[width:] = [map("".join, zip(*cells[width:], strict=True))]
-        for code, part, column in zip_longest(codes, parts, cells, fillvalue=[""] * len(rows)):
+        cells += [[""] * len(rows)] * (width + 1 - len(cells))
+        for code, part, column in zip(codes, parts, cells, strict=True):
             part.append(np.fromiter(map(code.__getitem__, column), np.int32, len(rows)))
     return [
         Column(np.concatenate(part), list(code)) for code, part in zip(codes, parts, strict=True)
