@@ -10,12 +10,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import sympy
+import z3
 from sympy import Expr
 
 from theory.errors import ProofError
 from theory.proof import axioms
 from theory.proof.derivative import derivative, moving_parts
-from theory.proof.knowledge import Scope, conjunction, disjunction, is_whole, normal
+from theory.proof.knowledge import Scope, conjunction, is_whole, normal
 from theory.proof.mdp_terms import Mix, Operation
 from theory.proof.terms import TERMS, kind_of, text, unfold
 
@@ -91,7 +92,7 @@ def power(checker: Checker, base: Expr, exponent: Expr, term: Expr) -> Expr:
     if is_whole(exponent):
         defined += [compare(base, "!=", 0), compare(exponent, ">=", 0)]
     if not checker.plainly_shows(positive):
-        checker.require(disjunction(*defined), "that {} is defined", term)
+        checker.require(z3.Or(*defined), "that {} is defined", term)
     if base == 1:
         return base
     parts = [part.as_coeff_Mul() for part in sympy.Add.make_args(sympy.expand(exponent))]

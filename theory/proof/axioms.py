@@ -6,24 +6,8 @@ A `TermAxiom` applies at every occurrence of its term, and an `Axiom` only where
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sympy import (
-    Abs,
-    And,
-    E,
-    Eq,
-    Equivalent,
-    Expr,
-    Implies,
-    Max,
-    Min,
-    Or,
-    Pow,
-    Symbol,
-    ceiling,
-    floor,
-    log,
-    symbols,
-)
+import sympy
+from sympy import And, E, Eq, Equivalent, Expr, Implies, Or, Symbol, log, symbols
 from sympy.logic.boolalg import Boolean
 
 from theory.proof.language import Axiom, Statement
@@ -58,13 +42,13 @@ TERM_AXIOMS: Mapping[type, TermAxiom] = {
     type(axiom.term): axiom
     for axiom in (
         TermAxiom("size-of-e", E, And(value > 2, value < 3)),
-        TermAxiom("sign-of-power", Pow(b, x), _POWER_SIGN),
+        TermAxiom("sign-of-power", sympy.Pow(b, x), _POWER_SIGN),
         TermAxiom("sign-of-log", log(x), _LOG_SIGN),
-        TermAxiom("absolute-value", Abs(x), And(value >= 0, Or(Eq(value, x), Eq(value, -x)))),
-        TermAxiom("maximum", Max(x, y), And(value >= x, value >= y, _ONE_OF_BOTH)),
-        TermAxiom("minimum", Min(x, y), And(value <= x, value <= y, _ONE_OF_BOTH)),
-        TermAxiom("floor", floor(x), And(value <= x, x < value + 1)),
-        TermAxiom("ceiling", ceiling(x), And(value >= x, x > value - 1)),
+        TermAxiom("absolute-value", sympy.Abs(x), And(value >= 0, Or(Eq(value, x), Eq(value, -x)))),
+        TermAxiom("maximum", sympy.Max(x, y), And(value >= x, value >= y, _ONE_OF_BOTH)),
+        TermAxiom("minimum", sympy.Min(x, y), And(value <= x, value <= y, _ONE_OF_BOTH)),
+        TermAxiom("floor", sympy.floor(x), And(value <= x, x < value + 1)),
+        TermAxiom("ceiling", sympy.ceiling(x), And(value >= x, x > value - 1)),
     )
 }
 

@@ -20,36 +20,14 @@ from sympy import Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from theory.proof import arithmetic, language, limits, mdp_rules, series
-from theory.proof import mdp_terms as terms
+from theory.errors import InputError
+from theory.proof import arithmetic, knowledge, language, limits, mdp_rules, series, terms
 from theory.proof.axioms import AXIOMS
 from theory.proof.evaluate import Point, all_true, sign, truth
-from theory.proof.knowledge import (
-    Z3_LOCK,
-    Formula,
-    Knowledge,
-    Scope,
-    conjunction,
-    disjunction,
-    implication,
-    is_whole,
-    normal,
-    varies,
-)
+from theory.proof.knowledge import Z3_LOCK, Formula, Knowledge, Scope, conjunction, is_whole, normal
 from theory.proof.language import Axiom, Derive, Lemma, ProofError, Statement, Step, Steps
-from theory.proof.mdp_terms import Sort, Variable, sort_of
-from theory.proof.terms import (
-    PLACE,
-    Abbreviation,
-    Element,
-    ForAll,
-    Listing,
-    Sequence,
-    Undefined,
-    opened,
-    text,
-    unfold,
-)
+from theory.proof.mdp_terms import EpisodicKernel, Operation, Sort, Variable, require_sort, sort_of
+from theory.proof.terms import PLACE, Element, ForAll, Sequence, Undefined, text, unfold
 
 EFFORT = 20.0  # the work for one question to z3 (see `Solver`); no answer by then is no proof
 RULES: tuple[type[Step], ...] = (
@@ -60,7 +38,7 @@ RULES: tuple[type[Step], ...] = (
 )
 _CONNECTIVES: Mapping[type, Callable[..., Formula]] = {
     sympy.And: conjunction,
-    sympy.Or: disjunction,
+    sympy.Or: z3.Or,
     sympy.Not: z3.Not,
     sympy.Equivalent: lambda first, *others: conjunction(*(first == other for other in others)),
 }
@@ -197,9 +175,9 @@ class Checker(Knowledge):
         if isinstance(claim, sympy.Implies):
             premise = self.formula(claim.args[0], scope)
             with self.assuming(premise, keep=True):
-                return implication(premise, self.formula(claim.args[1], scope))
+                return z3.Implies(premise, self.formula(claim.args[1], scope))
         if isinstance(claim, ForAll):
-            return self._for_all(*opened(claim), scope)
+            return self._for_all(*terms.opened(claim), scope)
         if type(claim) not in _CONNECTIVES:
             raise ProofError(f"the checker does not know the formula {text(claim)}")
         return _CONNECTIVES[type(claim)](*[self.formula(part, scope) for part in claim.args])
@@ -211,7 +189,7 @@ class Checker(Knowledge):
             general = self.formula(fact, {**scope, index: place})
         # Holding the formula keeps z3 from giving its id to another.
         self.remembered[ForAll, general.get_id()] = general
-        sort = Sort.PAIRS if varies(general) else Sort.NUMBER
+        sort = Sort.PAIRS if knowledge.varies(general) else Sort.NUMBER
         return self.compare(self.atom(ForAll, place, general.get_id(), sort=sort), ">", 0)
 
     def read(self, term: Expr | int, scope: Scope) -> Expr:
@@ -227,9 +205,9 @@ class Checker(Knowledge):
                 return sympy.Rational(term)
             case sympy.Add() | sympy.Mul():
                 return term.func(*[self.value(part, scope) for part in term.args])
-            case Abbreviation():
+            case terms.Abbreviation():
                 return self.read(unfold(term), scope)
-            case terms.Operation():
+            case Operation():
                 return mdp_rules.read_operation(self, term, scope)
             case Element(args=[sequence, index]):
                 of = _sequence(sequence, scope)
@@ -252,8 +230,8 @@ class Checker(Knowledge):
         """The value of a term that has the sort `wanted`: by default, a number or a function."""
         try:
             value = self.read(term, scope)
-            terms.require_sort(term, self.sort(value), wanted)
-        except terms.SortError as error:
+            require_sort(term, self.sort(value), wanted)
+        except InputError as error:
             raise ProofError(str(error)) from None
         return value
 
@@ -276,9 +254,7 @@ class Checker(Knowledge):
             if self.sort(sequence) is not sort_of(variable):
                 raise ProofError(f"the terms of {text(term)} are not of the kind of {variable}'s")
             return sequence
-        if isinstance(variable, terms.EpisodicKernel) and not isinstance(
-            term, terms.EpisodicKernel
-        ):
+        if isinstance(variable, EpisodicKernel) and not isinstance(term, EpisodicKernel):
             raise ProofError(f"{text(term)} is not episodic")
         value = self.value(term, scope, sort_of(variable))
         return self.whole(term, scope) if variable.is_integer else value
@@ -347,7 +323,7 @@ def _is_value(variable: Symbol, point: Point) -> bool:
     if isinstance(variable, Sequence) and sort_of(variable) <= Sort.PAIRS:
         term = Element(variable, PLACE)
         has_terms = ForAll(PLACE, sympy.Eq(term, term, evaluate=False))
-        return isinstance(value, Listing) and all_true((has_terms,), {variable: value})
+        return isinstance(value, terms.Listing) and all_true((has_terms,), {variable: value})
     if isinstance(variable, Variable):
         return True
     if variable.is_integer:

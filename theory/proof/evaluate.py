@@ -16,28 +16,14 @@ from sympy import Basic, Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom
 
+from theory.proof import terms
 from theory.proof.derivative import above_and_below, derivative, is_rational_in
 from theory.proof.far_out import FarOut, Quotient, Values, rational_limit, series_value
 from theory.proof.mdp_terms import Mix, Operation, Variable
 from theory.proof.precision import working_precision
 from theory.proof.small_mdp import HERE as HERE
 from theory.proof.small_mdp import SMALL_MDP, SmallMDP, as_index, entry_here
-from theory.proof.terms import (
-    PLACE,
-    PRECISIONS,
-    Element,
-    ForAll,
-    Number,
-    Sequence,
-    Unsettled,
-    as_listing,
-    difference,
-    kind_of,
-    negated,
-    outermost,
-    rebuilt,
-    unfold,
-)
+from theory.proof.terms import PRECISIONS, Number, Unsettled, difference, rebuilt, unfold
 from theory.proof.terms import Undefined as Undefined
 
 Point = Mapping[Symbol, Expr]
@@ -65,7 +51,7 @@ def truth(formula: Basic, point: Point) -> bool | None:
         return False if False in found else None if None in found else True
     if isinstance(formula, BooleanAtom):
         return bool(formula)
-    if isinstance(formula, ForAll):
+    if isinstance(formula, terms.ForAll):
         return _for_all(formula, point)
     if isinstance(formula, Relational):
         gap = difference(*formula.args)
@@ -87,7 +73,7 @@ def truth(formula: Basic, point: Point) -> bool | None:
     return bool(formula.func(*parts))
 
 
-def _for_all(formula: ForAll, point: Point) -> bool | None:
+def _for_all(formula: terms.ForAll, point: Point) -> bool | None:
     """Far-out indices are settled all at once, and the nearer ones one by one."""
     index, fact = unfold(formula).args
     reach = _NEAR
@@ -155,51 +141,34 @@ def enclose(term: Expr, point: Point) -> Number:
 
 def _values(point: Point) -> Values:
     values = {
-        x: given if isinstance(x, Sequence) else _value(given, {})
+        x: given if isinstance(x, terms.Sequence) else _value(given, {})
         for x, given in point.items()
-        if isinstance(x, Sequence) or not isinstance(x, Variable)
+        if isinstance(x, terms.Sequence) or not isinstance(x, Variable)
     }
     return values | {SMALL_MDP: SmallMDP(point)} if HERE in point else values
 
 
 def _cancels(term: Expr, point: Point) -> bool:
-    if term.has(sympy.Sum, sympy.Limit, sympy.Derivative, Element, Variable, Operation):
+    if term.has(sympy.Sum, sympy.Limit, sympy.Derivative, terms.Element, Variable, Operation):
         return False
+    if term.has(sympy.Abs, sympy.Max, sympy.Min, sympy.floor, sympy.ceiling):
+        return False  # SymPy would choose their branches by rounded numbers.
     if any(abs(enclose(raised.exp, point)) > 1000 for raised in term.atoms(sympy.Pow)):
         return False
-    written = _without_branches(term, point).doit().xreplace(dict(point))
+    written = term.doit().xreplace(dict(point))
     number = sympy.expand_log(sympy.expand(written), factor=True)
     if number.has(sympy.CRootOf) and not number.has(sympy.exp, sympy.log, sympy.E):
         return bool(sympy.minimal_polynomial(number).is_Symbol)
     return bool(sympy.expand(number) == 0)
 
 
-def _without_branches(term: Expr, point: Point) -> Expr:
-    """The term with each choice made for certain. SymPy would choose by rounded numbers."""
-    if not any(kind_of(part).piecewise for part in sympy.preorder_traversal(term)):
-        return term
-    if kind_of(term).whole:
-        return sympy.Integer(int(enclose(term, point).p))
-    parts = [_without_branches(part, point) for part in term.args]
-    if not kind_of(term).piecewise:
-        return term.func(*parts, evaluate=False)
-    chosen, *others = [parts[0], negated(parts[0])] if isinstance(term, sympy.Abs) else parts
-    for other in others:
-        order = sign(difference(other, chosen), point)
-        if order is None:
-            raise Unsettled
-        if order == (-1 if isinstance(term, sympy.Min) else 1):
-            chosen = other
-    return chosen
-
-
 def _value(term: Expr, values: Values) -> Number:
     if isinstance(term, Variable | Operation):
         return _in_mdp(term, values)
-    if isinstance(term, Element):
+    if isinstance(term, terms.Element):
         index = as_index(term, _value(term.args[1], values))
-        listed = as_listing(term.args[0], values[term.args[0]]).at(index)
-        return _value(entry_here(term.args[0], listed, values), {PLACE: fmpq(index)})
+        listed = terms.as_listing(term.args[0], values[term.args[0]]).at(index)
+        return _value(entry_here(term.args[0], listed, values), {terms.PLACE: fmpq(index)})
     if term.is_Symbol:
         return values[term]
     if term.is_Rational:
@@ -214,7 +183,7 @@ def _value(term: Expr, values: Values) -> Number:
         return _limit_value(term, values)
     if isinstance(term, sympy.Derivative):
         return _derivative(term.expr, term.variables, values)
-    if (operation := kind_of(term).value) is None:
+    if (operation := terms.kind_of(term).value) is None:
         raise Unsettled
     return operation(*(_value(part, values) for part in term.args))
 
@@ -232,7 +201,7 @@ def _in_mdp(term: Expr, values: Values) -> Number:
 
 
 def _sum(term: sympy.Sum, values: Values) -> Number:
-    summand, index, first, last = outermost(term)
+    summand, index, first, last = terms.outermost(term)
     low = _value(first, values)
     high = low if last is sympy.oo else _value(last, values)
     if not (isinstance(low, fmpq) and isinstance(high, fmpq)) or high - low > MAX_SUM_TERMS:
@@ -330,8 +299,8 @@ def _limit_by_parts(term: Expr, variable: Symbol, values: Values) -> Number:
         if not sympy.Tuple(term.function, first).has(variable) and (last - variable).is_Integer:
             endless = rebuilt(sympy.Sum, (term.function, sympy.Tuple(index, first, sympy.oo)))
             return _value(endless, values)
-    operation = kind_of(term).value
-    if operation is None or kind_of(term).whole:
+    operation = terms.kind_of(term).value
+    if operation is None or terms.kind_of(term).whole:
         raise Unsettled
     if term.is_Pow:
         base, exponent = _limit(term.base, variable, values), term.exp

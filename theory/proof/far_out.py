@@ -20,18 +20,10 @@ from sympy.concrete.gosper import gosper_term
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
+from theory.proof import terms
 from theory.proof.mdp_terms import Greedy, Mean, Operation, Sort, Sup, Variable, sort_of
 from theory.proof.small_mdp import HERE, SMALL_MDP, entry_here
-from theory.proof.terms import (
-    MAX_EXACT_BITS,
-    PLACE,
-    Element,
-    Number,
-    Undefined,
-    Unsettled,
-    as_listing,
-    power,
-)
+from theory.proof.terms import MAX_EXACT_BITS, PLACE, Element, Number, Undefined, Unsettled, power
 
 Values = Mapping[Symbol, Any]  # a number, a `Listing`, or the `Quotient` of a variable that moves
 Evaluate = Callable[[Expr, Values], Number]
@@ -198,7 +190,7 @@ class FarOut:
 
     def _far_term(self, element: Element, values: Values) -> tuple[Basic, Quotient]:
         """What the sequence's listing has for the element, and its index."""
-        listing = as_listing(element.args[0], values[element.args[0]])
+        listing = terms.as_listing(element.args[0], values[element.args[0]])
         slope, offset = self._integers(element.args[1], values)
         first, listed, before, after = listing.args
         index = Quotient.line(slope, offset)

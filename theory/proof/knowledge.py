@@ -54,7 +54,7 @@ class Knowledge:
         self.effort, self.solver = effort, Solver(before_turn)
         self.facts: Facts = {}
         self.atoms: dict[tuple[object, ...], Dummy] = {}
-        self._sorts: dict[Dummy, Sort] = {}
+        self._sorts: dict[Expr, Sort] = {}
         self._numbers = count(1)
         self._indices: list[Dummy] = []
         self._depth = 0  # how many of `_indices` are bound
@@ -80,8 +80,9 @@ class Knowledge:
 
     def sort(self, value: Expr) -> Sort:
         """What a value depends on. One that is no number or function is a single atom."""
-        sorts = (self._sorts.get(unknown, Sort.NUMBER) for unknown in _unknowns(value))
-        return max(sorts, default=Sort.NUMBER)
+        if value not in self._sorts:
+            self._sorts[value] = max(map(self.sort, value.args), default=Sort.NUMBER)
+        return self._sorts[value]
 
     @contextmanager
     def binding(self) -> Iterator[Dummy]:
@@ -150,7 +151,7 @@ class Knowledge:
         finally:
             self.facts, self._shown, self._universal = facts, shown, universal
         if keep and added:
-            self.add(implication(assumption, conjunction(*added)))
+            self.add(z3.Implies(assumption, conjunction(*added)))
 
     @contextmanager
     def everywhere(self) -> Iterator[None]:
@@ -211,11 +212,11 @@ def is_whole(value: Expr) -> bool:
 
 def varies(formula: Formula) -> bool:
     """Whether it mentions an atom that depends on the state or the action."""
-    return _names(_Held(formula.get_id(), formula))[1]
+    return any(name.startswith(_VARYING) for name in _atoms_in(formula))
 
 
 def _atoms_in(formula: Formula) -> frozenset[str]:
-    return _names(_Held(formula.get_id(), formula))[0]
+    return _names(_Held(formula.get_id(), formula))
 
 
 @dataclass(frozen=True)
@@ -228,14 +229,8 @@ class _Held:
 
 # The same values and formulas recur throughout a proof, and z3 builds and prints them slowly.
 @lru_cache(maxsize=20_000)
-def _names(held: _Held) -> tuple[frozenset[str], bool]:
-    written = held.formula.sexpr()
-    return frozenset(re.findall(rf"{_ATOM}\d+", written)), _VARYING in written
-
-
-@lru_cache(maxsize=20_000)
-def _unknowns(value: Expr) -> frozenset[Dummy]:
-    return frozenset(value.free_symbols)
+def _names(held: _Held) -> frozenset[str]:
+    return frozenset(re.findall(rf"{_VARYING}?{_ATOM}\d+", held.formula.sexpr()))
 
 
 @lru_cache(maxsize=20_000)
@@ -272,22 +267,9 @@ def polynomial(term: sympy.Expr) -> Any:
 
 
 def conjunction(*parts: Formula) -> Formula:
-    return _joined(z3.Z3_mk_and, parts)
-
-
-def disjunction(*parts: Formula) -> Formula:
-    return _joined(z3.Z3_mk_or, parts)
-
-
-def implication(premise: Formula, conclusion: Formula) -> Formula:
-    """What `z3.Implies` makes, without its slow casts."""
-    return z3.BoolRef(z3.Z3_mk_implies(z3.main_ctx().ref(), premise.as_ast(), conclusion.as_ast()))
-
-
-def _joined(make: Any, parts: tuple[Formula, ...]) -> Formula:
-    """What `z3.And` or `z3.Or` makes, without their slow casts. z3 still checks the sorts."""
+    """What `z3.And` makes, without its slow casts. z3 still checks the sorts."""
     array = (z3.Ast * len(parts))(*(part.as_ast() for part in parts))
-    return z3.BoolRef(make(z3.main_ctx().ref(), len(parts), array))
+    return z3.BoolRef(z3.Z3_mk_and(z3.main_ctx().ref(), len(parts), array))
 
 
 class Solver:

@@ -16,27 +16,21 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol, dataclass_transform, get_type_hints
+from typing import TYPE_CHECKING, Any, dataclass_transform, get_type_hints
 
 import sympy
+import z3
 from sympy import Basic, Expr, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from theory.errors import ProofError as ProofError
+from theory.proof import terms
 from theory.proof.derivative import require_continuous
 from theory.proof.evaluate import all_true
-from theory.proof.knowledge import Scope, conjunction, implication
+from theory.proof.knowledge import Scope, conjunction
 from theory.proof.mdp_terms import Variable
-from theory.proof.terms import (
-    Sequence,
-    free_symbols,
-    kind_of,
-    opened,
-    outermost,
-    text,
-    unfold,
-)
+from theory.proof.terms import Sequence, free_symbols, opened, outermost, text, unfold
 
 if TYPE_CHECKING:
     from theory.proof.checker import Checker
@@ -86,13 +80,6 @@ class Lemma:
 
     def __hash__(self) -> int:
         return hash(self.name)
-
-
-class Stated(Protocol):
-    """A claim. A step may cite one, but the checker must be given its lemma in its place."""
-
-    @property
-    def formal(self) -> tuple[Statement, ...]: ...
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
@@ -160,7 +147,7 @@ class Use(Step):
     True
     """
 
-    source: Axiom | Lemma | Stated
+    source: Any  # A claim may stand here, but the checker must be given its lemma in its place.
     values: Mapping[Symbol, Expr | int] = field(default_factory=dict)
 
     def apply(self, checker: Checker, scope: Scope) -> None:
@@ -190,7 +177,7 @@ def _is_arithmetic(term: Basic) -> bool:
     """Whether it is made of numbers and their functions, with no sum, limit or other binder."""
     if not term.args:
         return type(term) is Symbol or bool(term.is_number) or isinstance(term, BooleanAtom)
-    known = isinstance(term, _FORMULAS) or kind_of(term).value is not None
+    known = isinstance(term, _FORMULAS) or terms.kind_of(term).value is not None
     return known and all(map(_is_arithmetic, term.args))
 
 
@@ -221,7 +208,7 @@ class Suppose(Step):
             checker.assume(self.fact, scope)
         # Without the assumption, the fact's powers may be read as other atoms. Cases join on those.
         with suppress(ProofError):
-            checker.add(implication(premise, checker.formula(self.fact, scope)))
+            checker.add(z3.Implies(premise, checker.formula(self.fact, scope)))
 
 
 class _OverInterval(Step):
@@ -306,9 +293,9 @@ class Increasing(_OverInterval):
             checker.require(rising, "that {} increases in {}", f, t)
         at_a, at_b = (checker.value(f, {**scope, t: end}) for end in (a, b))
         checker.add(compare(at_a, "<=", at_b))
-        checker.add(implication(compare(a, "==", b), compare(at_a, "==", at_b)))
+        checker.add(z3.Implies(compare(a, "==", b), compare(at_a, "==", at_b)))
         if self.strict:
-            checker.add(implication(compare(a, "<", b), compare(at_a, "<", at_b)))
+            checker.add(z3.Implies(compare(a, "<", b), compare(at_a, "<", at_b)))
 
 
 class Root(_OverInterval):
@@ -353,7 +340,7 @@ class Unfold(Step):
         summand, index, first, last = outermost(self.total)
         total = checker.value(self.total, scope)
         m, n = checker.whole(first, scope), checker.whole(last, scope)
-        checker.add(implication(checker.compare(n, "<", m), checker.compare(total, "==", 0)))
+        checker.add(z3.Implies(checker.compare(n, "<", m), checker.compare(total, "==", 0)))
         if not checker.plainly_shows(checker.compare(n, "<", m)):
             with checker.assuming(checker.compare(n, ">=", m), keep=True):
                 rest = checker.value(sympy.Sum(summand, (index, first, last - 1)), scope)

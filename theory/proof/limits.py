@@ -8,21 +8,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import sympy
+import z3
 from sympy import Add, Expr, Mul, Symbol, oo
 
 from theory.errors import ProofError
+from theory.proof import terms
 from theory.proof.arithmetic import power
-from theory.proof.knowledge import Scope, disjunction, normal
+from theory.proof.derivative import above_and_below
+from theory.proof.knowledge import Scope, normal
 from theory.proof.mdp_terms import Sort
-from theory.proof.terms import (
-    free_symbols,
-    kind_of,
-    outermost,
-    rebuilt,
-    require_plain,
-    text,
-    unfold,
-)
+from theory.proof.terms import free_symbols, kind_of, outermost, rebuilt, text, unfold
 
 if TYPE_CHECKING:
     from theory.proof.checker import Checker
@@ -34,7 +29,7 @@ def nearby(
 ) -> Iterator[Approach]:
     """The variable is at least `near`, or within `near` of a finite point but not on it."""
     _, variable, point, sides = limit.args
-    require_plain(variable, integer=point is oo and bool(variable.is_integer))
+    terms.require_plain(variable, integer=point is oo and bool(variable.is_integer))
     x, reach = checker.unknown("x", integer=bool(variable.is_integer)), checker.number(near, scope)
     if point is oo:
         stretch = checker.compare(x, ">=", reach)
@@ -42,9 +37,7 @@ def nearby(
         point = checker.number(point, scope)
         checker.require(checker.compare(reach, ">", 0), "that {} > 0", near)
         gaps = [x - point if side == "+" else point - x for side in sides.name]
-        stretch = disjunction(
-            *(checker.between(sympy.S.Zero, "<", gap, "<", reach) for gap in gaps)
-        )
+        stretch = z3.Or(*(checker.between(sympy.S.Zero, "<", gap, "<", reach) for gap in gaps))
     with checker.assuming(stretch):
         yield Approach(checker, variable, point, {**scope, variable: x})
 
@@ -110,13 +103,11 @@ class Approach:
 
     def _slopes(self, term: Expr) -> Expr | None:
         """A quotient of two functions that vanish at the point tends to that of their slopes."""
-        factors = _factors(term)
-        above = [part for part in factors if not (part.is_Pow and part.exp == -1)]
-        below = [part.base for part in factors if part.is_Pow and part.exp == -1]
-        if not (above and below):
+        sides = above_and_below(term)
+        if not self.moves(sides[1]):
             return None
         slopes, there = [], self.at(self.point)
-        for side in (rebuilt(Mul, above), rebuilt(Mul, below)):
+        for side in sides:
             self._require(self.checker.value(side, there), "==", 0)
             slopes.append(self.checker.value(sympy.Derivative(side, self.variable), there))
         return self._quotient(*slopes)

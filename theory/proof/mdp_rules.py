@@ -20,7 +20,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.proof import mdp_terms as terms
-from theory.proof.knowledge import Formula, Scope, conjunction, disjunction, is_whole, normal
+from theory.proof.knowledge import Formula, Scope, conjunction, is_whole, normal
 from theory.proof.language import ProofError, Step
 from theory.proof.mdp_terms import MEANS, Mean, Operation, Sort
 from theory.proof.terms import difference, rebuilt, text
@@ -253,7 +253,7 @@ def _define(checker: Checker, term: Operation, parts: list[Expr], atom: Expr) ->
         case terms.Distance() | terms.Dobrushin() | terms.Exceeds() | terms.RowsExceed():
             checker.add(_is_chance(checker, atom))
         case terms.Terminal():
-            checker.add(disjunction(compare(atom, "==", 0), compare(atom, "==", 1)))
+            checker.add(z3.Or(compare(atom, "==", 0), compare(atom, "==", 1)))
 
 
 def _is_chance(checker: Checker, value: Expr) -> Formula:

@@ -14,15 +14,7 @@ import sympy
 from sympy import Basic, Expr, Symbol
 
 from theory.errors import InputError
-from theory.proof.terms import (
-    Abbreviation,
-    Compound,
-    Element,
-    Sequence,
-    difference,
-    negated,
-    text,
-)
+from theory.proof.terms import Abbreviation, Compound, Element, Sequence, difference, negated, text
 
 
 class Sort(IntEnum):

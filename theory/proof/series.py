@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import sympy
+import z3
 from sympy import Expr, Symbol, oo
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.proof.arithmetic import applied
-from theory.proof.knowledge import Scope, disjunction, normal
+from theory.proof.knowledge import Scope, normal
 from theory.proof.language import ProofError, Step, Steps
 from theory.proof.limits import Approach, limit_atom, nearby
 from theory.proof.mdp_terms import Sort
@@ -109,7 +110,7 @@ class Split(Step):
             last = rebuilt(sympy.Add, (self.at, -1))
             head = checker.value(rebuilt(sympy.Sum, (summand, (index, first, last))), scope)
         both = checker.converges(whole), checker.converges(rest)
-        checker.require(disjunction(*both), "that {} converges", self.total)
+        checker.require(z3.Or(*both), "that {} converges", self.total)
         checker.add(*both, checker.compare(whole, "==", head + rest))
 
 

@@ -110,7 +110,6 @@ class Term:
     positive_argument: bool = False  # it has one argument, and is defined where that is positive
     smooth: bool = False  # it may stand under a derivative
     whole: bool = False  # its value is an integer
-    piecewise: bool = False  # its value comes from comparisons, which SymPy would round
     has_lemmas: bool = False  # the proof search looks for lemmas about it
 
 
@@ -121,11 +120,11 @@ TERMS: Mapping[type, Term] = {
     type(sympy.E): Term(lambda: arb(1).exp(), smooth=True, has_lemmas=True),
     sympy.exp: Term(lambda x: fmpq(1) if x == 0 else arb(x).exp(), smooth=True, has_lemmas=True),
     sympy.log: Term(_log, positive_argument=True, smooth=True, has_lemmas=True),
-    sympy.Abs: Term(abs, piecewise=True),
-    sympy.Max: Term(largest, piecewise=True),
-    sympy.Min: Term(lambda *parts: -largest(*(-part for part in parts)), piecewise=True),
-    sympy.floor: Term(_floor, whole=True, piecewise=True),
-    sympy.ceiling: Term(lambda x: -_floor(-x), whole=True, piecewise=True),
+    sympy.Abs: Term(abs),
+    sympy.Max: Term(largest),
+    sympy.Min: Term(lambda *parts: -largest(*(-part for part in parts))),
+    sympy.floor: Term(_floor, whole=True),
+    sympy.ceiling: Term(lambda x: -_floor(-x), whole=True),
     sympy.Sum: Term(None, has_lemmas=True),
     sympy.Derivative: Term(None),
     sympy.Limit: Term(None),

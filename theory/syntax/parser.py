@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import lru_cache
-from inspect import signature
+from inspect import ismethod, signature
 from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
@@ -35,7 +35,7 @@ MAX_LENGTH = 100_000  # characters of one text
 MAX_EXPONENT = 10_000  # of a decimal such as 1e-20
 
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-_WORDS = {**KINDS, **vocabulary.CONSTRUCTORS, **FUNCTIONS}
+_WORDS = {**vocabulary.CONSTRUCTORS, **FUNCTIONS}
 # Python reserves the word, so its parser gets a name of the same length in its place.
 _LAMBDA = "_ambda"
 _TOKENS = re.compile(r"""'[^'\n]*'|"[^"\n]*"|#.*|[<>=!]=|[][(){};:=\n]""")
@@ -210,10 +210,7 @@ class _Reader:
         self.bind(called, value)
 
     def parameter(self, node: ast.expr) -> Symbol:
-        if isinstance(node, ast.Call):
-            symbol = self.value(node)
-        else:
-            symbol = self.names.get(self.name(node), KINDS["real"](self.name(node)))
+        symbol = self.names.get(self.name(node), KINDS["real"](self.name(node)))
         if not isinstance(symbol, Symbol):
             raise self.mistake(node, "a parameter must be a variable, and no MDP")
         return symbol
@@ -327,11 +324,7 @@ class _Reader:
         return getattr(mdp, node.attr)
 
     def call(self, node: ast.Call) -> Any:
-        function = self.function(node)
-        name = node.func.id if isinstance(node.func, ast.Name) else ""
-        if function is KINDS.get(name):  # A variable that is declared where it stands.
-            return self.at(node, KINDS[name], *map(self.name, node.args))
-        outer = self.names
+        function, outer = self.function(node), self.names
         if function is FUNCTIONS["Sum"]:
             ranges = [x.elts for x in node.args[1:] if isinstance(x, ast.Tuple) and x.elts]
             self.names = outer | {self.name(x[0]): self.index(x[0]) for x in ranges}
@@ -361,16 +354,14 @@ class _Reader:
     def function(self, node: ast.Call) -> Any:
         """A variable may share its name with a function. A definition hides the function."""
         called = node.func
-        if isinstance(called, ast.Attribute) and not isinstance(
-            member := self.member(called), Expr
-        ):
+        if isinstance(called, ast.Attribute) and ismethod(member := self.member(called)):
             return member
         if isinstance(called, ast.Name) or isinstance(getattr(called, "value", None), str):
             name = self.name(called)
             own = self.names.get(name)
             if isinstance(own, Definition) and (own.parameters or not node.args):
                 return own
-            if name in _WORDS and not (name in CONSTANTS and node.args):
+            if name in _WORDS:
                 return _WORDS[name]
             if isinstance(own, Sequence | MDPSequence):
                 raise self.mistake(node, f"write {name}[k] for a term of a sequence")
