@@ -112,8 +112,8 @@ DAMAGE = {
     "no steps": changed(steps=[]),
     "an unknown rule": changed(steps=[{"rule": "Admit"}]),
     "an unknown lemma": changed(steps=[{"rule": "Use", "source": {"cites": "anything"}}]),
-    "a class that is no term": changed(terms=[["sympify", "1/0"]]),
-    "text for a number": changed(terms=["__import__('os')._exit(1)"]),
+    "a class that is no value": changed(point=[{"value": "sympify", "of": ["1/0"]}] * 2),
+    "code for a number": changed(point=["__import__('os')._exit(1)"] * 2),
     "a step of numbers": changed(steps=[{"rule": "Root", "variable": 0, "start": 0}]),
 }
 
@@ -143,19 +143,21 @@ def test_a_true_claims_proof_does_not_prove_a_false_one_nor_the_reverse(searches
 
 
 @pytest.mark.parametrize(
-    ("then", "terms"),
+    ("then", "value"),
     [
-        ("n**2 >= n", ["1/2"]),
-        ("x**2 >= 0", ["0", "-1", ["Pow", 0, 1]]),
-        ("norm(v) >= 0", ["1"]),
-        ("r[0]**2 >= 0", ["1"]),
-        ("r[0]**2 >= 0", ["0", "-1", ["Pow", 0, 1], ["Tuple"], ["Listing", 0, 3, 0, 2]]),
+        ("n**2 >= n", "1/2"),
+        ("x**2 >= 0", "1/0"),
+        ("norm(v) >= 0", "1"),
+        ("r[0]**2 >= 0", "1"),
+        ("r[0]**2 >= 0", {"value": "Listing", "of": ["0", [], "0", "1/0"]}),
     ],
 )
-def test_an_improper_point_makes_no_claim_false_or_ill_posed(then, terms):
-    assert claim("c", let=LET, then=then).check()
+def test_an_improper_point_makes_no_claim_false_or_ill_posed(then, value):
+    made = claim("c", let=LET, then=then)
+    assert made.check()
     (entry,) = entries()
-    entry.write_text(json.dumps({"version": 1, "terms": terms, "point": [len(terms) - 1]}))
+    entry.write_text(changed(point=[value], steps=None)(entry.read_text()))
+    assert len(list(store.stored(made.problem, {}))) == 1
     assert claim("c", let=LET, then=then).check()
 
 

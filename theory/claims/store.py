@@ -3,27 +3,41 @@
 An entry is a JSON file, named by a digest of the statement and of the help that its author gives.
 Nothing in it is believed: a proof goes through the checker, and a point through exact evaluation.
 So an entry that is missing, stale or damaged costs only a new search.
+
+A term is text in the claim language, over the entry's `let`. A step is an object with its `rule`
+and its fields. It `cites` an axiom, a general lemma or a classic by name, and a lemma of the
+claim's own by its place in their list.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sympy import Basic, CRootOf, Tuple
+
+from theory.claims import classics
+from theory.claims.claim import Claim
 from theory.claims.problem import Problem, Support, unproved
-from theory.claims.proof_data import Reader, Unwritable, Writer
 from theory.errors import FarsightedError
 from theory.files import write_bytes
+from theory.proof.axioms import AXIOMS
+from theory.proof.checker import RULES
 from theory.proof.evaluate import Point
-from theory.proof.language import Lemma
+from theory.proof.language import Axiom, Lemma, Statement, Step
+from theory.proof.terms import Definition, Listing, text
+from theory.syntax.parser import Names, declared, parse
+from theory.syntax.printer import Printer
 
 VERSION = 1
 SHIPPED = Path(__file__).resolve().parents[1] / "ledger" / "proofs"
 
-Finding = Lemma | Point  # a proof, or a point at which the statement fails or is undefined
+_RULES = {rule.__name__: rule for rule in RULES}
+# The values of points for which the claim language has no word.
+_VALUES = {kind.__name__: kind for kind in (Tuple, Listing, CRootOf)}
 
 
 def cache_folder() -> Path:
@@ -31,47 +45,95 @@ def cache_folder() -> Path:
 
 
 def file_name(problem: Problem) -> str:
-    """The same for claims that differ only in id, words or time limit. May raise `Unwritable`."""
-    writer = Writer()
-    parts = writer.data((problem.statement, problem.hints, problem.proof, problem.using))
-    return hashlib.sha256(json.dumps([writer.terms, parts]).encode()).hexdigest()[:24] + ".json"
+    """The same for claims that differ only in id, words or time limit."""
+
+    def shape(term: Basic) -> list[object]:
+        parts = term.__getnewargs__() if isinstance(term, Definition) else term.args
+        return [type(term).__name__, *(parts or (text(term), getattr(term, "is_integer", None)))]
+
+    asked = _data((problem.statement, problem.hints, problem.proof, problem.using), ())
+    return hashlib.sha256(json.dumps(asked, default=shape).encode()).hexdigest()[:24] + ".json"
 
 
-def stored(problem: Problem, support: Support) -> Iterator[Finding]:
+def stored(problem: Problem, support: Support) -> Iterator[Lemma | Point]:
     """The entry that ships with the package, and then the user's, if they can be read."""
     for folder in (SHIPPED, cache_folder()):
         try:
             entry = json.loads((folder / file_name(problem)).read_bytes())
-            finding = _finding(entry, problem, support)
+            names, citable = declared(entry["let"]), problem.citable(support)
+            values, steps = (_value(entry[part], names, citable) for part in ("point", "steps"))
+            point = dict(zip(problem.statement.variables, values, strict=True))
+            usable = entry["version"] == VERSION and (steps is None or not unproved(support))
         except Exception:  # A damaged file can fail in any way.
             continue
-        if finding is not None:
-            yield finding
+        if usable:
+            yield point if steps is None else Lemma(problem.id, problem.statement, point, steps)
 
 
-def _finding(entry: Any, problem: Problem, support: Support) -> Finding | None:
-    if entry["version"] != VERSION:
-        return None
-    reader = Reader(entry["terms"], problem.citable(support))
-    point = dict(zip(problem.statement.variables, reader.value(entry["point"]), strict=True))
-    if "steps" not in entry:
-        return point
-    if unproved(support):
-        return None
-    return Lemma(problem.id, problem.statement, point, reader.value(entry["steps"]))
-
-
-def keep(problem: Problem, support: Support, finding: Finding) -> None:
+def keep(problem: Problem, support: Support, finding: Lemma | Point) -> None:
     """Writes an entry to the cache folder, if that can be done."""
-    writer, folder = Writer(problem.citable(support)), cache_folder()
-    point = finding.example if isinstance(finding, Lemma) else finding
-    with suppress(Unwritable, OSError, FarsightedError):
-        entry = {"version": VERSION, "claim": problem.id, "terms": writer.terms}
-        entry["point"] = writer.data([point[variable] for variable in problem.statement.variables])
-        if isinstance(finding, Lemma):
-            entry["steps"] = writer.data(finding.steps)
-        path = folder / file_name(problem)
+    point, steps = (
+        (finding.example, finding.steps) if isinstance(finding, Lemma) else (finding, None)
+    )
+    parts = {
+        "point": _data([point[variable] for variable in problem.statement.variables], ()),
+        "steps": _data(steps, problem.citable(support)),
+    }
+    terms: list[Basic] = []
+    json.dumps(parts, default=terms.append)
+    with suppress(OSError, FarsightedError):
+        printer, folder = Printer(*terms), cache_folder()
+        entry = {"version": VERSION, "claim": problem.id, "let": printer.let, **parts}
+        content = json.dumps(entry, default=printer.text, ensure_ascii=False)
         with suppress(FileExistsError):  # A folder that is not ours gets no .gitignore.
             folder.mkdir(parents=True)
             write_bytes(folder / ".gitignore", b"# Stored proofs. Safe to delete.\n*\n")
-        write_bytes(path, json.dumps(entry, separators=(",", ":")).encode() + b"\n")
+        write_bytes(folder / file_name(problem), f"{content}\n".encode())
+
+
+def _data(value: Any, citable: Sequence[Axiom | Lemma]) -> Any:
+    """The value as lists and dictionaries, with its terms still in them."""
+    match value:
+        case Tuple() | Listing() | CRootOf():
+            return {"value": type(value).__name__, "of": _data(value.args, citable)}
+        case tuple() | list():
+            return [_data(part, citable) for part in value]
+        case Mapping():
+            return {"pairs": _data(sorted(value.items(), key=lambda pair: pair[0].name), citable)}
+        case Statement():
+            return [*value.given, value.then, value.exists]
+        case Claim():
+            return _data(value.formal, citable)
+        case Axiom() | Lemma():
+            return {"cites": citable.index(value) if value in citable else value.name}
+        case Step():
+            fields = {name: _data(part, citable) for name, part in vars(value).items()}
+            return {"rule": type(value).__name__, **fields}
+    return value
+
+
+def _value(data: Any, names: Names, citable: Sequence[Axiom | Lemma]) -> Any:
+    """The reverse of `_data`. What that did not make may raise any error."""
+    match data:
+        case str():
+            return parse(data, names)
+        case list():
+            return tuple(_value(part, names, citable) for part in data)
+        case {"value": kind, "of": parts}:
+            return _VALUES[kind](*_value(parts, names, citable))
+        case {"pairs": pairs}:
+            return dict(_value(pairs, names, citable))
+        case {"cites": source}:
+            return citable[source] if isinstance(source, int) else _general(source)
+        case {"rule": rule, **parts}:
+            return _RULES[rule](**{str(x): _value(parts[x], names, citable) for x in parts})
+        case bool() | int() | None:
+            return data
+    raise ValueError(f"{data!r} is no part of a proof")
+
+
+def _general(name: str) -> Axiom | Lemma:
+    from theory.search.library import GENERAL_LEMMAS  # slow to build, and often not needed
+
+    sources: list[Axiom | Lemma] = [*AXIOMS, *GENERAL_LEMMAS]
+    return classics.proved(name) if name in classics.CITED else {x.name: x for x in sources}[name]
