@@ -90,7 +90,6 @@ def _generate(app: Sphinx) -> None:
 def _navigation(app: Sphinx, name: str, template: str, context: dict, doctree) -> None:
     """Sphinx sees no headings in raw HTML, so a generated page brings its own contents."""
     if page := _pages.get(name):
-        context["body"] = page.way_back() + context["body"]
         context["toc"] = f'<ul><li><a href="#"></a>{page.contents()}</li></ul>'
         context["furo_hide_toc"] = not page.headings
 

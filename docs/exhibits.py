@@ -31,7 +31,7 @@ class Exhibits(SphinxDirective):
     def run(self) -> list[nodes.Node]:
         (name,) = self.arguments
         self.env.note_reread()  # Sphinx cannot see that a record or a check has changed.
-        body, images = fragment(_exhibits_of(name), f"plot-{name.replace('/', '-')}")
+        body, images = fragment(_exhibits_of(name))
         folder = Path(self.config.exhibits_folder, posixpath.dirname(self.env.docname))
         folder.mkdir(parents=True, exist_ok=True)
         for file_name, content in images.items():

@@ -6,7 +6,7 @@ name becomes such an entry.
 
 import re
 
-from theory.verification.pages.catalogue import Catalogue, numbers_in
+from theory.verification.pages.catalogue import Catalogue
 
 _WORDS = {
     "eq": ("eq", "eq.", "eqn", "equation"),
@@ -15,14 +15,18 @@ _WORDS = {
     "table": ("table",),
 }
 _NUMBERED = re.compile(rf"({'|'.join(_WORDS)})0*(\d+(?:\.\d+)*)")
+# A number in brackets is no equation's where it is an argument or a power: F(1), V*(0), x^(2).
+_NUMBER = re.compile(r"(?<![\w)*′^/])\(\d+(?:\.\d+)*[a-z]?\)")
 
 
 def search_names(index: Catalogue) -> dict[str, list[str]]:
     """By the name of each page. A number leads to the first page that has it."""
     pages = {page: _of_id(claim.id) for claim, page in index.names.items()}
-    numbers = {page: numbers_in(claim.title) for claim, page in index.names.items()}
+    numbers = {
+        page: _NUMBER.findall(claim.title.partition(":")[0]) for claim, page in index.names.items()
+    }
     for source, page in index.sources.items():
-        numbers[page] = numbers_in(" ".join(source.notation))
+        numbers[page] = _NUMBER.findall(" ".join(source.notation))
     for page, found in numbers.items():
         for number in found:
             taken = {name for names in pages.values() for name in names}

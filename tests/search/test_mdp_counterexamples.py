@@ -197,6 +197,13 @@ def test_a_diagram_has_each_outcome_and_keeps_names_as_text(refuted):
     assert sum("r = " in text for text in texts) == len(model.to_dict()["transitions"])
 
 
+@pytest.mark.parametrize("count", [1, 5, 8])
+def test_a_diagram_holds_as_many_states_as_a_counterexample_can_have(count):
+    chain = [(f"s{n}", "go", f"s{(n + 1) % count}", 1, 0) for n in range(count)]
+    drawing = ElementTree.fromstring(diagram("M", load_model(chain), None))
+    assert sum(part.tag.endswith("circle") for part in drawing) == count
+
+
 def optimal_values(model, discount):
     values = [0.0] * len(model.states)
     for _ in range(200):

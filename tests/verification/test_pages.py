@@ -1,12 +1,9 @@
 import json
 import shlex
-from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sympy import Function, Symbol
 
 from tests import warm
@@ -21,7 +18,6 @@ from theory.notation.trust import beneath
 from theory.proof.language import Statement
 from theory.search.library import DESCRIPTIONS, GENERAL_LEMMAS
 from theory.verification import folders
-from theory.verification.pages import graph
 
 AWKWARD = r"<blink>a&amp;b</blink> $\oops$ {{7*7}}"
 
@@ -186,19 +182,6 @@ def test_save_figure(tmp_path):
     for name, cause in [("plot.py", "end the name in"), ("missing/plot.svg", "cannot write")]:
         with pytest.raises(InputError, match=cause):
             plots.save_figure(figure, tmp_path / name)
-
-
-@given(st.sets(st.sampled_from(list(combinations(range(8), 2))), min_size=1))
-def test_arrows_run_left_to_right_and_boxes_do_not_overlap(edges):
-    nodes = [graph.Node("n" * (1 + 9 * number), "", "plain") for number in range(8)]
-    cites = {nodes[j]: [nodes[i] for i in range(j) if (i, j) in edges] for j in range(8)}
-    boxes = {box.node: box for box in graph.layout(cites).boxes}
-    for source, citer in edges:
-        assert boxes[nodes[source]].x + boxes[nodes[source]].width < boxes[nodes[citer]].x
-    for one, other in combinations(boxes.values(), 2):
-        assert one.x != other.x or not -other.node.height <= other.y - one.y <= one.node.height
-    parts = graph.components(cites)
-    assert sum(len(sources) for part in parts for sources in part.values()) == len(edges)
 
 
 def test_the_recheck_command_of_a_file_runs(tmp_path):

@@ -6,16 +6,20 @@ import shutil
 import subprocess
 import sys
 from itertools import combinations
+from types import SimpleNamespace
 
 import pytest
+import sympy
 from fontTools.ttLib.woff2 import WOFF2DirectoryEntry, woff2DirectorySize
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.programs import require
 from tests.verification.reports import ROOT, Document, made_up, report
-from theory.verification.pages import graph
-from theory.verification.pages.render import with_anchors
+from theory.claims.run import Result, Verification
+from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.proof.language import Lemma, Statement
+from theory.verification.pages.catalogue import Catalogue
 
 # Runs the built site's own scripts, with stand-ins for the page that they would draw on.
 SEARCH = """
@@ -92,16 +96,9 @@ def test_only_a_long_page_has_contents(tmp_path):
     assert "contents" not in Document(tmp_path / "claim-a-short.html").values("class")
     front = Document(tmp_path / "index.html")
     assert "contents" in front.values("class")
-    assert {"#a", "#b"} <= set(front.values("href"))
-
-
-def test_headings_get_anchors_of_their_own():
-    body = '<h2>A &lt;b&gt;</h2><h3><a href="x">A b</a></h3><h2 id="a-b">γ</h2><h2>γ</h2>'
-    anchored, (first, second, third) = with_anchors(body)
-    assert (first.title, first.beneath[0].title, second.anchor) == ("A <b>", "A b", "a-b")
-    anchors = {one.anchor for one in (first, *first.beneath, second, third)}
+    anchors = {link[1:] for link in front.values("href") if link.startswith("#")}
     assert len(anchors) == 4
-    assert all(anchored.count(f'id="{anchor}"') == 1 for anchor in anchors)
+    assert anchors <= set(front.values("id"))
 
 
 def test_the_font_comes_with_its_table_for_mathematics_and_its_licence(tmp_path):
@@ -117,23 +114,22 @@ def test_the_font_comes_with_its_table_for_mathematics_and_its_licence(tmp_path)
 
 
 @given(st.sets(st.sampled_from(list(combinations(range(7), 2))), min_size=1))
-def test_a_box_lights_just_what_it_rests_on(edges):
-    nodes = [graph.Node(str(number), "", "plain") for number in range(7)]
-    drawing = graph.layout(
-        {nodes[j]: [nodes[i] for i in range(j) if (i, j) in edges] for j in range(7)}
-    )
+def test_a_box_stands_below_what_it_cites_and_lights_just_what_it_rests_on(edges):
+    theorems = []
+    for j in range(7):
+        lemma = Lemma(str(j), Statement((), sympy.true), {})
+        uses = tuple(theorems[i] for i in range(j) if (i, j) in edges)
+        theorems.append(SimpleNamespace(lemma=lemma, uses=uses))
+    verdict = Verdict(Outcome.HOLDS, Evidence.PROVED, "", theorems=tuple(theorems))
+    index = Catalogue(Verification((Result(made_up("a"), verdict, 0),)))
+    nodes = index.graph(reversed(theorems))
+    numbers = [int(node.label[-1]) for node in nodes]
 
     def rests_on(j):
         return {j}.union(*(rests_on(i) for i in range(j) if (i, j) in edges))
 
-    for place, box in enumerate(drawing.boxes):
-        below = rests_on(int(box.node.label))
-        assert {int(one.node.label) for one in drawing.boxes if place in one.beneath} == below
-        # One arrowhead for each citation that no longer path shows.
-        needed = [
-            (i, j)
-            for i, j in edges
-            if j in below and not any(i in rests_on(k) for k in range(i + 1, j) if (k, j) in edges)
-        ]
-        lit = [edge for edge in drawing.edges if place in edge.beneath and "l" in edge.path]
-        assert len(lit) == len(needed)
+    drawn = [(cited, row) for row, node in enumerate(nodes) for cited in node.cites]
+    assert all(cited < row for cited, row in drawn)
+    assert {(numbers[cited], numbers[row]) for cited, row in drawn} == edges
+    for number, node in zip(numbers, nodes, strict=True):
+        assert {numbers[row] for row in node.rests_on} == rests_on(number)

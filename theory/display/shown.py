@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from html import escape
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -36,9 +37,7 @@ class Shown(ABC):
         return f"<{type(self).__name__}: {self.headline()}>"
 
     def _repr_html_(self) -> str:
-        from theory.display.html import tag
-
-        return str(tag("pre", str(self), kind="tex2jax_ignore mathjax_ignore"))
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(str(self))}</pre>'
 
 
 class Answer(Shown):

@@ -24,14 +24,17 @@ def signatures() -> dict[str, str]:
 
 
 def beneath(theorems: Iterable[Theorem]) -> list[Theorem]:
-    """These theorems and every one that they cite, however indirectly."""
+    """These theorems and every one that they cite, at any remove, each after those it cites."""
     found: dict[Lemma, Theorem] = {}
-    waiting = list(theorems)
-    while waiting:
-        theorem = waiting.pop()
+
+    def add(theorem: Theorem) -> None:
         if theorem.lemma not in found:
+            for use in theorem.uses:
+                add(use)
             found[theorem.lemma] = theorem
-            waiting += theorem.uses
+
+    for theorem in theorems:
+        add(theorem)
     return list(found.values())
 
 
@@ -86,20 +89,10 @@ def _clauses(given: tuple[sympy.Basic, ...], fact: sympy.Basic) -> Iterator[Word
             yield from _clauses(given, part)
     elif isinstance(fact, sympy.Implies):
         yield from _clauses((*given, fact.args[0]), fact.args[1])
+    elif given:
+        yield "if ", *listing([(condition,) for condition in given]), ", then ", fact
     else:
-        then: Words = (fact,)
-        if isinstance(fact, sympy.Equivalent):
-            first, second = sorted(fact.args, key=_is_about_arguments)
-            then = (first, " exactly when ", second)
-        yield (
-            ("if ", *listing([(condition,) for condition in given]), ", then ", *then)
-            if given
-            else then
-        )
-
-
-def _is_about_arguments(side: sympy.Basic) -> bool:
-    return not side.is_Relational or bool(side.lhs.is_Symbol)
+        yield (fact,)
 
 
 def trusted_base() -> dict[str, dict[str, str]]:

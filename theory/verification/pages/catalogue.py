@@ -3,28 +3,35 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from theory.claims.claim import Claim, verify_command
+from theory.claims.claim import Claim
 from theory.claims.run import Result, Verification
 from theory.claims.source import Source
-from theory.claims.verdict import Verdict
 from theory.display.document import Marked
 from theory.notation.plain import AXIOM, PROSE, RULE
 from theory.notation.trust import beneath
 from theory.proof.checker import Theorem
 from theory.proof.language import Axiom, Lemma
 from theory.search.library import DESCRIPTIONS, GENERAL_LEMMAS
-from theory.verification.pages.graph import Drawing, Node, components, layout
 
 _LONGEST_SLUG = 60
 _DOI = r"\bdoi:10\.\d+/[\w./-]*\w"
-# A number in brackets is no reference where it is an argument or a power: F(1), V*(0), x^(2).
-_NUMBER = r"(?<![\w)*′^/])\(\d+(?:\.\d+)*[a-z]?\)"
 _ID = r"(?<![\w/.-])\w[\w.-]*(?:/[\w.-]*\w)+"
-_REFERENCE = re.compile(f"({_DOI}|{_NUMBER}|{_ID})")
-_LINK = Markup('<a href="{}">{}</a>')
+_REFERENCE = re.compile(f"({_DOI}|{_ID})")
+_LINK = Markup('<a class="{}" href="{}">{}</a>')
+
+
+class Node(NamedTuple):
+    """A row of a dependency graph, with the rows that it `cites` and all that it `rests_on`."""
+
+    label: str
+    href: str
+    is_claim: bool
+    cites: list[int]
+    rests_on: list[int]
 
 
 class Catalogue:
@@ -32,13 +39,14 @@ class Catalogue:
         results = verification.results
         self._taken: set[str] = set()
         self.results = {result.claim: result for result in results}
-        self.names = {claim: self.new_name("claim", claim.id) for claim in self.results}
+        self.names = {claim: self._new_name("claim", claim.id) for claim in self.results}
         self.sections = sections(results)
         self.sources = {
-            source: self.new_name("source", source.name)
+            source: self._new_name("source", source.name)
             for source in self.sections
             if isinstance(source, Source)
         }
+        self._by_id = {claim.id: self.href(claim) for claim in reversed(self.results)}
         self._authored = {claim.id: claim for claim in _with_supports(self.results)}
 
         self.theorems: dict[Lemma, Theorem] = {}
@@ -57,7 +65,7 @@ class Catalogue:
                     self._homes[theorem.lemma] = f"{self.href(result.claim)}#theorem-{number}"
                     self._proves[theorem.lemma] = result.claim
         self.supporting = {
-            lemma: self.new_name("lemma", lemma.name)
+            lemma: self._new_name("lemma", lemma.name)
             for lemma in self.theorems
             if lemma not in self._homes
         }
@@ -68,7 +76,7 @@ class Catalogue:
             for use in theorem.uses:
                 self.cited_by[use.lemma].append(lemma)
 
-    def new_name(self, kind: str, title: str) -> str:
+    def _new_name(self, kind: str, title: str) -> str:
         """A file's stem that is safe everywhere, and distinct even where case is ignored."""
         slug = "-".join([kind, *re.findall("[a-z0-9]+", title.lower())])[:_LONGEST_SLUG]
         name, number = slug, 1
@@ -94,36 +102,21 @@ class Catalogue:
             return self.href(target) if target in self.results else None
         return self.href(target) if isinstance(target, Lemma | Axiom) else None
 
-    def link(self, span: Marked, claim: Claim | None) -> Markup | None:
+    def link(self, span: Marked) -> Markup | None:
         if span.target == PROSE:
-            return self.linked(span, claim)
-        if (address := self.address(span)) is None:
-            return None
-        return Markup('<a class="{}" href="{}">{}</a>').format(span.role, address, span)
+            return self.linked(span)
+        address = self.address(span)
+        return None if address is None else _LINK.format(span.role, address, span)
 
-    def linked(self, words: str, claim: Claim | None = None) -> Markup:
-        """Words of this claim, escaped, with a link on each DOI, claim's id and number: "(13)"."""
+    def linked(self, words: str) -> Markup:
+        """The words, escaped, with a link on each DOI and each claim's id."""
         pieces = []
-        for place, piece in enumerate(_REFERENCE.split(words)):
-            address = self._referred(piece, claim) if place % 2 else None
-            pieces.append(_LINK.format(address, piece) if address else escape(piece))
+        for piece in _REFERENCE.split(words):
+            address = self._by_id.get(piece) if "/" in piece else None
+            if re.fullmatch(_DOI, piece):
+                address = f"https://doi.org/{piece.removeprefix('doi:')}"
+            pieces.append(_LINK.format("", address, piece) if address else piece)
         return Markup().join(pieces)
-
-    def _referred(self, reference: str, claim: Claim | None) -> str | None:
-        """A number leads to the claim of the same source that has it, or else to the notation."""
-        if reference.startswith("doi:"):
-            return f"https://doi.org/{reference.removeprefix('doi:')}"
-        if not reference.startswith("(") or claim is None:
-            return next((self.href(other) for other in self.results if other.id == reference), None)
-        for other in (result.claim for result in self.sections[section_of(claim)]):
-            if reference in numbers_in(other.title):
-                return None if other is claim else self.href(other)
-        if claim.origin and any(reference in term.split(", ") for term in claim.origin.notation):
-            return f"{self.href(claim.origin)}#notation"
-        return None
-
-    def corrected_by(self, claim: Claim) -> list[Result]:
-        return [result for other, result in self.results.items() if other.correction is claim]
 
     def described(self, lemma: Lemma) -> tuple[str, str]:
         """A lemma's title and its statement in words, as far as its author gave them."""
@@ -134,28 +127,22 @@ class Catalogue:
             return lemma.name, ""
         return claim.title or claim.id, "" if claim.statement == claim.formula else claim.statement
 
-    def graph(self, theorems: Iterable[Theorem]) -> Drawing | None:
-        """These theorems and all that they rest on; nothing if they cite no lemma."""
-        own = tuple(theorems)
-        cites = self._cites(beneath(own), {theorem.lemma for theorem in own})
-        return layout(cites) if any(cites.values()) else None
-
-    def whole_graph(self) -> list[Drawing]:
-        cites = self._cites(self.theorems.values(), self.theorems.keys() - self.supporting.keys())
-        return [layout(part) for part in components(cites)]
-
-    def _cites(self, theorems: Iterable[Theorem], marked: set[Lemma]) -> dict[Node, list[Node]]:
-        def node(lemma: Lemma) -> Node:
-            whole = self._proves[lemma].id if lemma in self._proves else lemma.name
-            label = whole if whole == lemma.name else f"{whole}: {lemma.name}"
-            return Node(label, self.href(lemma), "marked" if lemma in marked else "plain")
-
-        return {node(citer.lemma): [node(use.lemma) for use in citer.uses] for citer in theorems}
-
-
-def numbers_in(title: str) -> list[str]:
-    """The numbers that a claim has: those in its title, before any colon."""
-    return re.findall(_NUMBER, title.partition(":")[0])
+    def graph(self, theorems: Iterable[Theorem]) -> list[Node]:
+        """These theorems and all that they rest on, less those that neither cite nor are cited."""
+        found = beneath(theorems)
+        cited = {use.lemma for theorem in found for use in theorem.uses}
+        linked = [theorem for theorem in found if theorem.uses or theorem.lemma in cited]
+        rows = {theorem.lemma: row for row, theorem in enumerate(linked)}
+        nodes = []
+        for theorem in linked:
+            lemma, claim = theorem.lemma, self._proves.get(theorem.lemma)
+            part_of = "" if claim is None or claim.id == lemma.name else f"{claim.id}: "
+            cites = [rows[use.lemma] for use in theorem.uses]
+            below = [rows[other.lemma] for other in beneath([theorem])]
+            nodes.append(
+                Node(part_of + lemma.name, self.href(lemma), claim is not None, cites, below)
+            )
+        return nodes
 
 
 def _with_supports(claims: Iterable[Claim]) -> Iterable[Claim]:
@@ -170,16 +157,14 @@ def _with_supports(claims: Iterable[Claim]) -> Iterable[Claim]:
     return found
 
 
-def section_of(claim: Claim) -> Source | str:
-    """Its source, or else the part of its id before the first slash, or else its file."""
-    prefix, slash, _ = claim.id.partition("/")
-    return claim.origin or (prefix if slash else claim.file.name if claim.file else "Claims")
-
-
 def sections(results: Iterable[Result]) -> dict[Source | str, list[Result]]:
+    """By a claim's source, or else the part of its id before the first slash, or else its file."""
     groups = defaultdict(list)
     for result in results:
-        groups[section_of(result.claim)].append(result)
+        claim = result.claim
+        prefix, slash, _ = claim.id.partition("/")
+        section = claim.origin or (prefix if slash else claim.file.name if claim.file else "Claims")
+        groups[section].append(result)
     return dict(groups)
 
 
@@ -189,8 +174,3 @@ def terms_used(results: Sequence[Result]) -> dict[str, str]:
     claims = [result.claim for result in results]
     texts = [text for claim in claims for text in (claim.title, claim.statement, claim.note)]
     return source.terms_in(*texts) if source else {}
-
-
-def recheck_command(claim: Claim, verdict: Verdict | None = None) -> str:
-    drawn = {} if verdict is None else {"examples": verdict.examples, "seed": verdict.seed}
-    return verify_command(claim.file, claim.id, **drawn)

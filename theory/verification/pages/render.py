@@ -4,72 +4,49 @@ The templates escape everything, so ids, statements and names stay text.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
 from importlib.metadata import version
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
 from theory.claims import document
-from theory.claims.claim import Claim
+from theory.claims.claim import verify_command
 from theory.claims.run import Verification
-from theory.display.document import Line, Part
+from theory.display import html
+from theory.display.document import Line
 from theory.display.exhibits import Plot, Table
-from theory.display.html import html_of
 from theory.notation import plain, trust
-from theory.verification.pages import catalogue, graph, statuses
+from theory.verification.pages import catalogue, statuses
 from theory.verification.pages.appendix import APPENDIX, appendix
 
 if TYPE_CHECKING:
     from theory.coq.result import CoqCheck
 
 STYLESHEET = "farsighted.css"
-_PACKAGED = (
-    ("templates", STYLESHEET),
-    ("fonts", "latinmodern-math.woff2"),
-    ("fonts", "latinmodern-math-LICENSE.txt"),
-)
-_LONG_PAGE = 2500  # characters of text: about two screens
-# Our templates escape all text, so that these patterns meet only tags of our own.
-_HEADING = re.compile(r"<h([23])([^>]*)>(.*?)</h\1>", re.DOTALL)
-_ID = re.compile(r'\sid="([^"]*)"')
-_FIRST_LINK = re.compile(r"\s*<a [^>]*>(.*?)</a>", re.DOTALL)  # An id and a badge may follow it.
-
-
-@dataclass(frozen=True)
-class Heading:
-    anchor: str
-    title: str
-    beneath: list["Heading"] = field(default_factory=list)
+# Our templates escape all text, so that this pattern meets only tags of our own.
+_HEADING = re.compile(r'<h2(?: id="([^"]*)")?>(.*?)</h2>', re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Page:
-    """`body` has no main heading. A `listed` page belongs in the navigation.
-
-    `above` leads from the front page down to this one.
-    """
+    """`body` has no main heading. A `listed` page belongs in the navigation. `headings` has the
+    title of each section, by its anchor."""
 
     name: str
     title: str
     body: Markup
     listed: bool
-    headings: tuple[Heading, ...] = ()
-    above: tuple["Page", ...] = ()
+    headings: Mapping[str, str]
 
-    @property
-    def is_long(self) -> bool:
-        several = sum(1 + len(heading.beneath) for heading in self.headings) > 1
-        return several and len(self.body.striptags()) > _LONG_PAGE
-
-    def contents(self) -> str:
-        return _templates().get_template("contents.html").render(page=self)
-
-    def way_back(self) -> str:
-        return _templates().get_template("way_back.html").render(page=self)
+    def contents(self) -> Markup:
+        items = (Markup('<li><a href="#{}">{}</a></li>').format(*x) for x in self.headings.items())
+        return Markup("<ul>{}</ul>").format(Markup().join(items))
 
 
 @dataclass(frozen=True)
@@ -89,34 +66,29 @@ def render(
 
     With `coq`, the pages show what Coq said, and its project lies beside them.
     """
-    index = catalogue.Catalogue(verification)
-    results = verification.results
-    package = files("theory.verification.pages")
-    assets = {name: (package / folder / name).read_bytes() for folder, name in _PACKAGED}
+    index, package = catalogue.Catalogue(verification), files("theory.verification.pages")
+    assets = {font.name: font.read_bytes() for font in (package / "fonts").iterdir()}
+    assets[STYLESHEET] = html.STYLE.encode() + (package / "templates" / STYLESHEET).read_bytes()
     assets[APPENDIX] = appendix(index)
     assets |= {} if coq is None else coq.files
-    images: dict[int, str] = {}  # by `id`, as a plot's data need not be hashable
-    for result in results:
-        for plot in result.verdict.exhibits:
-            if isinstance(plot, Plot) and id(plot) not in images:
-                images[id(plot)] = f"{index.new_name('plot', result.claim.id)}.svg"
-                assets[images[id(plot)]] = _svg(plot)
+    write = partial(html.html_of, link=index.link)
+    templates = _templates(assets, index=index, verification=verification, write=write, coq=coq)
 
-    def write(parts: Iterable[Part], claim: Claim | None = None) -> Markup:
-        return html_of(parts, lambda span: index.link(span, claim))
+    def page(template: str, name: str, title: str, **values: Any) -> Page:
+        headings: dict[str, str] = {}
 
-    templates = _templates(
-        index=index, images=images, verification=verification, write=write, coq=coq
-    )
+        def anchored(found: re.Match[str]) -> str:
+            anchor = found[1] or f"section-{len(headings) + 1}"
+            headings[anchor] = Markup(found[2]).striptags()
+            return f'<h2 id="{anchor}">{found[2]}</h2>'
 
-    def page(template: str, name: str, title: str, listed: bool = True, **values: Any) -> Page:
-        body, headings = with_anchors(templates.get_template(f"{template}.html").render(values))
-        return Page(name, title, body, listed, headings)
+        body = _HEADING.sub(anchored, templates.get_template(f"{template}.html").render(values))
+        return Page(name, title, Markup(body), name == template, headings)
 
     pages = [page("index", "index", "Verdicts")]
-    if refuted := [result for result in results if result.is_refuted]:
+    if refuted := [result for result in verification if result.is_refuted]:
         pages.append(page("errata", "errata", "Errata: refuted statements", results=refuted))
-    if shown := [result for result in results if result.verdict.exhibits]:
+    if shown := [result for result in verification if result.verdict.exhibits]:
         pages.append(page("exhibits", "exhibits", "Tables and figures", results=shown))
     if index.theorems:
         pages.append(page("graph", "graph", "Dependencies"))
@@ -127,62 +99,18 @@ def render(
             picture = name + image[0]
             assets[picture] = image[1]
         about = {"source": source, "picture": picture, "manual": (manual or {}).get(source.name)}
-        pages.append(
-            page("source", name, str(source), False, results=index.sections[source], **about)
-        )
+        pages.append(page("source", name, str(source), results=index.sections[source], **about))
     for claim, name in index.names.items():
-        pages.append(
-            page("claim", name, claim.title or claim.id, False, result=index.results[claim])
-        )
+        pages.append(page("claim", name, claim.title or claim.id, result=index.results[claim]))
     for lemma, name in index.supporting.items():
         title, words = index.described(lemma)
-        pages.append(page("lemma", name, title, False, theorem=index.theorems[lemma], words=words))
-    return Site(_with_ways_back(pages, index), assets)
-
-
-def with_anchors(body: str) -> tuple[Markup, tuple[Heading, ...]]:
-    """The body with an id on each heading, and those headings."""
-    taken = set(_ID.findall(body))
-    headings: list[Heading] = []
-    latest = headings  # where a minor heading goes
-
-    def anchored(found: re.Match[str]) -> str:
-        nonlocal latest
-        level, attributes, inside = found.groups()
-        link = _FIRST_LINK.match(inside)
-        title = Markup(link[1] if link else inside).striptags()
-        if own := _ID.search(attributes):
-            anchor = Markup(own[1]).unescape()
-        else:
-            anchor = "-".join(re.findall("[a-z0-9]+", title.lower())) or "section"
-            while anchor in taken:
-                anchor += "_"
-            taken.add(anchor)
-            attributes += f' id="{anchor}"'
-        (headings if level == "2" else latest).append(heading := Heading(anchor, title))
-        latest = heading.beneath if level == "2" else latest
-        return f"<h{level}{attributes}>{inside}</h{level}>"
-
-    return Markup(_HEADING.sub(anchored, body)), tuple(headings)
-
-
-def _with_ways_back(pages: list[Page], index: catalogue.Catalogue) -> tuple[Page, ...]:
-    """A claim's way back passes through its source."""
-    named = {page.name: page for page in pages}
-    between = {
-        name: [named[index.sources[claim.origin]]]
-        for claim, name in index.names.items()
-        if claim.origin
-    }
-    return tuple(
-        page if page.listed else replace(page, above=(pages[0], *between.get(page.name, ())))
-        for page in pages
-    )
+        pages.append(page("lemma", name, title, theorem=index.theorems[lemma], words=words))
+    return Site(tuple(pages), assets)
 
 
 def standalone(site: Site) -> dict[str, bytes]:
     """Every file of a site that stands on its own."""
-    frame = _templates().get_template("frame.html")
+    frame = _templates({}, stylesheet=STYLESHEET).get_template("frame.html")
     listed = [page for page in site.pages if page.listed]
     return site.assets | {
         f"{page.name}.html": frame.render(page=page, listed=listed).encode(errors="replace")
@@ -190,34 +118,31 @@ def standalone(site: Site) -> dict[str, bytes]:
     }
 
 
-def fragment(exhibits: Sequence[Table | Plot], stem: str) -> tuple[str, dict[str, bytes]]:
+def fragment(exhibits: Sequence[Table | Plot]) -> tuple[str, dict[str, bytes]]:
     """Tables and plots for some other page, and the images to put beside that page."""
-    plots = [plot for plot in exhibits if isinstance(plot, Plot)]
-    images = {id(plot): f"{stem}-{number}.svg" for number, plot in enumerate(plots, 1)}
-    template = _templates(images=images).from_string(
-        '{% import "parts.html" as parts %}{{ parts.tables_and_plots(shown) }}'
-    )
-    return template.render(shown=exhibits), {images[id(plot)]: _svg(plot) for plot in plots}
+    images: dict[str, bytes] = {}
+    parts: Any = _templates(images, write=html.html_of).get_template("parts.html").module
+    return parts.exhibits(exhibits), images
 
 
-def _svg(plot: Plot) -> bytes:
-    from theory.display import plots
+def _templates(assets: dict[str, bytes], **values: Any) -> Environment:
+    """Each plot that a template shows is added to the `assets`."""
+    names: dict[int, str] = {}  # by `id`, as a plot's data need not be hashable
 
-    return plots.figure_bytes(plots.draw(plot), "svg")
+    def image(plot: Plot) -> str:
+        from theory.display import plots
 
+        if id(plot) not in names:
+            svg = plots.figure_bytes(plots.draw(plot), "svg")
+            names[id(plot)] = f"plot-{sha256(svg).hexdigest()[:12]}.svg"
+            assets[names[id(plot)]] = svg
+        return names[id(plot)]
 
-def _templates(**values: Any) -> Environment:
-    templates = Environment(
-        loader=PackageLoader("theory.verification.pages"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(status=statuses.status, html=lambda part: html_of([part]))
+    templates = html.templates("theory.verification.pages")
+    templates.filters.update(status=statuses.status, image=image)
     templates.tests.update(table=lambda exhibit: isinstance(exhibit, Table))
     modules = {"catalogue": catalogue, "document": document, "plain": plain, "statuses": statuses}
-    constants = {"line_height": graph.LINE_HEIGHT, "stylesheet": STYLESHEET}
-    templates.globals.update(values, **modules, **constants, id=id, Line=Line)
-    templates.globals["version"] = version("farsighted")
+    templates.globals.update(
+        values, **modules, Line=Line, command=verify_command, version=version("farsighted")
+    )
     return templates

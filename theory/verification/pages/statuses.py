@@ -1,7 +1,7 @@
 """A result's status is what its badge says: the evidence if it holds, the kind if it is refuted."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from theory.claims.claim import Kind
 from theory.claims.run import Result
@@ -37,16 +37,3 @@ def status_counts(results: Iterable[Result]) -> dict[str, int]:
 
 def counted(name: str, count: int) -> str:
     return Kind(name).counted(count) if name in list(Kind) else f"{count} {name}"
-
-
-def main_results(results: Sequence[Result]) -> list[Result]:
-    """Those of one section that its source puts first."""
-    main = results[0].claim.origin.main if results[0].claim.origin else ()
-    return [result for id in main for result in results if result.claim.id == id]
-
-
-def against_the_source(results: Sequence[Result]) -> dict[Kind, list[Result]]:
-    """The errors and the likely misprints: what a reader of the source must look out for."""
-    kinds = (Kind.ERROR, Kind.MISPRINT)
-    groups = {kind: [result for result in results if result.kind is kind] for kind in kinds}
-    return {kind: group for kind, group in groups.items() if group}
