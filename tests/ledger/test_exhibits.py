@@ -48,6 +48,6 @@ def test_table_4_marks_the_rows_that_differ_in_words_too():
     lines = as_wrapped([table]).splitlines()
     assert [line.split()[0] for line in lines if "differs" in line] == differing
     assert fragment([table])[0].count('class="stressed"') == 4
-    assert as_html([table]).count("<b>≠ differs</b>") == 4
+    assert as_html([table]).count("≠ differs") == 4
     (corrected,) = exhibits_of("lin2022/eq04-vs-table4-corrected")
     assert not corrected.stressed

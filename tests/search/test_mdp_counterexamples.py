@@ -199,7 +199,7 @@ def test_a_diagram_has_each_outcome_and_keeps_names_as_text(refuted):
 
 @pytest.mark.parametrize("count", [1, 5, 8])
 def test_a_diagram_holds_as_many_states_as_a_counterexample_can_have(count):
-    chain = [(f"s{n}", "go", f"s{(n + 1) % count}", 1, 0) for n in range(count)]
+    chain = {state: {0: [(1, (state + 1) % count, 0, False)]} for state in range(count)}
     drawing = ElementTree.fromstring(diagram("M", load_model(chain), None))
     assert sum(part.tag.endswith("circle") for part in drawing) == count
 

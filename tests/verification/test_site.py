@@ -49,6 +49,7 @@ def out(tmp_path_factory):
     return out
 
 
+@pytest.mark.deep
 def test_the_site_builds_without_warnings_and_loads_nothing_remote(out):
     assert "verified/index.html" in Document(out / "index.html").values("href")
     api = Document(out / "reference/api.html")
@@ -61,6 +62,7 @@ def test_the_site_builds_without_warnings_and_loads_nothing_remote(out):
             assert (path.parent / link.partition("?")[0]).is_file(), link
 
 
+@pytest.mark.deep
 def test_a_claim_is_found_first_by_its_number_or_its_name(out):
     require("node")
     wanted = dict.fromkeys(["eq 44", "eq44", "equation 44", "Eq. (44)", "lin2022/eq44"], "eq44")
@@ -74,6 +76,7 @@ def test_a_claim_is_found_first_by_its_number_or_its_name(out):
     assert json.loads(done.stdout) == [f"verified/{page}" for page in wanted.values()]
 
 
+@pytest.mark.deep
 def test_the_search_can_quote_and_mark_a_page(out):
     page = Document(out / "verified/claim-lin2022-eq44.html")
     assert [tag for tag, values in page.tags if values.get("id") == "index-0"] == ["div"]
@@ -83,6 +86,7 @@ def test_the_search_can_quote_and_mark_a_page(out):
     assert not any("<style" in svg or "<title" in svg for svg in graphs)
 
 
+@pytest.mark.deep
 def test_the_sidebar_has_a_claims_headings_and_the_page_a_way_back(out):
     page = (out / "verified/claim-lin2022-eq44.html").read_text(encoding="utf-8")
     assert 'href="#theorem-1"' in page.partition('class="toc-tree"')[2]
