@@ -15,8 +15,7 @@ import theory
 from theory.errors import InputError
 from theory.formats.builder import Row, build_model
 from theory.formats.columns import _may_move, as_singles
-from theory.formats.floats import is_widened, read_float, read_single
-from theory.formats.reading import Reading
+from theory.formats.reading import Reading, is_widened, read_float, read_single
 from theory.mdp.certificates.files import table_digest
 from theory.mdp.floats.linear import one_blas_thread
 from theory.mdp.model.sparse import Numbers, SparseTable, expected_reward

@@ -7,7 +7,7 @@ import pytest
 from theory import InputError, load_model
 from theory.cli.options import parse_kw
 from theory.formats.builder import Row, build_model
-from theory.formats.floats import read_float
+from theory.formats.reading import read_float
 from theory.mdp.model.names import find
 from theory.treasure import models
 

@@ -151,6 +151,17 @@ def test_an_accidental_order_is_not_guessed(tmp_path):
     assert theory.solve(theory.load_model(file), 0.9, q=[[0, 1], [0, 0]]).policy.start_value == 0
 
 
+def test_states_that_are_numbered_from_1_need_the_loaded_model():
+    table = {1: {0: [(1, 2, 0)], 1: [(1, 2, 5)]}, 2: {0: [(1, 3, 0)], 1: [(1, 3, 1)]}}
+    with pytest.raises(InputError, match="order of this model's states is an accident"):
+        theory.solve(table, 0.5, policy=[1, 0, 0], start=1)
+    assert (
+        theory.solve(theory.load_model(table, start=1), 0.5, policy=[1, 0, 0]).policy.start_value
+        == 5
+    )
+    assert theory.solve(table, 0.5, policy=[0, 1, 0, 0], start=1).policy.start_value == 5
+
+
 class Corridor(gymnasium.Env):
     """Its observation is one array, changed in place, and its actions begin at −1."""
 

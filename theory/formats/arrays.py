@@ -37,7 +37,7 @@ _SEPSIS = {"tx_mat": "P", "r_mat": "R", "d_0": "start"}
 def read_npz(path: Path) -> dict[str, Any]:
     """The members NAME_data, NAME_indices, NAME_indptr and NAME_shape make one CSR matrix."""
     try:
-        with ZipFile(path) as packed, NpzFile(path) as archive:
+        with ZipFile(path) as packed, path.open("rb") as file, NpzFile(file) as archive:
             if sum(member.file_size for member in packed.infolist()) > MAX_BYTES:
                 raise MemoryError
             arrays = dict(archive)

@@ -16,15 +16,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.errors import InputError
-from theory.formats.floats import (
+from theory.formats.reading import (
     CHANCE,
+    DOUBLE_NOISE,
     NOISE,
     SINGLE_NOISE,
+    SUM_TOLERANCE,
+    Number,
+    Reading,
     is_residue,
     is_widened,
+    single_number,
     through_single,
 )
-from theory.formats.reading import DOUBLE_NOISE, SUM_TOLERANCE, Number, Reading, single_number
 from theory.mdp.model.sparse import (
     Flags,
     Floats,

@@ -120,12 +120,6 @@ def load_model(spec: ModelSource, **options: Unpack[ModelOptions]) -> Model:
     return model
 
 
-def refuse_estimate(refusal: str, options: Mapping[str, Any], model: Model | None = None) -> None:
-    """For what an estimate cannot answer. Call it before loading too, not to sample in vain."""
-    if options.get("sample") is not None or options.get("log") or (model and model.counts):
-        raise InputError(refusal)
-
-
 def is_environment(source: object) -> bool:
     if isinstance(source, str | os.PathLike):
         kind = str(source).partition(":")[0]
@@ -158,9 +152,7 @@ def _read(source: Any, options: ModelOptions) -> Model:
     if kind == "example":
         examples = {path.stem: path for path in sorted(EXAMPLES.iterdir())}
         if rest not in examples:
-            raise InputError(
-                f"there is no example {rest!r}; the examples are {', '.join(examples)}"
-            )
+            raise InputError(f"there is no example {rest!r}; there are {', '.join(examples)}")
         return _read(examples[rest], options)
     if kind in _BUILT_IN:
         from theory.treasure.models import from_spec  # It brings SymPy.
@@ -168,7 +160,7 @@ def _read(source: Any, options: ModelOptions) -> Model:
         takes("a treasure model", "kw")
         return from_spec(rest, kw, loops=kind == "treasure-loop")
     if suffix is not None:
-        if not (path := Path(source)).exists():
+        if not os.path.exists(path := Path(source)):  # noqa: PTH110 (It never raises.)
             raise InputError(f"there is no file {str(path)!r}: a model is {FORMS}")
         with errors_naming(path):
             if suffix == ".npz":
@@ -241,7 +233,7 @@ def _one_state(model: Model, name: str | int) -> int:
     if name in model.states:
         return model.states.index(str(name))
     named = find_states(model, name)
-    first = min(named)
+    first = min(named, default=-1)
     if len(named) > 1 and named != model.groups.get(model.states[first]):
         raise InputError(
             f"`start` {name!r} is several states: name one, such as {model.states[first]}"

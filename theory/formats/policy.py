@@ -167,7 +167,8 @@ class _Reader:
         model, names = self.model, [_plain(name).split(",") for name in self.model.states]
         axes, index = len(names[0]), np.arange(len(names))[:, None]
         numbered = all(len(name) == axes and all(map(str.isdecimal, name)) for name in names)
-        if numbered and (axes == 1 or array.shape[:1] != (len(names),)):
+        from_zero = axes == 1 and numbered and max(int(name) for (name,) in names) < len(names)
+        if from_zero or (numbered and array.shape[:1] != (len(names),)):
             index = np.array(names, object).astype(int)
         else:
             self.check_order("states")

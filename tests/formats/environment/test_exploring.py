@@ -75,7 +75,7 @@ class Timed(Walk):
         ("FrozenLake-v1", {"success_rate": 0.7, "reward_schedule": (10, -3, 0.1)}),
         ("FrozenLake-v1", {"desc": ["SFS", "HFG"]}),
         ("CliffWalking-v1", {"is_slippery": True}),
-        ("Taxi-v4", {}),
+        pytest.param("Taxi-v4", {}, marks=pytest.mark.deep),
     ],
 )
 def test_exploring_finds_the_published_table(env_id, kw):

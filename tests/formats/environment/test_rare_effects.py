@@ -97,6 +97,11 @@ def cached_wins(env):
     return scores()[0] > 3000
 
 
+@functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
 class Loaded(random.Random):
     def random(self):
         return 0.0
@@ -136,8 +141,8 @@ REFUSED = [
     (Lock(default_wins), "changes a default argument of default_wins"),
     (Lock(first_win), "changes a global"),
     (Lock(lambda env: 1, come_close), "changes the global CAME_CLOSE"),
-    (Lock(lambda env: layout()), "changes the global layout.*drop any cache"),
-    (Lock(cached_wins), "changes the global scores"),
+    (Lock(lambda env: layout()), "the cache of layout"),
+    (Lock(cached_wins), "the cache of scores"),
     (Lock(lambda env: env.steps * 10_000 > 5e6), "hidden state"),
     (Lock(lambda env: env.dice.random() < 0.5, dice=Loaded()), "draws from a Loaded"),
     (Lock(peek), "a generator that it copies"),
@@ -160,6 +165,7 @@ def test_it_is_refused_by_name(env, cause):
 @pytest.mark.parametrize(
     ("pay", "law"),
     [
+        (lambda env: fibonacci(40), {102_334_155: 1}),
         (despite_everything(redrawn), COIN),
         (redrawn_uniform, COIN),
         (lambda env: isinstance(random.random(), float), {1: 1}),

@@ -21,7 +21,7 @@ from theory.formats.environment.stand_ins import (
     Unusable,
     not_followed,
 )
-from theory.formats.floats import read_float, read_single, without_residues
+from theory.formats.reading import read_float, read_single, without_residues
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 _SUMMED_NOISE = 1e-13  # What adding some thousand chances leaves in a cumulative sum.

@@ -111,9 +111,7 @@ def _explored(player: Player, layers: Sequence[Any], limit: int | None) -> Model
                 break
             except Revised:
                 continue
-            except (
-                InputError
-            ):  # The user's code may have failed on a stand-in, as json.dumps would.
+            except InputError:  # The user's code may fail on a stand-in, as json.dumps would.
                 if not copies.withdraw_all():
                     raise
     with ExitStack() as undo:

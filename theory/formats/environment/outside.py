@@ -14,7 +14,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from enum import Enum, EnumMeta
-from functools import partial
+from functools import _lru_cache_wrapper, partial, wraps
 from itertools import chain
 from types import (
     BuiltinFunctionType,
@@ -62,6 +62,7 @@ _ONLY_RECORD = ("logging", "gymnasium.wrappers.common", "importlib")
 # Python itself, or `Copies.assignments`, adds these to a module or a class.
 _INCIDENTAL = {"__warningregistry__", "__slotnames__", "__getattribute__", "__setattr__"}
 _DESCRIPTORS = ("property", "staticmethod", "classmethod", "member_descriptor", "_abc_data")
+_IN_ATTRIBUTES = "Keep what changes in attributes of the environment that reset() makes anew"
 T = TypeVar("T")
 
 
@@ -243,13 +244,15 @@ class Outside:
         return place
 
     def watch(self, name: str, get: Callable[[], Any], put: Any = None) -> None:
-        """Watches what `get` gives. For a generator, `put` is given a stand-in."""
+        """Watches what `get` gives. For a generator or a cache, `put` is given a stand-in."""
         value = get()
         if put:
             self._undo.callback(lambda real: get() is real or put(real), value)
             if (stand_in := self._generators.stand_in(value)) is not None:
                 self.replaced.append(value)
                 put(value := stand_in)
+            elif type(value) is _lru_cache_wrapper and _is_users(value.__module__):
+                put(value := self._checked_cache(value))
         restore_later(parts := parts_of(value, self.places), self._undo)
         for part in parts:  # An attribute may hold this very object, or one within it.
             self.share(part)
@@ -260,6 +263,30 @@ class Outside:
         self._watched.append(
             (name, get, value, held, 1 + len(held) // BYTES_A_CHECK if mutable else 0)
         )
+
+    def _checked_cache(self, cached: Any) -> Any:
+        """A cache keeps things between calls, so it must give what its function gives afresh."""
+        name, within = f"what the cache of {cached.__name__} holds", list[object]()
+        self.share(cached.__wrapped__)
+        if not cached.cache_info().currsize:
+            self._undo.callback(cached.cache_clear)
+
+        @wraps(cached, ("cache_clear", "cache_info", "__name__"), ())
+        def checked(*args: Any, **kw: Any) -> Any:
+            if within:  # A recursion may need its cache.
+                return cached(*args, **kw)
+            within.append(args)
+            try:
+                fresh, kept = cached.__wrapped__(*args, **kw), cached(*args, **kw)
+            finally:
+                within.pop()
+            if contents(fresh, self._layers) != contents(kept, self._layers):
+                raise Refusal(f"depends on {name}", f"{_IN_ATTRIBUTES}, or drop the cache")
+            if parts_of(kept, self.places):
+                self.watch(name, lambda: kept)
+            return kept
+
+        return checked
 
     def read_code(self) -> None:
         """Watches what the shared classes, modules and functions name, unless it is a library's."""
@@ -323,11 +350,7 @@ class Outside:
         for name, get, value, held, every in self._watched:
             due = get() is not value or (every and calls % every == 0)
             if due and contents(get(), self._layers) != held:
-                raise Refusal(
-                    f"changes {name}, which a copy of the environment does not hold",
-                    "Keep what changes in attributes of the environment that reset() makes anew, "
-                    "and drop any cache",
-                )
+                raise Refusal(f"changes {name}, which no copy of it holds", _IN_ATTRIBUTES)
         if calls.bit_count() <= 1 and shared_positions() != self._positions:
             raise Refusal("draws through a library, which cannot be followed", USE_NP_RANDOM)
 

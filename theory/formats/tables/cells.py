@@ -12,8 +12,7 @@ import numpy as np
 from theory.errors import InputError
 from theory.exact.numbers import parse_count, parse_fraction
 from theory.formats.columns import Column
-from theory.formats.floats import read_float, to_single
-from theory.formats.reading import Number, current_reading
+from theory.formats.reading import Number, current_reading, read_float, to_single
 from theory.formats.tables.records import NAMES, NUMBERS, TOTAL, Records
 from theory.mdp.model.sparse import Indices
 
