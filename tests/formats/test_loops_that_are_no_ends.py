@@ -67,6 +67,6 @@ def test_a_mistyped_row_is_not_dropped_as_a_comment(load, row):
 def test_avoiding_a_cliff_that_no_move_enters_is_refused():
     pytest.importorskip("gymnasium")
     # Minimizing, the agent jumps off the cliff on every step.
-    with pytest.raises(InputError, match="`avoid` 37 cannot fail"):
+    with pytest.raises(InputError, match="state 37 leads elsewhere"):
         theory.when("gym:CliffWalking-v1", avoid=37, minimize=True, gamma=0.9)
     assert theory.when("gym:CliffWalking-v1", avoid=0, gamma=0.9)
