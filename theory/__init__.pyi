@@ -42,13 +42,13 @@ from .proof.series import Termwise as Termwise
 from .proof.terms import for_all as for_all
 from .questions.advise.answer import advise as advise
 from .questions.advise.result import Advice as Advice
-from .questions.analysis import Analysis as Analysis
 from .questions.estimated import EstimatedRegions as EstimatedRegions
 from .questions.estimated import EstimatedSolution as EstimatedSolution
 from .questions.learn import Learning as Learning
 from .questions.learn import learn as learn
 from .questions.recheck import Recheck as Recheck
 from .questions.recheck import recheck as recheck
+from .questions.regions import Analysis as Analysis
 from .questions.regions import regions as regions
 from .questions.solve import Solution as Solution
 from .questions.solve import solve as solve

@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 
 from theory import advise
-from theory.questions.advise.candidates import TUNED
-from theory.questions.advise.result import setting_text
+from theory.questions.advise.result import TUNED, setting_text
 
 MODELS = ("gym:Taxi-v4", "gym:FrozenLake-v1", "gym:FrozenLake8x8-v1")
 HEADER = "Model", "Time", "CPU", "γ", "α", "ε", "Initial Q", "Reported", "Rechecked", "Unfinished"

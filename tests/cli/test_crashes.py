@@ -81,7 +81,9 @@ def test_a_closed_output_discards():
     assert (done.returncode, done.stderr) == (0, b"")
 
 
-@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "latin-1"])
+@pytest.mark.parametrize(
+    "encoding", ["ascii", *(pytest.param(x, marks=pytest.mark.deep) for x in ("cp1252", "latin-1"))]
+)
 def test_any_encoding_can_be_written(encoding):
     environment = {"PYTHONIOENCODING": encoding}
     done = farsighted("threshold 4 20", environment=environment)

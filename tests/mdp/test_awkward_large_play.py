@@ -9,7 +9,7 @@ import pytest
 import theory
 from theory.mdp.model import Model, Transition
 from theory.mdp.solvers import certified
-from theory.questions.analysis import Analysis
+from theory.questions.regions import Analysis
 
 ONE = Fraction(1)
 

@@ -196,7 +196,7 @@ def test_the_command_resolves_every_switch_for_all(tmp_path):
         return CliRunner().invoke(app, ["regions", str(tmp_path / "model.csv"), *words])
 
     assert "at most 1% of the largest optimal value" in run("--precision", "0.01").stdout
-    assert "The optimal action changes in at least" in run().stdout
+    assert "in which actions may switch" in run().stdout
     gaps = json.loads(run("--all", "--json").stdout)["breakpoints"]
     assert {gap["kind"] for gap in gaps} == {"switch"}
     for bad in ("-1", "0.5", "fine"):

@@ -16,7 +16,7 @@ from theory.mdp.play.behaviours import Play
 from theory.mdp.play.discounts import discounts_meeting
 from theory.mdp.play.requirements import Avoid, NearBest, Reach, Take
 from theory.mdp.solvers import certified
-from theory.questions.analysis import Analysis
+from theory.questions.regions import Analysis
 
 GRID = [Fraction(n, 24) for n in range(1, 24)]
 HIGH = 1 - Fraction(1, 10**6)

@@ -20,10 +20,9 @@ from theory.cli import app
 from theory.exact.algebraic import Algebraic
 from theory.mdp.play.behaviours import Play
 from theory.mdp.regions import Span
-from theory.questions.advise import candidates
-from theory.questions.advise.candidates import Candidate, Timing, choose
 from theory.questions.advise.goal import find_goal
-from theory.questions.advise.race import checkpoints, optimal_q, settled_at
+from theory.questions.advise.race import HABITS, checkpoints, optimal_q, settled_at, spread
+from theory.questions.advise.result import Candidate, Timing, choose
 from theory.treasure import models
 
 LOOP = "treasure-loop:n=4,r_max=20"
@@ -183,7 +182,7 @@ def test_a_small_tolerance_is_not_shown_as_none():
 def test_candidates_stay_inside_a_narrow_window():
     low = Fraction(5, 7)
     span = Span(Algebraic.rational(low), Algebraic.rational(low + Fraction(1, 10**12)))
-    inside = set(candidates.spread([span], candidates.HABITS)) - set(candidates.HABITS)
+    inside = set(spread([span], HABITS)) - set(HABITS)
     assert inside
     assert all(Fraction(float(gamma)) in span for gamma in inside)
 
@@ -251,6 +250,7 @@ def test_a_store_resumes_and_refuses_other_settings(tmp_path, monkeypatch):
         advise("treasure-loop:n=4,r_max=21", store=store, **QUICK)
 
 
+@pytest.mark.deep
 def test_dask_gives_the_same_advice():
     from distributed import LocalCluster
 

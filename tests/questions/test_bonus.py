@@ -103,7 +103,7 @@ def test_a_bonus_that_changes_nothing():
     assert "no x" in done.stdout
     found = theory.when("treasure:n=4,r_max=50", take="[0,0]:right", gamma=0.9, bonus="[0,0]")
     assert found.bonus == (BonusSpan(None, None),)
-    assert "no policy ever earns" in str(found)
+    assert "changes no optimal action" in str(found)
 
 
 def test_the_time_limit_counts_for_the_behaviour(table):

@@ -15,23 +15,26 @@ from theory.mdp.certificates.files import write_certificate
 from theory.mdp.play.behaviours import Play
 from theory.mdp.solvers import certified
 from theory.questions import solve as solving
-from theory.questions.analysis import Analysis
+from theory.questions.regions import Analysis
 
 ROOM = Path(__file__).parents[1] / "data" / "room.grid"
 
 
-def well(depth):
+def well(depth, pull=F(11, 20)):
     """A walk that is drawn to the middle, and pays 1 at its right end: half, by symmetry."""
     rows = []
     for place in range(-depth, depth + 1):
-        right = F(1, 2) if not place else F(11, 20) if place < 0 else F(9, 20)
+        right = F(1, 2) if not place else pull if place < 0 else 1 - pull
         after = [None if abs(to) > depth else to + depth for to in (place - 1, place + 1)]
         rows.append([[(1 - right, after[0], 0), (right, after[1], int(place == depth))]])
     return replace(model_of(rows), start={depth: F(1)})
 
 
-def test_a_return_that_floats_lose_comes_from_fractions():
-    model = well(250)
+@pytest.mark.parametrize(
+    "shape", [(25, F(9, 10)), pytest.param((250,), marks=pytest.mark.deep)], ids=["steep", "wide"]
+)
+def test_a_return_that_floats_lose_comes_from_fractions(shape):
+    model = well(*shape)
     returns = theory.solve(model, 0.99).returns
     assert (returns.optimal, returns.best, returns.loss) == ((0.5, 0.5), 0.5, (0, 0))
     (behaviour,) = theory.regions(model).behaviours
@@ -41,7 +44,7 @@ def test_a_return_that_floats_lose_comes_from_fractions():
 
 def test_a_return_that_fractions_cannot_afford_is_given_as_bounds(monkeypatch):
     monkeypatch.setattr(rational, "MAX_ELIMINATION", 0)
-    solved, regions = theory.solve(well(250), 0.99), theory.regions(well(250))
+    solved, regions = theory.solve(model := well(25, F(9, 10)), 0.99), theory.regions(model)
     for shown in (solved.to_dict()["return"], regions.to_dict()["behaviours"][0]["return"]):
         assert float(shown["low"]) < 0.5 < float(shown["high"])
         assert shown["settled"] is False
@@ -51,6 +54,7 @@ def test_a_return_that_fractions_cannot_afford_is_given_as_bounds(monkeypatch):
     assert regions.plot().legends[0].get_texts()[0].get_text() == "not determined"
 
 
+@pytest.mark.deep
 def test_a_coin_in_the_middle_of_a_room():
     returns = theory.solve(ROOM, 0.99).returns
     assert returns.optimal == pytest.approx((5.19e22, 5.19e22), rel=1e-3)

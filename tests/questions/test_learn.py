@@ -10,7 +10,7 @@ import theory
 from sim.schedules import Constant, Geometric, Linear
 from theory.cli import app
 from theory.formats.builder import Row, build_model
-from theory.questions.settings import read_schedule
+from theory.questions.learn import read_schedule
 from theory.treasure import models
 
 TREASURE = "treasure:n=4,r_max=20"

@@ -157,6 +157,21 @@ def test_many_break_points_stay_short():
     assert result.full_text().count("switch, on the path") == 79
 
 
+def test_a_sample_of_many_large_behaviours_has_the_ends_and_the_marked_one(monkeypatch):
+    monkeypatch.setattr("theory.questions.regions._SAMPLE", 4)
+    monkeypatch.setattr("theory.mdp.play.behaviours.Play.large", True)
+    result = theory.regions(streams(*((-i * i, 60 * i) for i in range(30))), gamma=0.27)
+    assert (result.sample[0].span.start, result.sample[-1].span.end) == (0, 1)
+    assert any(Fraction("0.27") in behaviour.span for behaviour in result.sample)
+    assert result.to_dict()["behaviours_left_out"] == 59 - len(result.sample) >= 50
+    assert f"among a sample of {len(result.sample)}" in str(result)
+
+
+def test_a_break_point_is_given_with_its_polynomial():
+    assert "root of 2γ^2 − 1\n" in theory.regions(streams((1,), (0, 0, 2))).full_text()
+    assert "root of γ^2 + γ − 1\n" in theory.regions(streams((1,), (0, 1, 1))).full_text()
+
+
 def test_json_rebuilds_every_action_set():
     result = theory.regions(TREASURE)
     document, model = json.loads(farsighted("regions", TREASURE, "--json").stdout), result.model

@@ -92,6 +92,18 @@ def test_q_star_is_one_backup_of_the_values(exact_states, monkeypatch):
             assert abs(Fraction(found) - right) <= margin < 1e-9
 
 
+def test_a_bonus_on_one_action_in_every_state_that_has_it():
+    # Waiting twice earns x + x/2 + 8/4, and waiting once x + 1/2, against 3 at once.
+    rows = {
+        "a": {"wait": [(1, "b", 0, False)], "go": [(1, "end", 3, True)]},
+        "b": {"wait": [(1, "c", 0, False)], "go": [(1, "end", 1, True)]},
+        "c": {"go": [(1, "end", 8, True)]},
+    }
+    (span,) = theory.when(rows, start="a", reach="c", gamma=0.5, bonus="*:wait").bonus
+    assert (span.low, span.high) == (Fraction(2, 3), None)
+
+
+@pytest.mark.deep
 def test_a_bonus_on_one_action_everywhere():
     pytest.importorskip("gymnasium")
     found = theory.when(TAXI, ends=True, gamma=0.99, bonus="*:pickup")

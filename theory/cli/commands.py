@@ -16,8 +16,9 @@ from typing import Annotated, Any, TextIO
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from theory.cli import papers, questions, verify
+from theory.cli import verify
 from theory.cli.common import ExitStatus, stderr, stdout
+from theory.cli.questions import advise, learn, recheck, regions, solve, study, threshold, when
 from theory.errors import FarsightedError, MachineError
 
 # Typer does not export this class, which is Click's in some versions and its own in others.
@@ -141,16 +142,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: tuple[Callable[..., object], ...] = (
-    *(verify.verify, verify.report, verify.coq, verify.axioms),
-    *(questions.solve, questions.regions, questions.recheck, questions.when),
-    *(questions.advise, questions.learn, papers.threshold, papers.study),
-)
-for _command in _COMMANDS:
+_ON_CLAIMS: tuple[Any, ...] = verify.verify, verify.report, verify.coq, verify.axioms
+for _command in (*_ON_CLAIMS, solve, regions, recheck, when, advise, learn, threshold, study):
     app.command(
         cls=NoSilentRepeats,
         short_help=_command.__doc__,  # or the list of commands cuts each summary off at one line
-        context_settings={"ignore_unknown_options": _command is papers.threshold},  # as `-3` is
+        context_settings={"ignore_unknown_options": _command is threshold},  # as `-3` is
     )(_command)
 
 

@@ -13,6 +13,7 @@ from theory.cli import common
 from theory.errors import InputError
 from theory.files import check_replaceable
 from theory.formats.environment.source import split
+from theory.studies.study import Preset
 
 Command = Callable[..., Any]
 
@@ -53,6 +54,9 @@ def taking(*options: Parameter) -> Callable[[Command], Command]:
 model, method, behaviour, learner = (
     partial(option, group=group) for group in ("Model", "Method", "Behaviour", "Learner")
 )
+for_episodes = partial(option, group="Learner, for --episodes")
+
+STUDIES_STORE = Path("farsighted-studies.sqlite")
 SOURCE = (
     model("--kw NAME=VALUE", "An option of the environment. May repeat.", list[str]),
     model(
@@ -94,11 +98,59 @@ LEARNER = (
     learner("--initial-q Q", "Every action's value at first. Default: 0; advise tunes it.", float),
     THREADS,
 )
-SEEDS = learner("--seeds N", "Train with the seeds 0 to N − 1. advise takes 24.")
 SCHEDULER = learner("--scheduler ADDRESS", "Run on this Dask scheduler.")
 PLOT = option("--plot FILE", "Draw the result: PNG, SVG or PDF.", Path)
 CSV = option("--csv FILE", "Write one row for each run.", Path)
 JSON = option("--json", "Print one JSON document.", keyword="as_json")
+
+# The options of one command each.
+SOLVE = (
+    required(option("--gamma G", "The discount, from 0 to 1: 0.99 or 99/100.")),
+    option("--policy FILE", "Judge this policy: a table, .npy or .npz.", Path),
+    option("--q FILE", "Judge this Q-table, or what `learn --save` wrote.", Path),
+    option("--loses-at-most F", "Exit with 1 unless within F (5% or 0.05) of the best return."),
+    option("--all", "List every state, with Q*."),
+)
+REGIONS = (
+    option("--gamma G", "Mark this discount in table and plot."),
+    option("--certificate FILE", "Write a certificate for `recheck`.", Path),
+    option("--all", "List every break point and what changes there."),
+)
+WHEN = (
+    option("--gamma G", "Exit with 1 if this discount fails, or 3 if undecided."),
+    option(
+        "--bonus TARGET",
+        "Find what to add to a reward so that --gamma works: that of each arrival in S, each use "
+        "of S:A or *:A, or every 'step'. Exit with 1 if nothing does.",
+    ),
+)
+ADVISE = (
+    option("--gamma G[,G...]", "Race these discounts or schedules instead.", list[str]),
+    option("--tolerance F", "The share of the best return that play may lose. Default: 0.05."),
+    option("--store FILE", "Keep finished pieces, to resume from.", Path),
+    learner("--seeds N", "Race the seeds 0 to N − 1. Default: 24."),
+    SCHEDULER,
+)
+LEARN = (
+    required(option("--gamma G[,G...]", "Discounts, or schedules: 0.1..0.99@200000.", list[str])),
+    option("--save FILE.npz", "Save Q, visits and curves.", Path),
+    required(learner("--seeds N", "Train with the seeds 0 to N − 1.")),
+)
+THRESHOLD = (
+    option("--digits D", "Significant digits of γ₀. Default: 30.", int),
+    option("--episodes", "Estimate the episodes that Q-learning needs."),
+    for_episodes("--gamma G", "The learner's discount. Default: the recommended."),
+    for_episodes("--alpha A", "Its step size. Default: 0.01."),
+    for_episodes("--epsilon E", "Its chance of exploring. Default: 0.5."),
+)
+STUDY = (
+    option("--recorded", "Show the results in the package, and train nothing."),
+    option("--record DIR", "Write each study's results to DIR/NAME.json.", Path),
+    learner("--preset NAME", "The size: full, reduced (the default) or smoke.", Preset),
+    learner("--store FILE", f"Keeps finished pieces. Default: {STUDIES_STORE}.", Path),
+    SCHEDULER,
+    THREADS,
+)
 
 _WORDS = {"true": True, "false": False, "none": None}
 _OUTPUTS = ("store", "certificate", "save", "csv", "plot")

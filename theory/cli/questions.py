@@ -1,8 +1,9 @@
-"""The commands that ask about a model. Each imports its work when it runs."""
+"""The commands that ask about a model, and those of the papers. Each imports its own work."""
 
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +11,14 @@ import typer
 
 import theory
 from theory.cli import options
-from theory.cli.common import ExitStatus, progress, show, stderr
-from theory.cli.options import BEHAVIOUR, LEARNER, METHOD, MODEL, PLOT, Command, option, required
+from theory.cli.common import ExitStatus, print_json, progress, show, stderr, stdout
+from theory.cli.options import BEHAVIOUR, CSV, JSON, LEARNER, METHOD, MODEL, PLOT, Command
+from theory.display.document import Columns
+from theory.display.text import as_rich
 from theory.errors import InputError
+from theory.files import make_folder
+from theory.studies.study import write_record
+from theory.sweeps import write_csv
 
 Report = Callable[..., None]
 Source = Annotated[
@@ -54,30 +60,18 @@ def _question(*taken: Parameter) -> Callable[[Command], Command]:
                 show(result, as_json=as_json, everything="all" in given)
             return _STATUSES[result.verdict]
 
-        return options.taking(options.JSON, *taken)(run)
+        return options.taking(JSON, *taken)(run)
 
     return command
 
 
-@_question(
-    required(option("--gamma G", "The discount, from 0 to 1: 0.99 or 99/100.")),
-    option("--policy FILE", "Judge this policy: a table, .npy or .npz.", Path),
-    option("--q FILE", "Judge this Q-table, or what `learn --save` wrote.", Path),
-    option("--loses-at-most F", "Exit with 1 unless within F (5% or 0.05) of the best return."),
-    option("--all", "List every state, with Q*."),
-    *(PLOT, *MODEL),
-)
+@_question(*options.SOLVE, PLOT, *MODEL)
 def solve(model: Source, *, report: Report, all: bool = False, **given: Any) -> object:
     """Find what optimal play does at one discount, or judge your own policy beside it."""
     return theory.solve(model, **given)
 
 
-@_question(
-    option("--gamma G", "Mark this discount in table and plot."),
-    option("--certificate FILE", "Write a certificate for `recheck`.", Path),
-    option("--all", "List every break point and what changes there."),
-    *(PLOT, *METHOD, *MODEL),
-)
+@_question(*options.REGIONS, PLOT, *METHOD, *MODEL)
 def regions(model: Source, *, report: Report, **given: Any) -> object:
     """Find how a model's optimal play depends on the discount."""
     from theory.mdp.certificates.files import NO_CERTIFICATE, write_certificate
@@ -99,15 +93,7 @@ def recheck(model: Source, path: Certificate, *, report: Report, **given: Any) -
     return theory.recheck(model, path, progress=lambda n, of: report("Rechecking", n / of), **given)
 
 
-@_question(
-    option("--gamma G", "Exit with 1 if this discount fails, or 3 if undecided."),
-    option(
-        "--bonus TARGET",
-        "Find what to add to a reward so that --gamma works: that of each arrival in S, each use "
-        "of S:A or *:A, or every 'step'. Exit with 1 if nothing does.",
-    ),
-    *(*BEHAVIOUR, *METHOD, *MODEL),
-)
+@_question(*options.WHEN, *BEHAVIOUR, *METHOD, *MODEL)
 def when(model: Source, *, report: Report, **given: Any) -> object:
     """Find the discounts at which every optimal policy behaves as wanted."""
     if "bonus" in given:
@@ -115,16 +101,10 @@ def when(model: Source, *, report: Report, **given: Any) -> object:
     return theory.when(model, progress=lambda g: report(f"Up to γ = {g:.8g}", g), **given)
 
 
-@_question(
-    option("--gamma G[,G...]", "Race these discounts or schedules instead.", list[str]),
-    option("--tolerance F", "The share of the best return that play may lose. Default: 0.05."),
-    option("--store FILE", "Keep finished pieces, to resume from.", Path),
-    *(options.CSV, PLOT, *BEHAVIOUR, options.SEEDS, *LEARNER, options.SCHEDULER, *METHOD, *MODEL),
-)
+@_question(*options.ADVISE, CSV, PLOT, *BEHAVIOUR, *LEARNER, *METHOD, *MODEL)
 def advise(model: Source, *, report: Report, **given: Any) -> object:
     """Recommend a discount that is proved to work, with the settings that learn it soonest."""
     from theory.questions.figures import Labels
-    from theory.sweeps import write_csv
 
     def show_set(proved: theory.Advice) -> None:
         stderr.print(f"Proved to work: {Labels(proved.regions).spans(proved.goal.spans, 3)}")
@@ -139,11 +119,7 @@ def advise(model: Source, *, report: Report, **given: Any) -> object:
     return advice
 
 
-@_question(
-    required(option("--gamma G[,G...]", "Discounts, or schedules: 0.1..0.99@200000.", list[str])),
-    option("--save FILE.npz", "Save Q, visits and curves.", Path),
-    *(PLOT, required(options.SEEDS), *LEARNER, *MODEL),
-)
+@_question(*options.LEARN, PLOT, *LEARNER, *MODEL)
 def learn(model: Source, *, report: Report, **given: Any) -> object:
     """Train tabular Q-learning on a model, for many discounts and seeds."""
     from theory.questions.learn import check_save_name
@@ -155,3 +131,87 @@ def learn(model: Source, *, report: Report, **given: Any) -> object:
     if path:
         result.save(path)
     return result
+
+
+@options.taking(*options.THRESHOLD, JSON)
+def threshold(
+    n: Annotated[str, typer.Argument(metavar="N", help="Steps before the treasure, 1 to 1e18.")],
+    r_max: Annotated[str, typer.Argument(metavar="R_MAX", help="The treasure: 20, 1845/256, 5e.")],
+    *,
+    digits: int = 30,
+    episodes: bool = False,
+    as_json: bool = False,
+    **given: Any,
+) -> None:
+    """Find the discount γ₀ above which a treasure is worth the wait."""
+    if given and not episodes:
+        raise InputError(f"--{next(iter(given))} sets the learner for --episodes: add that too")
+    with progress("Solving"):
+        result = theory.threshold(n, r_max, digits=digits)
+        document, text = result.to_dict(), str(result)
+        if episodes:
+            estimate = theory.learning_time(n, r_max, **given)
+            document["learning_time"] = estimate.to_dict()
+            text += f"\n\n{estimate}"
+    if as_json:
+        print_json(document)
+    else:
+        stdout.print(text, soft_wrap=True)  # A number broken across lines could not be copied.
+
+
+@options.taking(*options.STUDY, PLOT, CSV, JSON)
+def study(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME]...", help="The studies. None lists them.")
+    ] = None,
+    *,
+    as_json: bool = False,
+    **given: Any,
+) -> None:
+    """Run the post's experiments with deep learners, or show their recorded results."""
+    from theory.studies import registry, results
+    from theory.studies.exhibits import studies_parts
+
+    if not (names or "recorded" in given):
+        if given:
+            raise InputError(f"name a study, or add --recorded: {', '.join(registry.STUDIES)}")
+        return _list(as_json)
+    names, preset = list(dict.fromkeys(names or registry.STUDIES)), given.get("preset", "reduced")
+    total = sum(len(registry.find(name).presets.get(preset, ())) for name in names)
+    if "recorded" not in given:
+        given.setdefault("store", options.STUDIES_STORE)
+    options.check_outputs(given)
+    folder, csv, plot = (given.pop(name, None) for name in ("record", "csv", "plot"))
+    if folder:
+        make_folder(folder)
+    found, done = [], count(1)
+    with progress("Reading" if "recorded" in given else "Training") as report:
+        given["progress"] = lambda: report(None, next(done) / total)
+        for result in results.studies(names, **{"recorded": False, "preset": preset} | given):
+            found.append(result)
+            if folder:
+                write_record(result.record, folder / f"{result.record.study}.json")
+    if csv:
+        write_csv(csv, [row for result in found for row in result.rows()])
+    if plot:
+        from theory.display.plots import save_figure
+        from theory.studies.plot import draw_studies
+
+        save_figure(draw_studies(found), plot)
+    if as_json:
+        print_json({"studies": [result.to_dict() for result in found]})
+    else:
+        stdout.print(as_rich(studies_parts(found)))
+
+
+def _list(as_json: bool) -> None:
+    from theory.studies.registry import STUDIES
+
+    known = STUDIES.values()
+    if as_json:
+        listed = [{"study": s.name, "extra": s.extra, "question": s.question} for s in known]
+        print_json({"studies": listed})
+    else:
+        rows = [((study.name, study.extra), [study.question]) for study in known]
+        advice = "Name a study to run it. With --recorded, its results are shown without training."
+        stdout.print(as_rich([Columns(("Study", "Extra", "Question"), rows), "", advice]))

@@ -1,5 +1,6 @@
 """What all answers about a model share: the frame of their text, and how facts become JSON."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, is_dataclass
@@ -108,7 +109,7 @@ class ModelAnswer(Abridged, Plotted):
         """A fact as JSON. An exact or high-precision number is a string."""
         match fact:
             case str() | int() | float() | None:
-                return fact
+                return None if fact == math.inf else fact
             case dict():
                 return {key: self._plain(value) for key, value in fact.items()}
             case Decimal():
@@ -163,9 +164,8 @@ class Gate:
         return [f"γ = {format_fraction(self.gamma)} {VERDICTS[self.verdict]}.", *reasons]
 
     def _facts(self) -> dict[str, object]:
-        return attributes(
-            self, "gamma", "passed", "instead", "undecided", "suggestion", "needs_data"
-        )
+        names = "gamma", "passed", "instead", "undecided", "suggestion", "needs_data"
+        return attributes(self, *names)
 
 
 def attributes(result: object, *names: str) -> dict[str, object]:

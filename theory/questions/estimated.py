@@ -59,11 +59,8 @@ class EstimatedSolution(ModelAnswer):
 
 
 def _confidence(model: Model, discounts: int) -> Confidence:
-    data = Confidence(model, discounts)
-    if not data.paid.any():
-        raise InputError(
-            "every reward that was seen is 0, so nothing bounds the values: give more steps"
-        )
+    if not (data := Confidence(model, discounts)).paid.any():
+        raise InputError("every reward that was seen is 0, which bounds no value: give more steps")
     return data
 
 

@@ -14,7 +14,6 @@ from theory.mdp.regions import Regions, Span
 Value = Fraction | Decimal
 
 DIGITS = 6
-NOT_DETERMINED = "not determined"
 SPANS_SHOWN = 12
 LONGEST_FRACTION = 24  # in characters, of one that is shown after its decimal
 _MOST_DIGITS = 15  # of a value that is not exact
@@ -46,7 +45,7 @@ def between(bounds: Iterable[float], digits: int) -> str:
 
 def figure_text(figure: Range | None, digits: int = 5) -> str:
     if figure is None or (figure == ANY_CHANCE and not figure.settled):
-        return NOT_DETERMINED
+        return "not determined"
     if figure.settled:
         return range_text(*(f"{end:.{digits}g}" for end in figure))
     return between(figure, digits)
@@ -102,10 +101,10 @@ def decimal_places(decimal: Fraction) -> int:
     return next(places for places in count(1) if 10**places % decimal.denominator == 0)
 
 
-def rounded_up(bound: Fraction) -> float | None:
-    """A bound with two digits that still holds. None if no float is that large."""
-    above = float(Context(2, ROUND_CEILING).divide(bound.numerator, bound.denominator))
-    return None if above == math.inf else max(above, 1e-300) if bound else 0.0
+def rounded_up(bound: Fraction) -> float:
+    """A bound with two digits that still holds."""
+    above = Context(2, ROUND_CEILING).divide(bound.numerator, bound.denominator)
+    return max(float(above), 1e-300) if bound else 0.0
 
 
 def log_horizon(gamma: Algebraic | Fraction) -> float:
@@ -189,7 +188,7 @@ class Labels:
         so_far = "" if met else ", as far as is decided"
         return [found + so_far, f"Undecided: {self.spans(undecided, 3)}"]
 
-    def _loss(self) -> float | None:
+    def _loss(self) -> float:
         return rounded_up(max(interval.loss for interval in self._regions.intervals))
 
     def method_lines(self) -> list[str]:
@@ -199,8 +198,7 @@ class Labels:
         intervals, loss, share = self._regions.intervals, self._loss(), self._regions.precision
         lines = [
             f"{method} The optimal actions are proved to lie in known sets.",
-            f"Between gaps, play within those loses at most {math.inf if loss is None else loss:g} "
-            "of discounted value in any state.",
+            f"Between gaps, play within those loses at most {loss:g} of value in any state.",
         ]
         if share and all(interval.decided or not interval.resolved for interval in intervals):
             percent = format_fraction(100 * share)

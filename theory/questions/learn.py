@@ -1,8 +1,9 @@
-"""Many seeds of Q-learning on a model, what they have in common, and how near the optimum."""
+"""Many seeds of Q-learning on a model: its settings, and how near the optimum the seeds came."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -20,21 +21,21 @@ from theory.display.exhibits import Table
 from theory.errors import InputError
 from theory.exact.numbers import parse_count
 from theory.files import atomic_write, check_replaceable
-from theory.formats.load import ModelSource
+from theory.formats.load import ModelOptions, ModelSource
 from theory.learner import load_sim, refusals
 from theory.mdp.model import Model
 from theory.mdp.play.behaviours import Play
 from theory.mdp.play.figures import Range
 from theory.mdp.rational import Unsettled
 from theory.mdp.solvers.one_discount import NoTotal, optimum
-from theory.questions import figures, settings, wording
+from theory.questions import figures, wording
 from theory.questions.answer import ModelAnswer, attributes
 from theory.questions.figures import counted
-from theory.questions.options import Number, load, name_of
-from theory.questions.settings import LearnOptions, Unit, read_schedule
+from theory.questions.options import Number, load, name_of, read_unit
+from theory.witness import to_world
 
 if TYPE_CHECKING:
-    from sim import Runs
+    from sim import Runs, World
     from sim.schedules import Schedule
 
 FORMAT_VERSION = 1
@@ -46,6 +47,10 @@ _LEGEND = (
     "The reward is undiscounted, from the last tenth of training, exploration included.",
     "Where actions are equally good, seeds may differ and a right policy may keep changing.",
 )
+Unit = Literal["steps", "episodes"]
+
+_FLOAT_RANGE = 10**280  # leaves room in a float for a sum of many, or a share of one
+_SCHEDULE = re.compile(r"([^*@]+?)\.\.([^.*@][^*@]*|\.[0-9]+)(?:\*([^*@]+))?@([^*@]+)")
 
 
 @dataclass(frozen=True)
@@ -229,6 +234,19 @@ def check_save_name(path: str | Path) -> None:
     check_replaceable(Path(path), "saved runs", holds_runs)
 
 
+class LearnOptions(ModelOptions, total=False):
+    """The keywords of `learn` and `advise` that set the learner's budget and its ways."""
+
+    steps: Number | None
+    episodes: Number | None
+    alpha: Number | Schedule | None
+    epsilon: Number | Schedule
+    ties: Literal["random", "first"]
+    exploring_starts: bool
+    initial_q: ArrayLike
+    threads: int | None
+
+
 def learn(
     model: ModelSource,
     *,
@@ -244,16 +262,16 @@ def learn(
     as "0.1..0.99@200000". `ties`, `exploring_starts`, `initial_q`, `threads` and `progress` are
     those of `sim.learn`.
     """
-    unit, budget = settings.read_budget(options)
+    unit, budget = read_budget(options)
     if budget is None:
         raise InputError("give exactly one budget: `steps` or `episodes`")
-    gammas, learner = settings.read_gammas(gamma), settings.read_learner(options)
+    gammas, learner = read_gammas(gamma), read_learner(options)
     learner |= {"seeds": parse_count(seeds, name="`seeds`"), unit: budget}
     loaded = load(model, options, LearnOptions)
     marks = {-(-budget * point // CURVE_POINTS) for point in range(1, CURVE_POINTS + 1)}
     with refusals():
         runs = load_sim().learn(
-            settings.world_of(loaded),
+            world_of(loaded),
             gammas=gammas,
             **learner,
             checkpoints=sorted(marks),
@@ -308,3 +326,73 @@ def _greedy_plays(model: Model, q: NDArray[np.float64]) -> Counter[Play]:
         play = Play.of_pairs(model, np.frombuffer(mask, np.bool_))
         plays[distinct.setdefault(play.packed, play)] += seeds
     return plays
+
+
+def read_budget(options: LearnOptions) -> tuple[Unit, int | None]:
+    steps, episodes = options.get("steps"), options.get("episodes")
+    if episodes is None:
+        return "steps", None if steps is None else parse_count(steps, name="`steps`")
+    if steps is not None:
+        raise InputError("give exactly one budget: `steps` or `episodes`")
+    return "episodes", parse_count(episodes, name="`episodes`")
+
+
+def read_learner(options: LearnOptions, usual_alpha: float = 0.01) -> dict[str, Any]:
+    """The keywords for `sim.learn` that say how it learns."""
+    alpha = options.get("alpha")
+    return {
+        "alpha": read_schedule(usual_alpha if alpha is None else alpha, name="`alpha`"),
+        "epsilon": read_schedule(options.get("epsilon", 0.5), name="`epsilon`"),
+        "ties": options.get("ties", "random"),
+        "exploring_starts": bool(options.get("exploring_starts")),
+        "initial_q": options.get("initial_q", 0.0),
+    }
+
+
+def read_schedule(value: Number | Schedule, *, name: str) -> Schedule:
+    """Reads what `str(schedule)` writes: `0.9`, `0.1..0.99@200000` or `0.5..0.99*0.98@1000`."""
+    load_sim()
+    from sim import schedules
+
+    if isinstance(value, schedules.Schedule):
+        return value
+    if not isinstance(value, str) or (".." not in value and "@" not in value):
+        return schedules.Constant(_unit(value, name))
+    if "..." in value or not (parts := _SCHEDULE.fullmatch(value)):
+        raise InputError(
+            f"{name} must be a number, START..END@STEPS or START..END*FACTOR@EVERY, not {value!r}"
+        )
+    start, end = _unit(parts[1], name), _unit(parts[2], name)
+    steps = parse_count(parts[4], name=f"the steps of {name}'s schedule")
+    with refusals(f"{name} {value}"):
+        if parts[3] is None:
+            return schedules.Linear(start=start, end=end, steps=steps)
+        factor = _unit(parts[3], f"the factor of {name}'s schedule")
+        return schedules.Geometric(start=start, end=end, factor=factor, every=steps)
+
+
+def read_gammas(gammas: Number | Schedule | Iterable[Number | Schedule]) -> tuple[Schedule, ...]:
+    """One discount or several. In text, commas part them."""
+    if isinstance(gammas, str):
+        gammas = gammas.split(",")
+    given = gammas if isinstance(gammas, Iterable) else [gammas]
+    if not (schedules := tuple(read_schedule(gamma, name="`gamma`") for gamma in given)):
+        raise InputError("`gamma` is empty")
+    return schedules
+
+
+def world_of(model: Model) -> World:
+    largest = model.sparse.largest_reward()
+    if largest and not 1 <= largest * _FLOAT_RANGE <= _FLOAT_RANGE**2:
+        raise InputError(
+            "the learner works in floats, so the largest reward must be from 1e-280 to 1e+280 in "
+            "size: scale the rewards"
+        )
+    return to_world(model)
+
+
+def _unit(value: Number, name: str) -> float:
+    number = read_unit(value, name)
+    if number < 1 and float(number) == 1:
+        raise InputError(f"{name} {value} would round to 1 in the learner's 64-bit floats")
+    return float(number)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,8 +41,9 @@ from theory.mdp.play.discounts import outside
 from theory.mdp.play.figures import Bounds
 from theory.mdp.play.requirements import Best, NearBest, best_among
 from theory.mdp.regions import Regions
-from theory.questions.advise.goal import Goal
-from theory.questions.advise.storing import behaviour_name, model_name, store_digest
+from theory.questions.advise.goal import behaviour_name, model_name, store_digest, store_settings
+from theory.questions.advise.result import Advice
+from theory.sweeps.store import stored_settings
 
 _LARGE = 20_000  # From so many outcomes, 4c53a21 read arrays and tables in another way.
 _WRONG = (
@@ -141,9 +143,8 @@ def _subjects(load: Callable[[], Model], usual: Model | None, literal: bool) -> 
                 model = load()
         except InputError:
             continue
-        yield Subject(
-            model, _WRONG if kind is _SecondReleaseFaults else None, kind is _FirstRelease
-        )
+        fault = _WRONG if kind is _SecondReleaseFaults else None
+        yield Subject(model, fault, literal=kind is _FirstRelease)
 
 
 def _may_be_misread(model: Model, environment: bool) -> bool:
@@ -161,24 +162,20 @@ def _small_table_digest(model: Model) -> str:
     outcomes = (outcome for pair in range(len(table.action)) for outcome in table.outcomes(pair))
     numbers = (number for outcome in outcomes for number in (outcome.probability, outcome.reward))
     text = "".join(f"{number.numerator:x}/{number.denominator:x};" for number in numbers)
-    return digest_of_parts(
-        model, [*(part.astype("<i8").tobytes() for part in layout), text.encode()]
-    )
+    parts = [part.astype("<i8").tobytes() for part in layout]
+    return digest_of_parts(model, [*parts, text.encode()])
 
 
-def first_store(
-    stored: Mapping[str, Any],
-    settings: Mapping[str, Any],
-    regions: Regions,
-    goal: Goal,
-    source: ModelSource,
-    options: Mapping[str, Any],
+def store_names(
+    store: str | Path, advice: Advice, source: ModelSource, options: Mapping[str, Any]
 ) -> tuple[dict[str, Any], str]:
-    """The settings with which a store of `advise` of method 1 opens, and a suffix for its pieces.
+    """The settings with which a store of `advise` opens, and a suffix for the names of its pieces.
 
-    The suffix is empty if the stored runs answer the question of `settings`. If they may be of
-    another reading of the model, or were judged by another best return, it sets new runs apart.
+    The suffix sets new runs apart in a store of method 1, if its runs may be of another reading of
+    the model, or were judged by another best return.
     """
+    regions, goal = advice.regions, advice.goal
+    stored, settings = stored_settings(store), store_settings(regions, goal, advice.learner)
     if (stored.get("command"), stored.get("method")) != ("advise", 1):
         return dict(settings), ""
     load, environment = partial(load_model, source, **options), is_environment(source)
@@ -193,9 +190,7 @@ def first_store(
 
     # Method 1 aimed at the best return of the solved range, and named it among the requirements.
     in_range = any(outside(regions))
-    aims = (
-        wanted for wanted in (goal.near_best, *goal.requirements) if isinstance(wanted, NearBest)
-    )
+    aims = (aim for aim in (goal.near_best, *goal.requirements) if isinstance(aim, NearBest))
     if (aim := next(aims, None)) and aim.best:
         then = _best_in_range(regions) if in_range else aim.best
         same &= _agree(then, aim.best)

@@ -64,13 +64,16 @@ def load(source: ModelSource, options: Mapping[str, Any], known: type, **exact_o
     exact_only |= {name: options.get(name) or None for name in ("exact", "precision")}
     needs_exact = [name for name, value in exact_only.items() if value is not None]
     if not (needs_exact and (options.get("sample") is not None or options.get("log"))):
-        of_model = {name: options[name] for name in options.keys() & ModelOptions.__annotations__}
         checks: Callable[..., None] = partial(_check_names, {**options, **exact_only})
         with bound(before_exploring, checks):
-            model = load_model(source, **of_model)
+            model = load_model(source, **model_options(options))
         if not (needs_exact and model.counts):
             return model
     raise InputError(f"`{needs_exact[0]}` needs a known model, and this one is an estimate")
+
+
+def model_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in ModelOptions.__annotations__}
 
 
 def _check_names(
@@ -186,7 +189,7 @@ def _arrivals(model: Model, name: str) -> frozenset[int]:
 
 
 def _take(model: Model, text: str) -> Take:
-    target = _one_target(model, "take", text, _splits(text))
+    target = _one_target(model, "take", text)
     name, named, action = target.name, target.states, target.action
     if named is None or action is None:
         raise InputError(f"`take` needs STATE:ACTION, not {text!r}")
@@ -212,7 +215,7 @@ def read_target(model: Model, text: str) -> Target:
     if text.strip() == EVERY_STEP:
         exits = (at for moves in model.paid_moves.values() for at, to in moves if to is None)
         return Target(EVERY_STEP, unpaid=frozenset(exits))
-    target = _one_target(model, "bonus", text, [(text, ""), *_splits(text)])
+    target = _one_target(model, "bonus", text)
     if target.action is not None and not target.outcomes(model).any():
         raise InputError(
             f"`bonus` {text}: state {target.name} has no action {model.actions[target.action]}"
@@ -220,8 +223,10 @@ def read_target(model: Model, text: str) -> Target:
     return target
 
 
-def _one_target(model: Model, option: str, text: str, spellings: list[tuple[str, str]]) -> Target:
-    """The one of the `spellings`, each a state and an action or none, that the model has."""
+def _one_target(model: Model, option: str, text: str) -> Target:
+    """The one way to read STATE:ACTION, or a bonus's STATE. Either name may hold a colon."""
+    spellings = [(text, "")] if option == "bonus" else []
+    spellings += [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == ":"]
     readings, fault = [], "it needs STATE:ACTION"
     for state, action in spellings:
         try:
@@ -242,8 +247,3 @@ def _target(model: Model, state: str, action: str) -> Target:
         everywhere = frozenset(range(len(model.states)))
         return Target("every state that has it", everywhere, find_action(model, action))
     return Target(state, find_states(model, state), find_action(model, action))
-
-
-def _splits(text: str) -> list[tuple[str, str]]:
-    """Each way to read STATE:ACTION, since either name may itself hold a colon."""
-    return [(text[:at], text[at + 1 :]) for at, letter in enumerate(text) if letter == ":"]

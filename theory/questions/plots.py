@@ -20,9 +20,9 @@ from theory.exact.numbers import format_fraction
 from theory.mdp.play.behaviours import Behaviour
 from theory.mdp.play.figures import Range
 from theory.questions.advise.result import Advice, described
-from theory.questions.analysis import Analysis
 from theory.questions.figures import log_horizon
 from theory.questions.learn import Learning
+from theory.questions.regions import Analysis
 from theory.questions.solve import Solution
 from theory.questions.wording import STEPS, Picture
 

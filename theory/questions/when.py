@@ -34,12 +34,11 @@ from theory.mdp.solvers.method import suits_exact
 from theory.mdp.solvers.one_discount import optimum
 from theory.questions import figures, wording
 from theory.questions import options as asking
-from theory.questions.analysis import Analysis
 from theory.questions.answer import Gate, ModelAnswer, attributes
 from theory.questions.estimated import estimated_gate
 from theory.questions.figures import Labels, first_few, interval_facts
 from theory.questions.options import EVERY_STEP, Number, WhenOptions
-from theory.questions.regions import Progress, Stopped, analyse, meeting
+from theory.questions.regions import Analysis, Progress, Stopped, analyse, meeting
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,9 +70,8 @@ class When(ModelAnswer):
     @property
     def within_time_limit(self) -> tuple[Span, ...] | None:
         """`intervals`, if it is the model's time limit that play was judged within."""
-        limit = self.model.time_limit
-        steps = {wanted.within for wanted in self.requirements if isinstance(wanted, Reach | Avoid)}
-        steps |= {limit for wanted in self.requirements if isinstance(wanted, NearBest)}
+        limit, aims = self.model.time_limit, self.requirements
+        steps = {getattr(aim, "within", limit) for aim in aims if not isinstance(aim, Take)}
         return self.intervals if limit is not None and steps == {limit} else None
 
     @cached_property
@@ -103,7 +101,7 @@ class When(ModelAnswer):
             yield from ("", *gate.lines())
         if model.counts is not None:
             return
-        yield from wording.best_chance_lines(model, self.best_chances, among_all=not self.undecided)
+        yield from wording.best_chance_lines(model, self.best_chances)
         yield from wording.conflict_lines(model, self.conflict) or self._ways_out()
         alone = "Only this γ was tried. For all γ, which takes longer, drop --gamma."
         yield from ("", *(labels.method_lines() if labels else [alone]))
@@ -211,9 +209,7 @@ class Bonus(ModelAnswer):
             "wanted": self.requirements,
             "conflict": aims,
             "target": self._paid_for(),
-            "bonus": [
-                interval_facts(ends.get(span.low), ends.get(span.high)) for span in self.bonus
-            ],
+            "bonus": [interval_facts(ends.get(x.low), ends.get(x.high)) for x in self.bonus],
             "zero_works": 0 in self,
             "out_of_reach": [wording.chance_facts(aims[0], best)] if best else [],
         }
@@ -270,8 +266,7 @@ def when(model: ModelSource, *, bonus: str | int | None = None, **options: Unpac
     try:
         with suppress(TooMuchWork):
             if not optional or suits_exact(loaded):
-                solved = analyse(model, loaded, progress, method, quick=optional)
-                result = _over(result, solved, progress)
+                result = _over(result, analyse(model, loaded, progress, method, optional), progress)
     except Stopped as stopped:
         stopped.answer = _over(result, stopped.certain, None)
         raise
@@ -354,9 +349,7 @@ def _bonus(asked: When, gamma: Fraction, target: Target, progress: Progress) -> 
         notes.append(f"for arrivals in the state called {EVERY_STEP}, write '{EVERY_STEP}:'")
     if target.states is not None and target.action is None and found.earned_by_staying:
         notes.append(f"a step that stays in {target.name} arrives there again, and earns x too")
-    if not found.earned:
-        notes.append("no policy ever earns this bonus, so it changes nothing")
-    elif not found.break_points:
+    if not found.break_points:
         notes.append("this bonus changes no optimal action, whatever its size")
     conflict = None if found.spans else find_conflict(model, aims)
     answer = Bonus(model, aims, gamma, target, found.spans, found.break_points, conflict)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from theory.mdp.regions import ActionSets
 from theory.questions.figures import chance_text, counted, figure_text, first_few
 
 Cell = tuple[int, int]
+Actions = Mapping[int, Iterable[int]]  # by state
 
 STEPS = {"left": (0, -1), "up": (-1, 0), "down": (1, 0), "right": (0, 1)}
 _ARROWS = {"left": "←", "up": "↑", "down": "↓", "right": "→"}
@@ -163,13 +164,7 @@ class Picture:
     Its `shade` is 1 if it is the most visited, and grows with the square root of the visits.
     """
 
-    def __init__(
-        self,
-        title: str,
-        outlook: Outlook,
-        actions: Mapping[int, Iterable[int]],
-        wrong: Collection[int] = (),
-    ) -> None:
+    def __init__(self, title: str, outlook: Outlook, actions: Actions, wrong: Iterable[int] = ()):
         model, cells, reached = outlook.model, cells_of(outlook.model), outlook.play.states
         self.title, self.rows, live = title, model.map, acting(model)
         self.route, self.wrong = [cells[s] for s in outlook.route], {cells[s] for s in wrong}
@@ -245,12 +240,11 @@ def chance_facts(wanted: Requirement, chance: Range) -> dict[str, object]:
     return {"wanted": wanted, **known}
 
 
-def best_chance_lines(model: Model, chances: Iterable[BestChance], *, among_all: bool) -> list[str]:
+def best_chance_lines(model: Model, chances: Iterable[BestChance]) -> list[str]:
     where = " from the worst start" if starts_anywhere(model) else ""
-    opening = "At best, as" if among_all else "At the best of the discounts tried, as"
     return [
-        f"{opening} at γ = {format_fraction(gamma)}, the agent {event_text(wanted)} with chance "
-        f"{chance_text(chance) if met else missed_text(wanted, chance)}{where}."
+        f"At the best γ found, {format_fraction(gamma)}, the agent {event_text(wanted)} with "
+        f"chance {chance_text(chance) if met else missed_text(wanted, chance)}{where}."
         for wanted, chance, gamma, met in chances
     ]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -11,23 +11,20 @@ from typing import TYPE_CHECKING, Unpack
 
 from theory.errors import InputError
 from theory.exact.numbers import parse_count
-from theory.formats.load import ModelOptions, ModelSource
+from theory.formats.load import ModelSource
 from theory.learner import load_sim, refusals
 from theory.mdp.floats.linear import one_blas_thread
 from theory.mdp.model import Model
 from theory.mdp.play.discounts import best_chances
+from theory.questions import learn
 from theory.questions import options as asking
-from theory.questions import settings
-from theory.questions.advise import candidates
-from theory.questions.advise.goal import find_goal
-from theory.questions.advise.race import CHECK, Entrant, Race, Recipe, has_chance, recipes
-from theory.questions.advise.result import Advice, model_arguments
-from theory.questions.advise.storing import implied_terms, store_settings
-from theory.questions.migrations import first_store
+from theory.questions.advise.goal import find_goal, has_chance, implied_terms
+from theory.questions.advise.race import HABITS, Entrant, Race, central, constant, spread
+from theory.questions.advise.result import TUNED, Advice, model_arguments
+from theory.questions.migrations import store_names
 from theory.questions.options import Number, WhenOptions, read_unit
 from theory.questions.regions import analyse
-from theory.sweeps import JSON, Sweep
-from theory.sweeps.store import stored_settings
+from theory.sweeps import Sweep
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -36,10 +33,9 @@ if TYPE_CHECKING:
 
 MAX_SEEDS = 10_000
 MAX_CANDIDATES = 100
-_MYOPIC = 0.1  # where the rising schedule starts
 
 
-class AdviseOptions(WhenOptions, settings.LearnOptions, total=False):
+class AdviseOptions(WhenOptions, learn.LearnOptions, total=False):
     """The keywords of `advise` that other questions take too."""
 
 
@@ -64,13 +60,11 @@ def advise(
     candidates. `seeds` is their number, or a range of them. With a `store`, a stopped race resumes.
     `progress` is given a stage and the share done, and `before_race` the advice as far as proved.
     """
-    (unit, budget), method = settings.read_budget(options), asking.read_method(options)
+    (unit, budget), method = learn.read_budget(options), asking.read_method(options)
     racing, report = _seeds(seeds), progress or (lambda stage, share: None)
     slack = None if tolerance is None else read_unit(tolerance, "`tolerance`")
-    entrants = None if gamma is None else _entrants(settings.read_gammas(gamma))
-    of_model = {
-        name: value for name, value in options.items() if name in ModelOptions.__annotations__
-    }
+    entrants = None if gamma is None else _entrants(learn.read_gammas(gamma))
+    of_model = asking.model_options(options)
 
     loaded = asking.load(model, options, AdviseOptions, advise=True)
     requirements, row = asking.read_requirements(loaded, options), _treasure_row(loaded)
@@ -81,7 +75,7 @@ def advise(
         raise InputError(f"`tolerance` is for the best return, and the aim here is {aim}")
     # The paper's α on its models. Elsewhere chance must be averaged out, or there is none to.
     usual_alpha = 0.01 if row else 0.003 if has_chance(loaded) else 0.1
-    world, learner = settings.world_of(loaded), settings.read_learner(options, usual_alpha)
+    world, learner = learn.world_of(loaded), learn.read_learner(options, usual_alpha)
     with refusals():  # An empty run has the learner check its settings before the long work.
         ends = [racing[0], racing[-1] + len(racing)]
         load_sim().learn(world, gammas=[0], seeds=ends, **{unit: 0, **learner})
@@ -95,7 +89,7 @@ def advise(
         name=regions.name,
         regions=regions,
         goal=goal,
-        recommended=candidates.central(goal.spans),
+        recommended=central(goal.spans),
         basis="not-raced",
         learner=learner,
         seeds=racing,
@@ -106,77 +100,22 @@ def advise(
         advice = replace(advice, basis="undecided" if goal.undecided else "impossible")
         return replace(advice, best_chances=best_chances(regions.sample, requirements))
     if entrants is None:
-        usual = [*candidates.HABITS, *([Fraction(len(row) - 1, len(row))] if row else [])]
-        entrants = list(map(_constant, candidates.spread(goal.spans, usual)))
-    names, suffix = dict[str, JSON](), ""
-    if store is not None:
-        stored, asked = stored_settings(store), store_settings(regions, goal, learner)
-        names, suffix = first_store(stored, asked, regions, goal, model, of_model)
+        usual = [*HABITS, *([Fraction(len(row) - 1, len(row))] if row else [])]
+        entrants = list(map(constant, spread(goal.spans, usual)))
+    names, suffix = ({}, "") if store is None else store_names(store, advice, model, of_model)
     with Sweep(names, store=store, threads=options.get("threads"), scheduler=scheduler) as sweep:
-        race = Race(advice, world, sweep, implied_terms(loaded, goal) + suffix, report)
         if before_race is not None:
             before_race(advice)
-        fixed = [name for name in candidates.TUNED if options.get(name) is not None]
-        tried = [] if row else recipes(loaded, fixed)
-        if tried[1:] and race.began_without_trial():
-            note = "the store's race began with these settings. A new store would try others"
-            tried, race = [], replace(race, advice=replace(advice, notes=(note,)))
-        return _raced(race, tried, entrants, budget, with_schedule=gamma is None)
-
-
-def _raced(
-    race: Race,
-    tried: Sequence[Recipe],
-    entrants: list[Entrant],
-    budget: int | None,
-    with_schedule: bool,
-) -> Advice:
-    """Chooses the learner, then γ, and then times that choice on seeds that had no say in it."""
-    advice, centre, budgets = race.advice, race.advice.recommended, race.budgets(budget)
-    assert centre is not None
-    feasible = [e for e in entrants if any(e.gamma in span for span in advice.goal.spans)]
-    recipe = race.trial(tried, feasible, budgets) if tried[1:] and feasible else Recipe()
-    raced, budget = race.until_settled(
-        [entrant._replace(recipe=recipe) for entrant in entrants],
-        [size for size in budgets if size >= (budget or recipe.tuned_for)],
-        # With chance they may never settle, nor with the little exploration that a trial may pick.
-        waits_for_values=not (recipe.tuned_for or has_chance(advice.model)),
-    )
-    winner, basis = candidates.choose(raced, centre)
-    recommended, check = centre if winner is None else winner.gamma, None
-    chosen = _constant(recommended)._replace(recipe=recipe)
-    if winner is not None and (recipe.tuned_for or entrants[1:]):
-        (check,) = race.run([chosen], budget, advice.fresh_seeds, CHECK)
-        basis = "unfinished" if check.steps_to_policy.median is None else basis
-    if with_schedule and _MYOPIC < float(recommended) < 1:
-        # It rises for half the time that the constant needs, or the post's fifth of the run.
-        needed = None if winner is None else winner.steps_to_policy.median
-        rise = max(1, budget // 5 if needed is None else needed // 2)
-        rising = load_sim().schedules.Linear(start=_MYOPIC, end=float(recommended), steps=rise)
-        raced += race.run([chosen._replace(schedule=rising)], budget, advice.seeds)
-    return replace(
-        advice,
-        recommended=recommended,
-        basis=basis,
-        candidates=tuple(raced),
-        check=check,
-        learner={**advice.learner, **recipe.changes(advice.model, recommended)},
-        learners_tried=len(tried) if recipe.tuned_for else 1,
-        budget=budget,
-    )
-
-
-def _constant(gamma: Fraction) -> Entrant:
-    return Entrant(gamma, load_sim().schedules.Constant(float(gamma)))
+        fixed = TUNED if row else [name for name in TUNED if options.get(name) is not None]
+        race = Race(advice, world, sweep, implied_terms(loaded, goal) + suffix, report)
+        return race.hold(entrants, budget, fixed, with_schedule=gamma is None)
 
 
 def _seeds(seeds: int | str | range) -> tuple[int, ...]:
     chosen = seeds if isinstance(seeds, range) else range(parse_count(seeds, name="`seeds`"))
     # A stored piece is named by its first seed and its last.
     if not chosen or chosen[MAX_SEEDS:] or chosen.step != 1:
-        raise InputError(
-            f"`seeds` must be one or more in a row, at most {MAX_SEEDS:,}: not {seeds}"
-        )
+        raise InputError(f"`seeds` must be in a row, and at most {MAX_SEEDS:,}, not {seeds}")
     return tuple(chosen)
 
 

@@ -8,25 +8,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import count
+from itertools import count, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from theory.exact.algebraic import Algebraic
 from theory.learner import load_sim, refusals
 from theory.mdp.floats.graph import acting
 from theory.mdp.floats.policy_iteration import optimal
 from theory.mdp.floats.table import Table
 from theory.mdp.model import Model
 from theory.mdp.model.sparse import END, Floats
-from theory.questions.advise import candidates
-from theory.questions.advise.candidates import NEAR_FASTEST, Candidate, Timing
-from theory.questions.advise.goal import Goal
-from theory.questions.advise.result import Advice
-from theory.questions.settings import read_schedule
+from theory.mdp.regions import Span
+from theory.questions.advise.goal import Goal, has_chance
+from theory.questions.advise.result import NEAR_FASTEST, Advice, Candidate, Timing, choose
+from theory.questions.figures import log_horizon
+from theory.questions.learn import read_schedule
 from theory.seeds import good_from
 from theory.sweeps import Sweep
 from theory.sweeps.workers import stop_if_abandoned
@@ -35,12 +36,18 @@ if TYPE_CHECKING:
     from sim import World
     from sim.schedules import Schedule
 
-BUDGETS = (125_000, 1_000_000, 8_000_000, 64_000_000)
+HABITS = (Fraction(9, 10), Fraction(99, 100))
+BUDGETS: tuple[int, ...] = (125_000, 1_000_000, 8_000_000, 64_000_000)
 CHEAP_BUDGET = 1_000_000
 TRIAL, RACE, CHECK = "Trying learners", "Racing", "Checking on fresh seeds"
 PIECE_SEEDS = 8  # the learner's batch
 RESOLUTION = 1.02  # the ratio of neighbouring checkpoints
 VALUE_TOLERANCE = 0.01
+# Shares of a span's length in log horizon. The first bin holds the paper's "smallest feasible γ".
+_BINS = (0, 0.05, 0.3, 0.65, 1)
+_MAX_SPANS = 2
+_LONGEST_HORIZON = 200  # where a span that runs to 1 is cut, unless it starts near there
+_MYOPIC = 0.1  # where the rising schedule starts
 _TRIAL_PREFIX = "trial of "
 _CHUNK = 24  # checkpoints judged at once
 _SMALL_PAIRS = 100  # a model of no more pairs than this stops one budget earlier
@@ -53,6 +60,55 @@ _FALLS_FOR = 8  # α falls for an eighth of a round's budget
 # ε, unless it is the usual one, and whether Q starts high. A small ε needs optimism to explore.
 _EXPLORATIONS = ((None, False), (None, True), ("0.1", True), ("0.01", True))
 _LARGEST_Q = 1e280  # that the learner takes
+
+
+def strictly_inside(gamma: Fraction, spans: Sequence[Span]) -> bool:
+    return any(span.start < gamma and span.end > gamma for span in spans)
+
+
+def _gamma(logarithm: float) -> Fraction:
+    whole, rest = divmod(logarithm / math.log(2), 1)
+    return 1 - Fraction(0.5**rest) / (1 << int(whole))
+
+
+def _widest_first(spans: Sequence[Span]) -> list[tuple[Span, float, float]]:
+    """Each, with the natural logarithms of 1/(1 − γ) at its two ends."""
+    measured = []
+    for span in (span for span in spans if not span.is_point):
+        low = log_horizon(span.start)
+        cut = max(math.log(_LONGEST_HORIZON), low + math.log(10))
+        measured.append((span, low, min(log_horizon(span.end), cut)))
+    return sorted(measured, key=lambda measure: measure[1] - measure[2])
+
+
+def _short_decimal(span: Span, low: float, high: float) -> Fraction:
+    start = max(span.start, Algebraic.rational(_gamma(low)))
+    end = min(span.end, Algebraic.rational(_gamma(high)))
+    return (Span(start, end) if start < end else span).short_decimal(_gamma((low + high) / 2))
+
+
+def central(spans: Sequence[Span]) -> Fraction | None:
+    """A short decimal well inside the widest span, for when no race can choose."""
+    for span, low, high in _widest_first(spans):
+        return _short_decimal(span, (3 * low + high) / 4, (low + 3 * high) / 4)
+    return None
+
+
+def spread(spans: Sequence[Span], usual: Sequence[Fraction]) -> list[Fraction]:
+    """`usual`, and a decimal for each stretch of the set that has none of them."""
+    chosen = set(usual)
+    for span, low, high in _widest_first(spans)[:_MAX_SPANS]:
+        for first, last in pairwise(low + share * (high - low) for share in _BINS):
+            if not any(_gamma(first) < g <= _gamma(last) for g in filter(is_decimal, usual)):
+                gamma = _short_decimal(span, first, last)
+                # The learner works in floats, and must still be inside the set.
+                if strictly_inside(Fraction(float(gamma)), [span]):
+                    chosen.add(gamma)
+    return sorted(chosen)
+
+
+def is_decimal(number: Fraction) -> bool:
+    return pow(10, number.denominator.bit_length(), number.denominator) == 0
 
 
 class Recipe(NamedTuple):
@@ -94,19 +150,16 @@ def optimistic_value(model: Model, gamma: Fraction) -> float:
     return float(f"{min(each_step / float(1 - gamma) + last, _LARGEST_Q):.6g}")
 
 
-def has_chance(model: Model) -> bool:
-    if len(model.sparse.next_state) == len(model.sparse.state):
-        return False
-    rows = (row for offered in model.transitions for row in offered.values())
-    return any(len({outcome[1:] for outcome in row}) > 1 for row in rows)
-
-
 class Entrant(NamedTuple):
     """An exact γ, the `schedule` that the learner is given for it, and its `recipe`."""
 
     gamma: Fraction
     schedule: Schedule
     recipe: Recipe = Recipe()
+
+
+def constant(gamma: Fraction) -> Entrant:
+    return Entrant(gamma, load_sim().schedules.Constant(float(gamma)))
 
 
 @dataclass(frozen=True)
@@ -130,19 +183,61 @@ class Race:
     terms: str  # how play is judged, beyond what the sweep's settings say
     progress: Callable[[str, float], None]
 
-    def budgets(self, given: int | None) -> list[int]:
-        """The budgets of successive rounds, up to that which is `given`."""
-        if given is not None:
-            return [*(budget for budget in BUDGETS if budget < given), given]
-        return list(BUDGETS[:-1] if self.world.available.sum() <= _SMALL_PAIRS else BUDGETS)
+    def hold(
+        self, entrants: list[Entrant], most: int | None, fixed: Collection[str], with_schedule: bool
+    ) -> Advice:
+        """Chooses the learner, then γ, and then times that choice on seeds that had no say in it.
 
-    def began_without_trial(self) -> bool:
+        `most` is the budget, if one is given. The trial changes no setting that is `fixed`.
+        """
+        advice, model, centre = self.advice, self.advice.model, self.advice.recommended
+        assert centre is not None
+        budgets = BUDGETS[:-1] if self.world.available.sum() <= _SMALL_PAIRS else BUDGETS
+        if most is not None:
+            budgets = (*(budget for budget in BUDGETS if budget < most), most)
+        tried, recipe = recipes(model, fixed), Recipe()
+        feasible = [e for e in entrants if any(e.gamma in span for span in advice.goal.spans)]
+        if tried[1:] and self._began_without_trial():
+            note = "the store's race began with these settings. A new store would try others"
+            advice = replace(advice, notes=(note,))
+        elif tried[1:] and feasible:
+            recipe = self._trial(tried, feasible, budgets)
+        raced, budget = self._until_settled(
+            [entrant._replace(recipe=recipe) for entrant in entrants],
+            [size for size in budgets if size >= (most or recipe.tuned_for)],
+            # With chance they may never settle, nor with the little exploration a trial may pick.
+            waits_for_values=not (recipe.tuned_for or has_chance(model)),
+        )
+        winner, basis = choose(raced, centre)
+        gamma = centre if winner is None else winner.gamma
+        chosen, check = constant(gamma)._replace(recipe=recipe), None
+        if winner is not None and (recipe.tuned_for or entrants[1:]):
+            (check,) = self._run([chosen], budget, advice.fresh_seeds, CHECK)
+            basis = "unfinished" if check.steps_to_policy.median is None else basis
+        if with_schedule and _MYOPIC < float(gamma) < 1:
+            # It rises for half the time that the constant needs, or the post's fifth of the run.
+            needed = None if winner is None else winner.steps_to_policy.median
+            rise = max(1, budget // 5 if needed is None else needed // 2)
+            rising = load_sim().schedules.Linear(start=_MYOPIC, end=float(gamma), steps=rise)
+            raced += self._run([chosen._replace(schedule=rising)], budget, advice.seeds)
+        return replace(
+            advice,
+            recommended=gamma,
+            basis=basis,
+            candidates=tuple(raced),
+            check=check,
+            learner={**advice.learner, **recipe.changes(model, gamma)},
+            learners_tried=len(tried) if recipe.tuned_for else 1,
+            budget=budget,
+        )
+
+    def _began_without_trial(self) -> bool:
         """Whether the store holds a race of the usual learner alone, which is then carried on."""
         names = self.sweep.stored()
         raced = any(name.endswith(self.advice.unit + self.terms) for name in names)
         return raced and not any(name.startswith(_TRIAL_PREFIX) for name in names)
 
-    def trial(
+    def _trial(
         self, recipes: Sequence[Recipe], entrants: Sequence[Entrant], budgets: Sequence[int]
     ) -> Recipe:
         """The best recipe, tuned for the round that it won.
@@ -156,7 +251,7 @@ class Race:
         def ranked(field: list[Entrant], seeds: tuple[int, ...]) -> tuple[list[Entrant], Timing]:
             """From best to worst, with the leader's steps to a good policy."""
             field = [e._replace(recipe=e.recipe._replace(tuned_for=budget)) for e in field]
-            found = dict(zip(field, self.run(field, budget, seeds, TRIAL), strict=True))
+            found = dict(zip(field, self._run(field, budget, seeds, TRIAL), strict=True))
             field.sort(key=lambda entrant: _standing(found[entrant]))
             return field, found[field[0]].steps_to_policy
 
@@ -172,32 +267,31 @@ class Race:
                     break
         return field[0].recipe
 
-    def until_settled(
+    def _until_settled(
         self, entrants: Sequence[Entrant], budgets: Sequence[int], *, waits_for_values: bool
     ) -> tuple[list[Candidate], int]:
         """Starts again with the next budget while a candidate that could win is unresolved."""
         for budget in budgets:
-            raced = self.run(entrants, budget, self.advice.seeds)
+            raced = self._run(entrants, budget, self.advice.seeds)
             watched = [candidate for candidate in raced if candidate.feasible]
             policies = [candidate.steps_to_policy for candidate in watched]
             if budget < CHEAP_BUDGET:
                 times = policies + [candidate.steps_to_values for candidate in watched or raced]
             else:
                 times = sorted(policies, key=lambda timing: timing.rank)[:1]
-                near = [
-                    c for c in watched if c.steps_to_policy.rank <= NEAR_FASTEST * times[0].rank
-                ]
-                times += [candidate.steps_to_values for candidate in near if waits_for_values]
+                near = NEAR_FASTEST * times[0].rank if times and waits_for_values else -1
+                times += [c.steps_to_values for c in watched if c.steps_to_policy.rank <= near]
             if all(4 * timing.unfinished <= len(timing.runs) for timing in times):
                 break
         return raced, budget
 
-    def run(
+    def _run(
         self, entrants: Sequence[Entrant], budget: int, seeds: tuple[int, ...], stage: str = RACE
     ) -> list[Candidate]:
         model, goal, unit = self.advice.model, self.advice.goal, self.advice.unit
         q_star = {end: optimal_q(model, end) for end in {e.schedule.end for e in entrants}}
-        prefix, pieces, entries = _TRIAL_PREFIX if stage == TRIAL else "", {}, []
+        prefix = _TRIAL_PREFIX if stage == TRIAL else ""
+        pieces, entries = {}, []
         for gamma, schedule, recipe in entrants:
             changes, names = recipe.changes(model, gamma), []
             learner = {**self.advice.learner, **changes}
@@ -216,14 +310,14 @@ class Race:
         )
         raced = []
         for gamma, schedule, learner, names in entries:
-            constant = isinstance(schedule, load_sim().schedules.Constant)
-            inside = candidates.is_decimal(gamma) and candidates.strictly_inside(gamma, goal.spans)
+            is_constant = isinstance(schedule, load_sim().schedules.Constant)
+            inside = is_decimal(gamma) and strictly_inside(gamma, goal.spans)
             undecided = any(gamma in span for span in goal.undecided)
             candidate = Candidate(
                 gamma=gamma,
-                schedule=None if constant else str(schedule),
+                schedule=None if is_constant else str(schedule),
                 feasible=None if undecided else any(gamma in span for span in goal.spans),
-                eligible=constant and inside,
+                eligible=is_constant and inside,
                 steps_to_policy=Timing.of([t for name in names for t in results[name]["policy"]]),
                 steps_to_values=Timing.of([t for name in names for t in results[name]["values"]]),
                 learner=learner,
