@@ -17,7 +17,7 @@ from theory.syntax.parser import parse
 from theory.syntax.printer import as_text, declarations
 from theory.syntax.vocabulary import RELATIONS
 
-REALS = [Symbol(name, real=True) for name in ("x", "γ", "lambda", "gamma'", "in", "ϵ")]
+REALS = [Symbol(name, real=True) for name in ("x", "γ", "lambda", "gamma'", "E", "k", "in", "ϵ")]
 k, n = Symbol("k", integer=True), Symbol("n", integer=True)
 NUMBERS = [*map(Rational, (0, 1, -1, 2, -3, "1/2", "-1/2", "2/3", "1/5")), sympy.E]
 x, g = REALS[:2]
@@ -71,7 +71,7 @@ def of_sort(draw, sort, depth):
     leaves = {
         Sort.NUMBER: [g, n, Rational(2)],
         Sort.STATES: [Values("v"), terms.Terminal(), g],
-        Sort.PAIRS: [ActionValues("q"), M.r, N.r, ActionValues("r_Z"), Values("v")],
+        Sort.PAIRS: [ActionValues("q"), M.r, N.r, N.r.args[0], ActionValues("r_M"), Values("v")],
         Sort.POLICY: [Policy("pi")],
         Sort.KERNEL: [M.kernel, N.kernel],
         Sort.DISTRIBUTION: [Distribution("mu")],
@@ -131,10 +131,6 @@ def test_what_sympy_makes_of_drawn_terms():
                 assert_reads_back(term)
                 count += 1
     assert count > 100
-
-
-def test_a_variable_called_e_is_not_confused_with_the_constant():
-    assert as_text(rebuilt(Add, [Symbol("E", real=True), sympy.E])) == "E + exp(1)"
 
 
 def test_the_ledger():

@@ -35,7 +35,7 @@ MAX_LENGTH = 100_000  # characters of one text
 MAX_EXPONENT = 10_000  # of a decimal such as 1e-20
 
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-_WORDS = {**vocabulary.CONSTRUCTORS, **FUNCTIONS}
+_WORDS = {**KINDS, **vocabulary.CONSTRUCTORS, **FUNCTIONS}
 # Python reserves the word, so its parser gets a name of the same length in its place.
 _LAMBDA = "_ambda"
 _TOKENS = re.compile(r"""'[^'\n]*'|"[^"\n]*"|#.*|[<>=!]=|[][(){};:=\n]""")
@@ -210,7 +210,10 @@ class _Reader:
         self.bind(called, value)
 
     def parameter(self, node: ast.expr) -> Symbol:
-        symbol = self.names.get(self.name(node), KINDS["real"](self.name(node)))
+        if isinstance(node, ast.Call):
+            symbol = self.value(node)
+        else:
+            symbol = self.names.get(self.name(node), KINDS["real"](self.name(node)))
         if not isinstance(symbol, Symbol):
             raise self.mistake(node, "a parameter must be a variable, and no MDP")
         return symbol
@@ -324,7 +327,11 @@ class _Reader:
         return getattr(mdp, node.attr)
 
     def call(self, node: ast.Call) -> Any:
-        function, outer = self.function(node), self.names
+        function = self.function(node)
+        name = node.func.id if isinstance(node.func, ast.Name) else ""
+        if function is KINDS.get(name):  # A variable that is declared where it stands.
+            return self.at(node, KINDS[name], *map(self.name, node.args))
+        outer = self.names
         if function is FUNCTIONS["Sum"]:
             ranges = [x.elts for x in node.args[1:] if isinstance(x, ast.Tuple) and x.elts]
             self.names = outer | {self.name(x[0]): self.index(x[0]) for x in ranges}
@@ -361,7 +368,7 @@ class _Reader:
             own = self.names.get(name)
             if isinstance(own, Definition) and (own.parameters or not node.args):
                 return own
-            if name in _WORDS:
+            if name in _WORDS and not (name in CONSTANTS and node.args):
                 return _WORDS[name]
             if isinstance(own, Sequence | MDPSequence):
                 raise self.mistake(node, f"write {name}[k] for a term of a sequence")

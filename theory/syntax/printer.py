@@ -1,8 +1,8 @@
 """Writes terms as text that `theory.syntax.parser` reads back as the same terms.
 
-That holds for every term that a claim can hold, where each name means one thing. A term about MDPs
-is written with the words of `theory.bellman` where those make just that term, and otherwise with
-the name of its class.
+That holds for every term of the language over symbols that assume only their kind, as those of a
+statement or a proof do. A term about MDPs is written with the words of `theory.bellman` where those
+make just that term, and otherwise with the name of its class.
 """
 
 import keyword
@@ -21,7 +21,7 @@ from theory.proof import mdp_terms as terms
 from theory.proof.terms import Call, Definition, Element, ForAll, rebuilt
 from theory.syntax import operators
 from theory.syntax.parser import parse
-from theory.syntax.vocabulary import KINDS
+from theory.syntax.vocabulary import CONSTANTS, KINDS
 
 _MAX_DECIMAL_BITS = 14_000  # Python's parser refuses a longer decimal integer, but not a hex one.
 
@@ -75,14 +75,29 @@ def _named(term: Basic) -> Iterator[Symbol | Definition]:
 
 
 class Printer:
-    """Writes several terms over one `let`."""
+    """Writes several terms over one `let`.
+
+    Of two variables with one name, the later is declared where it stands, as in `real('k')`.
+    """
 
     def __init__(self, *formulas: Basic) -> None:
-        found = list(_named(sympy.Tuple(*formulas)))
-        self._definitions = {named.name: named for named in found if isinstance(named, Definition)}
-        self._kinds = dict(_declaration(x) for x in dict.fromkeys(found) if isinstance(x, Symbol))
-        episodic = (x.name[2:] for x in found if isinstance(x, terms.EpisodicKernel))
-        self._kinds |= dict.fromkeys(episodic, "EpisodicMDP")
+        whole = sympy.Tuple(*formulas)
+        found = list(dict.fromkeys(_named(whole)))
+        self._definitions: dict[str, Definition] = {}
+        for named in found:
+            defined = isinstance(named, Definition)
+            if defined and self._definitions.setdefault(named.name, named) != named:
+                raise InputError(f"two different definitions are called {named.name}")
+        # An index must have its name, and a kernel knows better than a reward what its MDP is.
+        bodies = sympy.Tuple(whole, *(named.body for named in self._definitions.values()))
+        indices = {index.name for total in bodies.atoms(sympy.Sum) for index in total.variables}
+        indices |= {general.args[0].name for general in bodies.atoms(ForAll)}
+        self._kinds = dict.fromkeys(sorted(indices), "integer")
+        symbols = (symbol for symbol in found if isinstance(symbol, Symbol))
+        for symbol in sorted(symbols, key=lambda symbol: isinstance(symbol, terms.Reward)):
+            name, kind = _declaration(symbol)
+            if name not in self._definitions:
+                self._kinds.setdefault(name, kind)
         self._names = {name: KINDS[kind](name) for name, kind in self._kinds.items()}
         self._names |= self._definitions
 
@@ -118,7 +133,7 @@ class Printer:
             whole = _Binding.SIGN if term < 0 else _Binding.ATOM
             return digits, whole if term.is_Integer else _Binding.PRODUCT
         if term is S.NegativeInfinity:
-            return "-oo", _Binding.SIGN
+            return f"-{self._atom(S.Infinity)}", _Binding.SIGN
         if isinstance(term, sympy.Add):
             return self._sum(*term.args), _Binding.SUM
         if isinstance(term, sympy.Mul):
@@ -159,17 +174,19 @@ class Printer:
         return f"{name}({', '.join([*map(self.text, parts), *keywords])})"
 
     def _variable(self, symbol: Symbol, index: str = "") -> str:
-        text = _name(_declaration(symbol)[0]) + index
+        name, kind = _declaration(symbol)
+        text = (_name(name) if self._kinds.get(name) == kind else f"{kind}({name!r})") + index
         if isinstance(symbol, terms.Kernel | terms.Reward):
             return f"{text}.kernel" if isinstance(symbol, terms.Kernel) else f"{text}.r"
         return text
 
     def _atom(self, term: Any) -> str:
-        if term is sympy.E and "E" in self._names:
-            return "exp(1)"
+        for name, constant in CONSTANTS.items():
+            if term is constant:
+                return f"{name}()" if name in self._names else name
         match term:
-            case terms.UntilEnd(args=[terms.Reward() as reward]) if self._is_episodic(reward):
-                return self._variable(reward)
+            case terms.UntilEnd(args=[terms.Reward(name=name)]) if self._is_episodic(name[2:]):
+                return f"{_name(name[2:])}.r"
             case Symbol():
                 return self._variable(term)
             case Element(args=[sequence, index]):
@@ -194,15 +211,15 @@ class Printer:
                 return self._call(type(term).__name__, *term.args)
         return self._call(type(term).__name__, *term.args) if term.args else str(term)
 
-    def _is_episodic(self, reward: Symbol) -> bool:
-        return self._kinds.get(reward.name[2:]) == "EpisodicMDP"
-
     def _instance(self, call: Call) -> str:
         name, values = _name(call.definition.name), call.values
         others = {x.name: values[x] for x in call.definition.others if values[x] != x}
         if any(_name(key) != key for key in others):  # These cannot be keywords.
             return self.text(call.unfolded(), _Binding.ATOM)
         return self._call(name, *call.arguments, **others) if call.arguments or others else name
+
+    def _is_episodic(self, name: str) -> bool:
+        return self._kinds.get(name) == "EpisodicMDP"
 
 
 def _is_reciprocal(term: Any) -> bool:

@@ -143,6 +143,8 @@ CONSTRUCTORS: Mapping[str, Callable[..., Any]] = {
     "And": _applied(sympy.And, as_formula, None),
     "Or": _applied(sympy.Or, as_formula, None),
     "Not": _applied(sympy.Not, as_formula, 1),
+    "E": lambda: sympy.E,
+    "oo": lambda: sympy.oo,
     **{
         head.__name__: partial(_operation, head)
         for kind in (mdp_terms.Operation, mdp_terms.Notation)
