@@ -1,20 +1,11 @@
 """The post's experimental claims, decided by the studies' rules from the recorded results."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from theory import claim
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.display.exhibits import Plot, Table
 from theory.ledger.wan2019 import POST
-
-if TYPE_CHECKING:
-    from theory.studies.results import StudyResult
-    from theory.studies.statistics import Judgement
-    from theory.studies.study import SeedResult
-
 
 _FINDINGS = {
     Outcome.HOLDS: "They support the claim.",
@@ -32,65 +23,30 @@ _AFTER_THE_CONTROL = (
 )
 
 
-def _check(name: str, *, control: str | None = None) -> Verdict:
-    """The results of `control` are shown too, and decide nothing."""
-    from theory.studies import rules_dqn, rules_ppo
+def _check(name: str, *, scaled: str | None = None, control: str | None = None) -> Verdict:
+    """The study `name` decides. `scaled` is judged beside it, and `control` is only shown."""
+    from theory.studies import exhibits, registry, results  # They import SciPy.
 
-    rule = {
-        "low-exploration": rules_dqn.low_exploration,
-        "myopia-sparse": rules_dqn.myopia_harmless,
-        "gae-schedule": rules_ppo.gae_schedule,
-    }[name]
-    verdict = _judge(name, rule)
-    return replace(verdict, exhibits=(*verdict.exhibits, *_control(control)))
-
-
-def _check_both_scales(name: str, *, scaled: str, control: str | None = None) -> Verdict:
-    """The study `name`, at the post's reward scale, decides. `scaled` is judged beside it."""
-    from theory.studies import rules_dqn
-    from theory.studies.dqn import POST_SCALE
-
-    rule = {
-        "fixed-gamma-unscaled": rules_dqn.dense_high_gamma,
-        "myopia-unscaled": rules_dqn.myopia_helps,
-        "exploration-unscaled": rules_dqn.not_exploration,
-    }[name]
-    verdict = _judge(name, partial(rule, scale=POST_SCALE))
-    beside = _judge(scaled, rule)
-    return replace(
-        verdict,
-        summary=f"{verdict.summary} With rewards × 0.01 ({scaled}), the same rule says: "
-        f"{beside.outcome}.",
-        exhibits=(*verdict.exhibits, *beside.exhibits, *_control(control)),
-    )
-
-
-def _judge(name: str, rule: "Callable[[Sequence[SeedResult]], Judgement]") -> Verdict:
-    from theory.studies.exhibits import with_scale
-    from theory.studies.results import study
-
-    result = study(name, recorded=True)
-    runs = result.record.results
-    judgement = rule(runs)
+    judgements = {}
+    shown: list[Table | Plot] = []
+    found = {
+        study: results.study(study, recorded=True) for study in (name, scaled, control) if study
+    }
+    for study, result in found.items():
+        if study != control:
+            judgements[study] = registry.RULES[study](result.record.results)
+            shown.append(judgements[study].table(exhibits.with_scale(result)))
+        shown += [*exhibits.tables(result), *exhibits.plots(result)]
+    outcome, counterexample = judgements[name].outcome, judgements[name].counterexample()
     summary = (
         f"Recomputed from the recorded results of {name}, at reduced size, on "
-        f"{_PLACES.get(name, 'our own map')}: {result.arms[0].seeds} seeds an arm, of "
-        f"{runs[0].steps:,} steps. {_FINDINGS[judgement.outcome]}"
+        f"{_PLACES.get(name, 'our own map')}: {found[name].arms[0].seeds} seeds an arm, of "
+        f"{found[name].record.results[0].steps:,} steps. {_FINDINGS[outcome]}"
     )
-    shown = (judgement.table(with_scale(result)), *_shown(result))
-    return Verdict(judgement.outcome, Evidence.MEASURED, summary, judgement.counterexample(), shown)
-
-
-def _control(control: str | None) -> list[Table | Plot]:
-    from theory.studies.results import study
-
-    return _shown(study(control, recorded=True)) if control else []
-
-
-def _shown(result: "StudyResult") -> list[Table | Plot]:
-    from theory.studies import exhibits
-
-    return [*exhibits.tables(result), *exhibits.plots(result)]
+    if scaled:
+        beside = judgements[scaled].outcome
+        summary += f" With rewards × 0.01 ({scaled}), the same rule says: {beside}."
+    return Verdict(outcome, Evidence.MEASURED, summary, counterexample, tuple(shown))
 
 
 CLAIMS = (
@@ -114,7 +70,7 @@ CLAIMS = (
         source=POST,
         statement="In the dense maze, DQN does worse with γ = 0.99 than with 0.8, and than with "
         "0.5, at the post's reward scale (recorded, reduced size).",
-        check=partial(_check_both_scales, "fixed-gamma-unscaled", scaled="fixed-gamma-dense"),
+        check=partial(_check, "fixed-gamma-unscaled", scaled="fixed-gamma-dense"),
         note=f"{_AFTER_THE_CONTROL} The post also has 0.8 ahead of 0.5, which these runs do not "
         "show. The claim holds if both intervals of the difference lie above zero.",
     ),
@@ -124,9 +80,7 @@ CLAIMS = (
         source=POST,
         statement="In the dense maze, raising γ from 0.1 to 0.99 beats a fixed 0.99, over any of "
         "four fractions of the training, at the post's reward scale (recorded, reduced size).",
-        check=partial(
-            _check_both_scales, "myopia-unscaled", scaled="myopia-dense", control="reward-scale"
-        ),
+        check=partial(_check, "myopia-unscaled", scaled="myopia-dense", control="reward-scale"),
         note=f"{_AFTER_THE_CONTROL} Scaling the rewards down gains more than myopia does. The "
         "claim holds if all four intervals of the difference lie above zero.",
     ),
@@ -146,7 +100,7 @@ CLAIMS = (
         source=POST,
         statement="In the dense maze, longer exploration does not explain what initial myopia "
         "gains, at the post's reward scale (recorded, reduced size).",
-        check=partial(_check_both_scales, "exploration-unscaled", scaled="myopia-or-exploration"),
+        check=partial(_check, "exploration-unscaled", scaled="myopia-or-exploration"),
         note=f"{_AFTER_THE_CONTROL} The claim holds if myopia beats both the baseline and longer "
         "exploration.",
     ),
