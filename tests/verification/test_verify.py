@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 from theory import claim, ledger, verify
 from theory.claims.verdict import Outcome
 from theory.cli import app
-from theory.ledger.lin2022 import region, rule_of_thumb
-from theory.ledger.lin2022.notation import DOMAIN, LET
+from theory.ledger.lin2022 import DOMAIN, LET, region, rule_of_thumb
 from theory.ledger.wan2019 import measured
 from theory.proof.language import Derive
 from theory.syntax.printer import as_text

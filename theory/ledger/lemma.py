@@ -1,9 +1,10 @@
 """Results on the treasure model that Lin, Xing and Liu do not state."""
 
+from functools import partial
+
 from theory import Derive, Increasing, Induction, Source, Use, claim
 from theory.ledger import pictures
-from theory.ledger.lin2022 import CAPTION, NOTATION
-from theory.ledger.lin2022.notation import DOMAIN, EXAMPLE, LET, ROOT_OF_F
+from theory.ledger.lin2022 import CAPTION, DOMAIN, EXAMPLE, LET, NOTATION, ROOT_OF_F
 from theory.ledger.lin2022.region import COST_ABOVE_LAST_TERM, EQ12, SIGN_OF_GAIN
 from theory.ledger.lin2022.rule_of_thumb import RECIPROCAL_POWERS
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER, LOG_OF_PRODUCT
@@ -31,24 +32,23 @@ FURTHER = f"""{LET}
     F_m(gamma) = gamma**m*(1 - gamma)/(1 - gamma**m) - 1/R
     G_m(gamma) = gamma**m*R - (1 - gamma**m)/(1 - gamma)
 """
+lemma = partial(claim, let=FURTHER, example=EXAMPLE)
+result = partial(lemma, source=LEMMAS)
 
-_COVERS_COST = claim(
+_COVERS_COST = lemma(
     "covers-undiscounted-cost",
     title="A discounted treasure above n suffices",
     statement="If γⁿR > n, then γ is feasible.",
-    let=FURTHER,
     given=[DOMAIN, "R*gamma**n > n"],
     then="G(gamma) > 0",
     proof=[Use(BERNOULLI, {"b": "gamma", "k": "n"})],
     example=EXAMPLE | {"R": 3},
 )
 
-CLOSED_FORM = claim(
+CLOSED_FORM = result(
     "lemma/closed-form-gamma",
     title="A feasible γ in closed form",
-    source=LEMMAS,
     statement="For R > n, γ = (n/R)^(1/(n+1)) is feasible.",
-    let=FURTHER,
     given="n >= 1 and R > n",
     then="0 < (n/R)**(1/(n + 1)) < 1 and G((n/R)**(1/(n + 1))) > 0",
     proof=[
@@ -56,21 +56,18 @@ CLOSED_FORM = claim(
         Use(POWER_OF_POWER, {"b": "n/R", "x": "1/(n + 1)", "y": "n"}),
         Use(_COVERS_COST, {"gamma": "(n/R)**(1/(n + 1))"}),
     ],
-    example=EXAMPLE,
     note="So nobody needs to solve F(γ) = 0 just to find a feasible γ.",
 )
 
-_SOME_FEASIBLE = claim(
+_SOME_FEASIBLE = lemma(
     "R-above-n-suffices",
     title="A treasure above n suffices",
     statement="If R > n, then some γ is feasible.",
-    let=FURTHER,
     given="n >= 1 and R > n",
     then="0 < gamma < 1 and G(gamma) > 0",
     exists="gamma",
     witness="(n/R)**(1/(n + 1))",
     proof=[Use(CLOSED_FORM), Use(POWER_OF_POWER, {"b": "n/R", "x": "1/(n + 1)", "y": "n"})],
-    example=EXAMPLE,
 )
 
 FEASIBLE_IFF = claim(
@@ -81,23 +78,19 @@ FEASIBLE_IFF = claim(
     parts=[EQ12, _SOME_FEASIBLE],
 )
 
-SHARP = claim(
+SHARP = result(
     "lemma/sharp-bound",
     title="The exact condition for the rule of thumb",
-    source=LEMMAS,
     statement="γ = n/(n+1) is feasible exactly when R > (n+1)((1+1/n)ⁿ − 1).",
-    let=FURTHER,
     given="n >= 1",
     then="Equivalent(G(n/(n + 1)) > 0, R > (n + 1)*((1 + 1/n)**n - 1))",
     proof=[Use(RECIPROCAL_POWERS)],
-    example=EXAMPLE,
 )
 
-_GAP_POSITIVE = claim(
+_GAP_POSITIVE = lemma(
     "log-gap",
     title="A gap between two logarithms",
     statement="For x > 0, (x+1)·log(1+x) is below x + x·log(1+x/2).",
-    let=FURTHER,
     given="x > 0",
     then="x + x*log(1 + x/2) - (1 + x)*log(1 + x) > 0",
     proof=[
@@ -112,11 +105,10 @@ _GAP_POSITIVE = claim(
     example={"x": 1},
 )
 
-_BELOW_MIDPOINT = claim(
+_BELOW_MIDPOINT = lemma(
     "compound-growth-below-midpoint",
     title="How far compound growth exceeds e",
     statement="(1+1/n)ⁿ⁺¹ is below e·(1 + 1/(2n)).",
-    let=FURTHER,
     given="n >= 1",
     then="(1 + 1/n)**(n + 1) < E*(1 + 1/(2*n))",
     proof=[
@@ -126,48 +118,42 @@ _BELOW_MIDPOINT = claim(
         Use(LOG_OF_E),
         Use(LOG_ORDER, {"x": "(1 + 1/n)**(n + 1)", "y": "E*(1 + 1/(2*n))"}),
     ],
-    example=EXAMPLE,
 )
 
-LINEAR = claim(
+LINEAR = result(
     "lemma/linear-bound",
     title="A linear condition for the rule of thumb",
-    source=LEMMAS,
     statement="R ≥ (e−1)n + e/2 − 1 makes γ = n/(n+1) feasible.",
-    let=FURTHER,
     given="n >= 1 and R >= (E - 1)*n + E/2 - 1",
     then="G(n/(n + 1)) > 0",
     proof=[Use(_BELOW_MIDPOINT), Derive("R > (n + 1)*((1 + 1/n)**n - 1)"), Use(SHARP)],
     example=EXAMPLE | {"R": 3},
 )
 
-_FALLS_IN_R = claim(
+_FALLS_IN_R = lemma(
     "threshold-falls-in-R",
     title="The threshold falls as the treasure grows",
     statement="A larger R has a smaller γ₀.",
-    let=FURTHER,
     given=[ROOT_OF_F, "R_1 > R and 0 < gamma_1 < 1 and F_1(gamma_1) == 0"],
     then="gamma_1 < gamma_0",
     proof=[Derive("G(gamma_1) < 0"), Use(SIGN_OF_GAIN, {"gamma": "gamma_1"})],
     example=EXAMPLE | {"R_1": 4, "gamma_1": "1/4"},
 )
 
-_LONGER_WAIT = claim(
+_LONGER_WAIT = lemma(
     "longer-wait-gains-less",
     title="A longer wait gains less",
     statement="The same treasure gains less behind more moves.",
-    let=FURTHER,
     given=[DOMAIN, "R > 0 and m > n"],
     then="G_m(gamma) < G(gamma)",
     proof=[Derive("gamma**(m - n) < 1")],
     example=EXAMPLE | {"m": 2},
 )
 
-_RISES_IN_N = claim(
+_RISES_IN_N = lemma(
     "threshold-rises-in-n",
     title="The threshold rises with the delay",
     statement="A larger n has a larger γ₀.",
-    let=FURTHER,
     given=[ROOT_OF_F, "m > n and 0 < gamma_1 < 1 and F_m(gamma_1) == 0"],
     then="gamma_1 > gamma_0",
     proof=[
@@ -186,22 +172,19 @@ MONOTONE = claim(
     parts=[_FALLS_IN_R, _RISES_IN_N],
 )
 
-_MEANS = claim(
+_MEANS = lemma(
     "cost-above-geometric-mean",
     title="The cost against a geometric mean",
     statement="The discounted cost of n moves is at least n times the geometric mean of its terms.",
-    let=FURTHER,
     given=DOMAIN,
     then="1 - gamma**n >= n*gamma**((n - 1)/2)*(1 - gamma)",
     proof=[Induction("k", 1, "n", "1 - gamma**k >= k*gamma**((k - 1)/2)*(1 - gamma)")],
-    example=EXAMPLE,
 )
 
-_TRAPEZOID = claim(
+_TRAPEZOID = lemma(
     "cost-below-trapezoid",
     title="The cost against a trapezoid",
     statement="The discounted cost of n moves is at most (n + 1 + (n−1)γⁿ)/2.",
-    let=FURTHER,
     given=DOMAIN,
     then="2*(1 - gamma**n) <= (1 - gamma)*(n + 1 + (n - 1)*gamma**n)",
     proof=[
@@ -213,14 +196,12 @@ _TRAPEZOID = claim(
             step=(Use(COST_ABOVE_LAST_TERM, {"n": "k"}),),
         )
     ],
-    example=EXAMPLE,
 )
 
-_ABOVE_MEAN_BOUND = claim(
+_ABOVE_MEAN_BOUND = lemma(
     "threshold-above-mean-bound",
     title="A bound on the threshold from the mean",
     statement="γ₀ is at least n/R to the power 2/(n+1).",
-    let=FURTHER,
     given=ROOT_OF_F,
     then="gamma_0 >= (n/R)**(2/(n + 1))",
     proof=[
@@ -228,14 +209,12 @@ _ABOVE_MEAN_BOUND = claim(
         Derive("gamma_0**((n + 1)/2) >= n/R"),
         Use(ROOT_ORDER, {"a": "gamma_0", "b": "n/R", "x": "(n + 1)/2"}),
     ],
-    example=EXAMPLE,
 )
 
-_ABOVE_FIRST_STEP_BOUND = claim(
+_ABOVE_FIRST_STEP_BOUND = lemma(
     "threshold-above-first-step-bound",
     title="A bound on the threshold from the first move",
     statement="γ₀ⁿR is at least 1, the cost of the first move.",
-    let=FURTHER,
     given=ROOT_OF_F,
     then="gamma_0 >= R**(-1/n)",
     proof=[
@@ -244,14 +223,12 @@ _ABOVE_FIRST_STEP_BOUND = claim(
         Use(ROOT_ORDER, {"a": "gamma_0", "b": "1/R", "x": "n"}),
         Use(POWER_OF_PRODUCT, {"a": "R", "b": "1/R", "x": "1/n"}),
     ],
-    example=EXAMPLE,
 )
 
-_BELOW_TRAPEZOID_BOUND = claim(
+_BELOW_TRAPEZOID_BOUND = lemma(
     "threshold-below-trapezoid-bound",
     title="A bound on the threshold from the trapezoid",
     statement="γ₀ⁿ is at most (n+1)/(2R−n+1).",
-    let=FURTHER,
     given=ROOT_OF_F,
     then="gamma_0 <= ((n + 1)/(2*R - n + 1))**(1/n)",
     proof=[
@@ -259,18 +236,14 @@ _BELOW_TRAPEZOID_BOUND = claim(
         Derive("gamma_0**n <= (n + 1)/(2*R - n + 1)"),
         Use(ROOT_ORDER, {"a": "gamma_0", "b": "(n + 1)/(2*R - n + 1)", "x": "n"}),
     ],
-    example=EXAMPLE,
 )
 
-BOUNDS = claim(
+BOUNDS = result(
     "lemma/gamma0-bounds",
     title="Bounds on the threshold",
-    source=LEMMAS,
     statement="max((n/R)^(2/(n+1)), R^(−1/n)) ≤ γ₀ ≤ ((n+1)/(2R−n+1))^(1/n).",
-    let=FURTHER,
     given=ROOT_OF_F,
     then="gamma_0 >= (n/R)**(2/(n + 1)) and gamma_0 >= R**(-1/n) and "
     "gamma_0 <= ((n + 1)/(2*R - n + 1))**(1/n)",
     proof=[Use(_ABOVE_MEAN_BOUND), Use(_ABOVE_FIRST_STEP_BOUND), Use(_BELOW_TRAPEZOID_BOUND)],
-    example=EXAMPLE,
 )

@@ -3,7 +3,9 @@
 No proof is written here: the searches decide each claim, as they would a researcher's.
 """
 
-from theory import Source
+from functools import partial
+
+from theory import Source, claim
 from theory.ledger import pictures
 
 CLASSICS = Source(
@@ -49,3 +51,20 @@ CLASSICS = Source(
     picture=pictures.one_step,
     caption="One step of an MDP. The claims allow any finite number of states and actions.",
 )
+
+LET = """
+    M: MDP; pi, pi_new: Policy; mu: Distribution; v, w: Values; q: ActionValues
+    gamma, gamma_1, gamma_2, lambda, alpha, epsilon, c, D: real; n: integer
+"""
+DISCOUNT = "0 <= gamma < 1"
+UNIT_REWARDS = "0 <= M.r <= 1"
+
+# The texts that the notes cite.
+AJKS = (
+    "Agarwal, Jiang, Kakade and Sun, Reinforcement Learning: Theory and Algorithms (draft of 2022)"
+)
+SZEPESVARI = "Szepesvári, RL Theory, lecture"
+ZHAO = "Zhao, Mathematical Foundations of Reinforcement Learning"
+NO_TEXT = "We cite no text for it."
+
+classic = partial(claim, source=CLASSICS, let=LET)

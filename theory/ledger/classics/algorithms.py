@@ -1,15 +1,15 @@
 """What iterated algorithms reach after n steps, and in the limit."""
 
-from theory import claim
-from theory.ledger.classics import CLASSICS
-from theory.ledger.classics.notation import (
+from functools import partial
+
+from theory.ledger.classics import (
     AJKS,
     DISCOUNT,
-    LET,
     NO_TEXT,
     SZEPESVARI,
     UNIT_REWARDS,
     ZHAO,
+    classic,
 )
 
 RUNS = """
@@ -29,24 +29,21 @@ EXPECTED_UPDATE = (
 )
 LOSS = "norm(M.V(gamma) - M.V(gamma, pi[n]))"
 
-VALUE_ITERATION_LIMIT = claim(
+VALUE_ITERATION_LIMIT = classic(
     "classics/value-iteration-limit",
     title="Value iteration converges",
-    source=CLASSICS,
     statement="From any v, value iteration tends to V*.",
-    let=LET,
     given=DISCOUNT,
     then="Limit(norm(M.T(gamma, v, times=n) - M.V(gamma)), n, oo) == 0",
     note=f"{SZEPESVARI} 2, Proposition (Fixed-point iteration).",
 )
+about_runs = partial(classic, let=RUNS)
 
-Q_ITERATION = claim(
+Q_ITERATION = about_runs(
     "classics/q-iteration-steps",
     title="The steps that Q-iteration needs",
-    source=CLASSICS,
     statement="With rewards in [0, 1], after log(2/((1−γ)²ε))/(1−γ) steps of Q-iteration from 0, "
     "the greedy policy loses at most ε.",
-    let=RUNS,
     given=[
         DISCOUNT,
         UNIT_REWARDS,
@@ -57,35 +54,29 @@ Q_ITERATION = claim(
     note=f"{AJKS}, Theorem 1.12.",
 )
 
-POLICY_ITERATION_ERROR = claim(
+POLICY_ITERATION_ERROR = about_runs(
     "classics/policy-iteration-error",
     title="The loss after n steps of policy iteration",
-    source=CLASSICS,
     statement="n steps of policy iteration shrink the largest loss by the factor γⁿ.",
-    let=RUNS,
     given=[DISCOUNT, "n >= 0", POLICY_ITERATION],
     then=f"{LOSS} <= gamma**n*norm(M.V(gamma) - M.V(gamma, pi[0]))",
     note=f"{SZEPESVARI} 4, Corollary (Geometric convergence).",
 )
 
-POLICY_ITERATION_LIMIT = claim(
+POLICY_ITERATION_LIMIT = about_runs(
     "classics/policy-iteration-limit",
     title="Policy iteration converges",
-    source=CLASSICS,
     statement="The values of the policies of policy iteration tend to V*.",
-    let=RUNS,
     given=[DISCOUNT, POLICY_ITERATION],
     then=f"Limit({LOSS}, n, oo) == 0",
     note=f"{ZHAO}, Theorem 4.1, first sentence.",
 )
 
-POLICY_ITERATION_STEPS = claim(
+POLICY_ITERATION_STEPS = about_runs(
     "classics/policy-iteration-steps",
     title="The steps that policy iteration needs",
-    source=CLASSICS,
     statement="With rewards in [0, 1], after log(1/((1−γ)ε))/(1−γ) steps of policy iteration the "
     "action values are within ε of Q*.",
-    let=RUNS,
     given=[
         DISCOUNT,
         UNIT_REWARDS,
@@ -96,39 +87,33 @@ POLICY_ITERATION_STEPS = claim(
     note=f"{AJKS}, Theorem 1.14.",
 )
 
-APPROXIMATE_IMPROVEMENT = claim(
+APPROXIMATE_IMPROVEMENT = classic(
     "classics/approximate-improvement",
     title="One step of approximate policy iteration",
-    source=CLASSICS,
     statement="A policy that is within e of greedy for the values of π loses at most γ times what "
     "π loses, plus e/(1−γ).",
-    let=LET,
     given=DISCOUNT,
     then="norm(M.V(gamma) - M.V(gamma, pi_new)) <= gamma*norm(M.V(gamma) - M.V(gamma, pi)) + "
     "norm(M.T(gamma, M.V(gamma, pi)) - M.T(gamma, M.V(gamma, pi), pi_new))/(1 - gamma)",
     note=f"{SZEPESVARI} 8, Lemma (Geometric progress lemma with approximate policy improvement).",
 )
 
-APPROXIMATE_ITERATION = claim(
+APPROXIMATE_ITERATION = about_runs(
     "classics/approximate-policy-iteration",
     title="Approximate policy iteration",
-    source=CLASSICS,
     statement="With rewards in [0, 1], if each policy is within ε of greedy for the values of the "
     "one before, the n-th loses at most γⁿ/(1−γ) + ε/(1−γ)².",
-    let=RUNS,
     given=[DISCOUNT, UNIT_REWARDS, "epsilon >= 0 and n >= 0", NEARLY_GREEDY],
     then=f"{LOSS} <= gamma**n/(1 - gamma) + epsilon/(1 - gamma)**2",
     note=f"{SZEPESVARI} 8, Theorem (Approximate Policy Iteration). Our ε is any bound on the "
     "errors of the first n steps, and the lecture's is the least.",
 )
 
-ERROR_ONCE = claim(
+ERROR_ONCE = about_runs(
     "classics/pitfall-approximate-policy-iteration",
     title="Does approximate policy iteration lose just its error?",
-    source=CLASSICS,
     statement="With rewards in [0, 1], if each policy is within ε of greedy for the values of the "
     "one before, the n-th loses at most γⁿ/(1−γ) + ε.",
-    let=RUNS,
     given=[DISCOUNT, UNIT_REWARDS, "epsilon >= 0 and n >= 0", NEARLY_GREEDY],
     then=f"{LOSS} <= gamma**n/(1 - gamma) + epsilon",
     expected="refuted",
@@ -137,13 +122,11 @@ ERROR_ONCE = claim(
     note="A policy makes its error again at every step of play.",
 )
 
-NOISY_ACTION_VALUES = claim(
+NOISY_ACTION_VALUES = about_runs(
     "classics/approximate-policy-iteration-q",
     title="Policy iteration with inexact action values",
-    source=CLASSICS,
     statement="With rewards in [0, 1], if each policy is greedy for action values within ε of "
     "those of the one before, the n-th loses at most γⁿ/(1−γ) + 2ε/(1−γ)².",
-    let=RUNS,
     given=[
         DISCOUNT,
         UNIT_REWARDS,
@@ -156,10 +139,9 @@ NOISY_ACTION_VALUES = claim(
     "Functions).",
 )
 
-BACKWARD_INDUCTION = claim(
+BACKWARD_INDUCTION = classic(
     "classics/backward-induction",
     title="Backward induction",
-    source=CLASSICS,
     statement="Over H steps, with rewards and transitions that change with time, no sequence of "
     "policies has values w above the values v of backward induction.",
     let=RUNS.replace("M: MDP", "M: Sequence[MDP]"),
@@ -173,10 +155,9 @@ BACKWARD_INDUCTION = claim(
     "state and the time.",
 )
 
-BACKWARD_GREEDY = claim(
+BACKWARD_GREEDY = classic(
     "classics/backward-induction-greedy",
     title="The greedy policies of backward induction",
-    source=CLASSICS,
     statement="The policies that are greedy for the values v of backward induction have just "
     "those values.",
     let=RUNS.replace("M: MDP", "M: Sequence[MDP]"),
@@ -189,13 +170,11 @@ BACKWARD_GREEDY = claim(
     note=f"{AJKS}, Theorem 1.9, last sentence.",
 )
 
-Q_LEARNING_RATE = claim(
+Q_LEARNING_RATE = about_runs(
     "classics/q-learning-rate",
     title="The rate of Q-learning's expected update",
-    source=CLASSICS,
     statement="n expected updates of Q-learning with the step size α, each at every state and "
     "action, shrink the distance to Q* by the factor (1 − α(1−γ))ⁿ.",
-    let=RUNS,
     given=[DISCOUNT, "0 <= alpha <= 1 and n >= 0", EXPECTED_UPDATE],
     then="norm(q[n] - M.Q(gamma)) <= (1 - alpha*(1 - gamma))**n*norm(q[0] - M.Q(gamma))",
     note="This is the update of Lin, Xing and Liu and of our learner, with the mean over the "
@@ -203,12 +182,10 @@ Q_LEARNING_RATE = claim(
     f"pair is visited. {NO_TEXT}",
 )
 
-Q_LEARNING_AS_FAST = claim(
+Q_LEARNING_AS_FAST = about_runs(
     "classics/pitfall-q-learning-rate",
     title="Is Q-learning's expected update as fast as value iteration?",
-    source=CLASSICS,
     statement="n expected updates of Q-learning shrink the distance to Q* by the factor γⁿ.",
-    let=RUNS,
     given=[DISCOUNT, "0 < alpha <= 1 and n >= 0", EXPECTED_UPDATE],
     then="norm(q[n] - M.Q(gamma)) <= gamma**n*norm(q[0] - M.Q(gamma))",
     expected="refuted",

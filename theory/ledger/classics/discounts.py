@@ -1,30 +1,24 @@
 """What it costs to plan with a discount γ below the discount γ₂ that counts."""
 
-from theory import claim
-from theory.ledger.classics import CLASSICS
-from theory.ledger.classics.notation import LET, NO_TEXT, UNIT_REWARDS
+from theory.ledger.classics import NO_TEXT, UNIT_REWARDS, classic
 
 TWO = "0 <= gamma <= gamma_2 < 1"
 THREE = "0 <= gamma <= gamma_1 <= gamma_2 < 1"
 
-VALUES = claim(
+VALUES = classic(
     "classics/lower-discount-values",
     title="Values at a lower discount",
-    source=CLASSICS,
     statement="With rewards in [0, 1], values rise from γ to γ₂, by at most (γ₂−γ)/((1−γ₂)(1−γ)).",
-    let=LET,
     given=[TWO, UNIT_REWARDS],
     then="M.V(gamma, pi) <= M.V(gamma_2, pi) <= "
     "M.V(gamma, pi) + (gamma_2 - gamma)/((1 - gamma_2)*(1 - gamma))",
     note=NO_TEXT,
 )
 
-VALUES_RISE = claim(
+VALUES_RISE = classic(
     "classics/pitfall-values-rise",
     title="Do values rise with γ?",
-    source=CLASSICS,
     statement="Values rise with γ, whatever the rewards.",
-    let=LET,
     given=TWO,
     then="M.V(gamma, pi) <= M.V(gamma_2, pi)",
     expected="refuted",
@@ -33,38 +27,32 @@ VALUES_RISE = claim(
     note="Costs weigh more at a larger γ, too.",
 )
 
-OPTIMAL_VALUES = claim(
+OPTIMAL_VALUES = classic(
     "classics/lower-discount-optimal-values",
     title="Optimal values at a lower discount",
-    source=CLASSICS,
     statement="The optimal values at γ and γ₂ differ by at most ‖r‖(γ₂−γ)/((1−γ₂)(1−γ)).",
-    let=LET,
     given=TWO,
     then="norm(M.V(gamma_2) - M.V(gamma)) <= "
     "(gamma_2 - gamma)/((1 - gamma_2)*(1 - gamma))*norm(M.r)",
     note=NO_TEXT,
 )
 
-LOSS = claim(
+LOSS = classic(
     "classics/lower-discount-loss",
     title="The loss from planning with a lower discount",
-    source=CLASSICS,
     statement="With rewards in [0, 1], a policy that is optimal at γ loses at most "
     "(γ₂−γ)/((1−γ₂)(1−γ)) at γ₂.",
-    let=LET,
     given=[TWO, UNIT_REWARDS],
     then="M.V(gamma_2) - M.V(gamma_2, M.optimal(gamma)) <= "
     "(gamma_2 - gamma)/((1 - gamma_2)*(1 - gamma))",
     note=NO_TEXT,
 )
 
-SIGNED_LOSS = claim(
+SIGNED_LOSS = classic(
     "classics/pitfall-lower-discount-loss",
     title="The loss from a lower discount, with signed rewards",
-    source=CLASSICS,
     statement="Whatever the rewards, a policy that is optimal at γ loses at most "
     "‖r‖(γ₂−γ)/((1−γ₂)(1−γ)) at γ₂.",
-    let=LET,
     given=TWO,
     then="M.V(gamma_2) - M.V(gamma_2, M.optimal(gamma)) <= "
     "(gamma_2 - gamma)/((1 - gamma_2)*(1 - gamma))*norm(M.r)",
@@ -74,25 +62,21 @@ SIGNED_LOSS = claim(
     note="Signed rewards have a range of up to 2‖r‖.",
 )
 
-EXPANSION = claim(
+EXPANSION = classic(
     "classics/discount-expansion",
     title="Values at one discount from those at another",
-    source=CLASSICS,
     statement="The values at γ₂ are those at γ, plus γ₂ − γ times the value at γ of being paid the "
     "next state's value at γ₂.",
-    let=LET,
     given="0 <= gamma < 1 and 0 <= gamma_2 < 1",
     then="M.V(gamma_2, pi) == "
     "M.V(gamma, pi) + (gamma_2 - gamma)*M.but(r=M.P(M.V(gamma_2, pi))).V(gamma, pi)",
     note=NO_TEXT,
 )
 
-INTERVAL = claim(
+INTERVAL = classic(
     "classics/pitfall-optimal-between",
     title="Is a policy optimal between two discounts?",
-    source=CLASSICS,
     statement="A policy that is optimal at two discounts is optimal between them.",
-    let=LET,
     given=[THREE, "M.V(gamma_2) - M.V(gamma_2, M.optimal(gamma)) <= 0"],
     then="M.V(gamma_1) - M.V(gamma_1, M.optimal(gamma)) <= 0",
     expected="refuted",
@@ -100,12 +84,10 @@ INTERVAL = claim(
     note="`farsighted regions` finds all the intervals of a given model.",
 )
 
-DEEPER = claim(
+DEEPER = classic(
     "classics/pitfall-larger-discount-is-better",
     title="Is a nearer discount always better?",
-    source=CLASSICS,
     statement="Planning with a discount nearer to γ₂ never gives a policy that is worse at γ₂.",
-    let=LET,
     given=THREE,
     then="M.V(gamma_2, M.optimal(gamma)) <= M.V(gamma_2, M.optimal(gamma_1))",
     expected="refuted",

@@ -1,8 +1,9 @@
 """Where a policy spends its time, what a small step of it gains, and how far returns spread."""
 
-from theory import Use, claim
-from theory.ledger.classics import CLASSICS
-from theory.ledger.classics.notation import (
+from functools import partial
+
+from theory import Use
+from theory.ledger.classics import (
     AJKS,
     DISCOUNT,
     LET,
@@ -10,6 +11,7 @@ from theory.ledger.classics.notation import (
     SZEPESVARI,
     UNIT_REWARDS,
     ZHAO,
+    classic,
 )
 
 STEPS = LET + "nu: Distribution; eta: real"
@@ -18,51 +20,44 @@ OLD_STATES = "M.occupancy(gamma, mu, pi)"
 MIXED = "mix(alpha, pi, pi_new)"
 GAIN = "under(pi_new, M.A(gamma, pi))"
 MIXED_GAIN = f"mean(mu, M.V(gamma, {MIXED}) - M.V(gamma, pi))"
+about_steps = partial(classic, let=STEPS)
 
-STATIONARY = claim(
+STATIONARY = about_steps(
     "classics/stationary-value",
     title="Values under the stationary distribution",
-    source=CLASSICS,
     statement="Under a policy's stationary distribution, its mean reward is 1 − γ times its mean "
     "value.",
-    let=STEPS,
     given=[DISCOUNT, "tv(mu, M.step(mu, pi)) == 0"],
     then="mean(mu, under(pi, M.r)) == (1 - gamma)*mean(mu, M.V(gamma, pi))",
     note=f"{ZHAO}, Lemma 9.1.",
 )
 
-NEAR_OCCUPANCIES = claim(
+NEAR_OCCUPANCIES = about_steps(
     "classics/mixture-occupancy",
     title="A small step moves the occupancy little",
-    source=CLASSICS,
     statement="Mixing in the share α of another policy moves the occupancy by at most αγ/(1−γ) in "
     "total variation.",
-    let=STEPS,
     given=[DISCOUNT, SHARE],
     then=f"tv(M.occupancy(gamma, mu, {MIXED}), {OLD_STATES}) <= alpha*gamma/(1 - gamma)",
     note=f"{AJKS}, Lemma 14.1. Its L¹ distance is twice the total variation.",
 )
 
-CONSERVATIVE_STEP = claim(
+CONSERVATIVE_STEP = about_steps(
     "classics/conservative-step",
     title="What a conservative step gains",
-    source=CLASSICS,
     statement="With rewards in [0, 1], mixing in the share α of another policy gains at least "
     "α/(1−γ) times its mean advantage in the old policy's states, less 2α²γ/(1−γ)³.",
-    let=STEPS,
     given=[DISCOUNT, UNIT_REWARDS, SHARE],
     then=f"{MIXED_GAIN} >= "
     f"alpha/(1 - gamma)*(mean({OLD_STATES}, {GAIN}) - 2*alpha*gamma/(1 - gamma)**2)",
     note=f"{AJKS}, Theorem 14.2, first inequality. They adapt Kakade and Langford (2002).",
 )
 
-COVERAGE = claim(
+COVERAGE = about_steps(
     "classics/conservative-optimality",
     title="From a local optimum to a global one",
-    source=CLASSICS,
     statement="If play starts with the share c of an optimal policy's occupancy, and the largest "
     "advantage has a mean of at most ε in the policy's own states, it loses at most ε/(c(1−γ)²).",
-    let=STEPS,
     given=[
         DISCOUNT,
         "0 < c <= 1",
@@ -74,36 +69,31 @@ COVERAGE = claim(
     "their algorithm ensures when it stops, and 1/c bounds their density ratio.",
 )
 
-POLICY_GRADIENT = claim(
+POLICY_GRADIENT = about_steps(
     "classics/policy-gradient",
     title="The policy gradient, towards another policy",
-    source=CLASSICS,
     statement="The slope of the mean value towards another policy is 1/(1−γ) times that policy's "
     "mean advantage in the old policy's states.",
-    let=STEPS,
     given=DISCOUNT,
     then=f"Limit({MIXED_GAIN}/alpha, alpha, 0, '+') == mean({OLD_STATES}, {GAIN})/(1 - gamma)",
     note=f"{ZHAO}, Theorem 9.2, in the case that the parameter is the share of a mixture.",
 )
 
 WEIGHTS = "exp(eta*M.A(gamma, pi)/(1 - gamma))"
-SOFTMAX_STEP = claim(
+SOFTMAX_STEP = about_steps(
     "classics/softmax-step",
     title="What a natural gradient step gains",
-    source=CLASSICS,
     statement="Reweighting a policy by exp(ηA/(1−γ)) gains at least (1−γ)/η times the mean "
     "logarithm of the weights' mean, which is not negative.",
-    let=STEPS,
     given=[DISCOUNT, "eta > 0"],
     then=f"mean(mu, M.V(gamma, tilt(pi, {WEIGHTS})) - M.V(gamma, pi)) >= "
     f"(1 - gamma)/eta*mean(mu, log(under(pi, {WEIGHTS}))) >= 0",
     note=f"{AJKS}, Lemma 12.8.",
 )
 
-RARE_MISTAKES = claim(
+RARE_MISTAKES = classic(
     "classics/rare-mistakes",
     title="The loss from rare bad actions",
-    source=CLASSICS,
     statement="A policy whose actions are within ε of the best, except with a chance of at most "
     "α, loses at most (ε + 2α‖Q*‖)/(1−γ).",
     let=STEPS + "; b: ActionValues",
@@ -115,10 +105,9 @@ RARE_MISTAKES = claim(
     note=f"{SZEPESVARI} 6, Lemma (Policy error bound II). Here b is 1 for the other actions.",
 )
 
-TELESCOPING_REWARDS = claim(
+TELESCOPING_REWARDS = classic(
     "classics/telescoping-rewards",
     title="Rewards that telescope",
-    source=CLASSICS,
     statement="If rewards are at most c + γPv − b, where b is not negative and its mean under π is "
     "at least v, then no action value of π exceeds c/(1−γ).",
     let=LET + "b: ActionValues",
@@ -130,10 +119,9 @@ TELESCOPING_REWARDS = claim(
 
 V, Q, H = "M.V(gamma, pi)", "M.Q(gamma, pi)", "(1/(1 - gamma))"
 VARIANCE = f"M.P({V}**2) - M.P({V})**2"
-TOTAL_VARIANCE = claim(
+TOTAL_VARIANCE = classic(
     "classics/total-variance",
     title="The discounted sum of the variances",
-    source=CLASSICS,
     statement="With rewards in [0, 1], the variances of the next state's value have a discounted "
     "sum of at most 2/(1−γ)².",
     let=LET + "b: ActionValues",
@@ -154,13 +142,11 @@ TOTAL_VARIANCE = claim(
 )
 
 DEVIATIONS = f"M.but(r=sqrt({VARIANCE}))"
-TOTAL_DEVIATION = claim(
+TOTAL_DEVIATION = classic(
     "classics/total-deviation",
     title="The discounted sum of the deviations",
-    source=CLASSICS,
     statement="With rewards in [0, 1], the standard deviations of the next state's value have a "
     "discounted sum of at most √(2/(1−γ)³).",
-    let=LET,
     given=[DISCOUNT, UNIT_REWARDS],
     then=f"norm({DEVIATIONS}.Q(gamma, pi)) <= sqrt(2/(1 - gamma)**3)",
     hints=[

@@ -1,8 +1,8 @@
 """What changes with the model: errors in it, shaped rewards and restarts."""
 
-from theory import claim
-from theory.ledger.classics import CLASSICS
-from theory.ledger.classics.notation import (
+from functools import partial
+
+from theory.ledger.classics import (
     AJKS,
     DISCOUNT,
     LET,
@@ -10,20 +10,20 @@ from theory.ledger.classics.notation import (
     SZEPESVARI,
     UNIT_REWARDS,
     ZHAO,
+    classic,
 )
 
 MODELS = LET + "N: MDP; E: EpisodicMDP; Phi: Values; shaped = M.but(r=M.r + gamma*M.P(Phi) - Phi)"
 BOTH = [DISCOUNT, UNIT_REWARDS, "0 <= N.r <= 1"]
 NEAR_MODEL = "norm(M.Q(gamma) - N.but(r=M.r).Q(gamma)) <= epsilon"
 MODEL_POLICY_LOSS = "norm(M.Q(gamma) - M.Q(gamma, N.but(r=M.r).optimal(gamma)))"
+about_models = partial(classic, let=MODELS)
 
-SIMULATION = claim(
+SIMULATION = about_models(
     "classics/simulation-lemma",
     title="The simulation lemma",
-    source=CLASSICS,
     statement="The simulation lemma: if rewards in [0, 1] are off by e and transitions by d in "
     "total variation, values are off by at most e/(1−γ) + γd/(1−γ)².",
-    let=MODELS,
     given=BOTH,
     then="norm(M.V(gamma, pi) - N.V(gamma, pi)) <= "
     "norm(M.r - N.r)/(1 - gamma) + gamma*tv(M, N)/(1 - gamma)**2",
@@ -31,13 +31,11 @@ SIMULATION = claim(
     "second term is half of the lecture's.",
 )
 
-TIGHT_SIMULATION = claim(
+TIGHT_SIMULATION = about_models(
     "classics/simulation-lemma-tight",
     title="The tight simulation lemma",
-    source=CLASSICS,
     statement="The tight simulation lemma: if rewards in [0, 1] are off by e and transitions by d "
     "in total variation, values are off by at most 1/(1−γ) − (1−e)/(1−γ(1−d)).",
-    let=MODELS,
     given=BOTH,
     then="norm(M.V(gamma, pi) - N.V(gamma, pi)) <= "
     "1/(1 - gamma) - (1 - norm(M.r - N.r))/(1 - gamma*(1 - tv(M, N)))",
@@ -46,25 +44,21 @@ TIGHT_SIMULATION = claim(
     "theorem.",
 )
 
-MODEL_POLICY = claim(
+MODEL_POLICY = about_models(
     "classics/model-policy-loss",
     title="The loss of a model's optimal policy",
-    source=CLASSICS,
     statement="If a model's optimal action values are within ε of Q*, the action values of its "
     "optimal policy are within 2γε/(1−γ) of Q*.",
-    let=MODELS,
     given=[DISCOUNT, NEAR_MODEL],
     then=f"{MODEL_POLICY_LOSS} <= 2*gamma*epsilon/(1 - gamma)",
     note=f"It follows from {AJKS}, Lemma 1.11, which they credit to Singh and Yee (1994).",
 )
 
-WITHOUT_TWO = claim(
+WITHOUT_TWO = about_models(
     "classics/pitfall-model-policy-loss",
     title="The loss of a model's optimal policy, without the factor 2",
-    source=CLASSICS,
     statement="With rewards in [0, 1], if a model's optimal action values are within ε ≤ 1 of Q*, "
     "the action values of its optimal policy are within ε/(1−γ) of Q*.",
-    let=MODELS,
     given=[DISCOUNT, UNIT_REWARDS, "epsilon <= 1", NEAR_MODEL],
     then=f"{MODEL_POLICY_LOSS} <= epsilon/(1 - gamma)",
     expected="refuted",
@@ -76,12 +70,10 @@ WITHOUT_TWO = claim(
 )
 
 
-SHAPING = claim(
+SHAPING = about_models(
     "classics/potential-shaping",
     title="Potential-based shaping",
-    source=CLASSICS,
     statement="Adding γΦ(s′) − Φ(s) to the reward lowers V* by Φ, and keeps optimal policies.",
-    let=MODELS,
     given=DISCOUNT,
     then="shaped.V(gamma) == M.V(gamma) - Phi and "
     "M.V(gamma) - M.V(gamma, shaped.optimal(gamma)) <= 0",
@@ -89,12 +81,10 @@ SHAPING = claim(
     "Reward Transformations (1999). We have read only that, so we cite no theorem.",
 )
 
-WITHOUT_GAMMA = claim(
+WITHOUT_GAMMA = about_models(
     "classics/pitfall-shaping-without-gamma",
     title="Shaping without γ",
-    source=CLASSICS,
     statement="Adding Φ(s′) − Φ(s) to the reward keeps optimal policies.",
-    let=MODELS,
     given=DISCOUNT,
     then="M.V(gamma) - M.V(gamma, M.but(r=M.r + M.P(Phi) - Phi).optimal(gamma)) <= 0",
     expected="refuted",
@@ -103,12 +93,10 @@ WITHOUT_GAMMA = claim(
     note="Without γ, the potentials along a path do not cancel.",
 )
 
-TERMINAL_POTENTIAL = claim(
+TERMINAL_POTENTIAL = about_models(
     "classics/pitfall-terminal-potential",
     title="Shaping that stops with the episode",
-    source=CLASSICS,
     statement="Adding γΦ(s′) − Φ(s) until an episode ends keeps optimal policies, for any Φ.",
-    let=MODELS,
     given=DISCOUNT,
     then="E.V(gamma) - E.V(gamma, E.but(r=E.r + gamma*E.P(Phi) - Phi).optimal(gamma)) <= 0",
     expected="refuted",
@@ -117,23 +105,19 @@ TERMINAL_POTENTIAL = claim(
     note="Shaping must go on in the terminal state, or Φ must be 0 there.",
 )
 
-ADD_CONSTANT = claim(
+ADD_CONSTANT = about_models(
     "classics/add-constant",
     title="Adding a constant to the rewards",
-    source=CLASSICS,
     statement="Adding c to every reward of a continuing task adds c/(1−γ) to every value.",
-    let=MODELS,
     given=DISCOUNT,
     then="M.but(r=M.r + c).V(gamma, pi) == M.V(gamma, pi) + c/(1 - gamma)",
     note=f"{ZHAO}, Theorem 3.6, states it for the optimal values.",
 )
 
-EPISODIC_CONSTANT = claim(
+EPISODIC_CONSTANT = about_models(
     "classics/pitfall-episodic-constant",
     title="Adding a constant in an episodic task",
-    source=CLASSICS,
     statement="Adding c to every reward until an episode ends keeps optimal policies.",
-    let=MODELS,
     given=DISCOUNT,
     then="E.V(gamma) - E.V(gamma, E.but(r=E.r + c).optimal(gamma)) <= 0",
     expected="refuted",
@@ -142,12 +126,10 @@ EPISODIC_CONSTANT = claim(
     note="A longer episode collects c more often.",
 )
 
-RESTARTS = claim(
+RESTARTS = about_models(
     "classics/restarts",
     title="Restarts act as a lower discount",
-    source=CLASSICS,
     statement="A policy that is optimal under restarts with chance ε is optimal at (1−ε)γ.",
-    let=MODELS,
     given=[DISCOUNT, "0 <= epsilon <= 1"],
     then="M.V((1 - epsilon)*gamma) - "
     "M.V((1 - epsilon)*gamma, M.restarting(epsilon, mu).optimal(gamma)) <= 0",

@@ -1,22 +1,20 @@
 """Returns, shaping and advantage estimates along any sequence of rewards."""
 
-from theory import claim
-from theory.ledger.classics import CLASSICS
-from theory.ledger.classics.notation import DISCOUNT, NO_TEXT
+from functools import partial
+
+from theory.ledger.classics import DISCOUNT, NO_TEXT, classic
 
 PATH = """
     r, Phi, V: Sequence[real]; gamma, lambda: real; j, k, t, T, H: integer
     delta(k) = r[k] + gamma*V[k + 1] - V[k]
 """
 INSIDE = "0 < gamma < 1"
+about_paths = partial(classic, let=PATH)
 
-
-RECURSION = claim(
+RECURSION = about_paths(
     "classics/return-recursion",
     title="The recursion of returns",
-    source=CLASSICS,
     statement="A finite return is its first reward plus γ times the next return.",
-    let=PATH,
     given=[INSIDE, "0 <= t < T"],
     then="Sum(gamma**(k - t)*r[k], (k, t, T - 1)) == "
     "r[t] + gamma*Sum(gamma**(k - (t + 1))*r[k], (k, t + 1, T - 1))",
@@ -24,24 +22,20 @@ RECURSION = claim(
 )
 
 
-SHAPED_RETURN = claim(
+SHAPED_RETURN = about_paths(
     "classics/shaped-return",
     title="The shaped return",
-    source=CLASSICS,
     statement="Over T steps, potential shaping adds γᵀΦ_T − Φ₀ to the return.",
-    let=PATH,
     given=[INSIDE, "T >= 0"],
     then="Sum(gamma**k*(r[k] + gamma*Phi[k + 1] - Phi[k]), (k, 0, T - 1)) == "
     "Sum(gamma**k*r[k], (k, 0, T - 1)) + gamma**T*Phi[T] - Phi[0]",
     note=NO_TEXT,
 )
 
-WITHOUT_LAST_POTENTIAL = claim(
+WITHOUT_LAST_POTENTIAL = about_paths(
     "classics/pitfall-shaped-return",
     title="The shaped return without its last potential",
-    source=CLASSICS,
     statement="Over T steps, potential shaping only takes Φ₀ from the return.",
-    let=PATH,
     given=[INSIDE, "T >= 1"],
     then="Sum(gamma**k*(r[k] + gamma*Phi[k + 1] - Phi[k]), (k, 0, T - 1)) == "
     "Sum(gamma**k*r[k], (k, 0, T - 1)) - Phi[0]",
@@ -51,25 +45,21 @@ WITHOUT_LAST_POTENTIAL = claim(
     note="The last potential stays, unless it is 0.",
 )
 
-TRUNCATION = claim(
+TRUNCATION = about_paths(
     "classics/truncation-error",
     title="The error of a truncated return",
-    source=CLASSICS,
     statement="With rewards in [−1, 1], cutting a return off at H changes it by at most γᴴ/(1−γ).",
-    let=PATH,
     given=[DISCOUNT, "H >= 0 and for_all(k, Abs(r[k]) <= 1)"],
     then="Abs(Sum(gamma**k*r[k], (k, H, oo))) <= gamma**H/(1 - gamma)",
     note=NO_TEXT,
 )
 
 
-GAE = claim(
+GAE = about_paths(
     "classics/finite-gae",
     title="Generalised advantage estimation over a finite horizon",
-    source=CLASSICS,
     statement="Generalised advantage estimation over T steps, Σ(γλ)ᵏδₖ, is the λ-weighted mean of "
     "the j-step advantages, in which the last gets all the weight that is left.",
-    let=PATH,
     given=[INSIDE, "0 < lambda < 1 and T >= 1"],
     then="(1 - lambda)*Sum(lambda**(j - 1)*Sum(gamma**k*delta(k), (k, 0, j - 1)), (j, 1, T - 1)) "
     "+ lambda**(T - 1)*Sum(gamma**k*delta(k), (k, 0, T - 1)) "
@@ -77,13 +67,11 @@ GAE = claim(
     note=NO_TEXT,
 )
 
-GAE_CUT_OFF = claim(
+GAE_CUT_OFF = about_paths(
     "classics/pitfall-finite-gae",
     title="Advantage estimation without the last weight",
-    source=CLASSICS,
     statement="Generalised advantage estimation over T steps, Σ(γλ)ᵏδₖ, gives each j-step "
     "advantage the weight (1−λ)λʲ⁻¹.",
-    let=PATH,
     given=[INSIDE, "0 < lambda < 1 and T >= 1"],
     then="(1 - lambda)*Sum(lambda**(j - 1)*Sum(gamma**k*delta(k), (k, 0, j - 1)), (j, 1, T)) "
     "== Sum((gamma*lambda)**k*delta(k), (k, 0, T - 1))",

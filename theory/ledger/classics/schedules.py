@@ -1,8 +1,8 @@
 """Value iteration whose k-th step uses the discount gₖ, which rises to γ."""
 
-from theory import claim
-from theory.ledger.classics import CLASSICS
-from theory.ledger.classics.notation import DISCOUNT, NO_TEXT
+from functools import partial
+
+from theory.ledger.classics import DISCOUNT, NO_TEXT, classic
 
 SCHEDULES = "M: MDP; v: Sequence[Values]; g: Sequence[real]; gamma, c: real; m, n: integer"
 ITERATION = "for_all(k, Implies(k >= 0, v[k + 1] == M.T(g[k], v[k])))"
@@ -15,26 +15,23 @@ ONE_STEP = (
     "gamma*norm(v[k] - M.V(gamma)) + (gamma - g[k])*norm(M.V(gamma))))"
 )
 EXACT_BACKUPS = "The post trains a DQN on samples, and this is about exact backups."
+about_schedules = partial(classic, let=SCHEDULES)
 
-LIMIT = claim(
+LIMIT = about_schedules(
     "classics/rising-discount-limit",
     title="A schedule of discounts keeps the limit",
-    source=CLASSICS,
     statement="If the discount is γ from the step m on, value iteration tends to V* at γ, whatever "
     "the discounts before.",
-    let=SCHEDULES,
     given=[DISCOUNT, "m >= 0", "for_all(k, Implies(k >= m, g[k] == gamma))", ITERATION],
     then=f"Limit({ERROR}, n, oo) == 0",
     note=f"Wan's (2019) initial myopia is such a schedule. {EXACT_BACKUPS} {NO_TEXT}",
 )
 
-LAG = claim(
+LAG = about_schedules(
     "classics/rising-discount-lag",
     title="The lag under any schedule of lower discounts",
-    source=CLASSICS,
     statement="A step with the discount gₖ ≤ γ adds at most (γ − gₖ)‖V*‖ to the error of value "
     "iteration, and each later step shrinks that by the factor γ.",
-    let=SCHEDULES,
     given=[DISCOUNT, "n >= 0", BELOW, ITERATION],
     then=f"{ERROR} <= {USUAL_BOUND} + "
     "norm(M.V(gamma))*Sum(gamma**(n - 1 - k)*(gamma - g[k]), (k, 0, n - 1))",
@@ -42,13 +39,11 @@ LAG = claim(
     note=NO_TEXT,
 )
 
-LINEAR_LAG = claim(
+LINEAR_LAG = about_schedules(
     "classics/rising-discount-linear-lag",
     title="The lag under a linear schedule",
-    source=CLASSICS,
     statement="If the discount rises by c at each step and reaches γ at the step m, the error at a "
     "step n ≤ m is at most the usual bound plus c‖V*‖((m − n)/(1−γ) + 1/(1−γ)²).",
-    let=SCHEDULES,
     given=[
         DISCOUNT,
         "c >= 0 and 0 <= n <= m",
@@ -61,13 +56,11 @@ LINEAR_LAG = claim(
     f"c‖V*‖/(1−γ)², and from there the usual rate γ applies. {EXACT_BACKUPS} {NO_TEXT}",
 )
 
-NO_LAG = claim(
+NO_LAG = about_schedules(
     "classics/pitfall-rising-discount",
     title="Does a lower discount at first keep the rate?",
-    source=CLASSICS,
     statement="With discounts gₖ ≤ γ, n steps of value iteration still shrink the distance to V* "
     "by the factor γⁿ.",
-    let=SCHEDULES,
     given=[DISCOUNT, "n >= 0", BELOW, ITERATION],
     then=f"{ERROR} <= {USUAL_BOUND}",
     expected="refuted",

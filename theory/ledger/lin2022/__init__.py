@@ -1,7 +1,9 @@
 """Lin, Xing and Liu (2022), "Choice of discount rate in reinforcement learning with long-delay
 rewards"."""
 
-from theory import Source
+from functools import partial
+
+from theory import Source, claim
 from theory.ledger import pictures
 
 NOTATION = {
@@ -47,3 +49,20 @@ PAPER = Source(
     picture=pictures.treasure,
     caption=CAPTION,
 )
+
+LET = """
+    gamma, gamma_0, gamma_1, R, t: real; n, k, T, A: integer
+    G(gamma) = gamma**n*R - (1 - gamma**n)/(1 - gamma)  # (7)
+    F(gamma) = gamma**n*(1 - gamma)/(1 - gamma**n) - 1/R  # (15)
+    J(gamma) = gamma**(n + 1) - (1 + n)*gamma + n  # (17)
+    f(gamma) = gamma**n*(1 - gamma) - 1/R  # (28)
+    r(A) = A - 1  # (8)
+"""
+DOMAIN = "n >= 1 and 0 < gamma < 1"
+ROOT_OF_F = "n >= 1 and R > n and 0 < gamma_0 < 1 and F(gamma_0) == 0"
+
+EXAMPLE: dict[str, int | str] = {"n": 1, "T": 1, "R": 2, "gamma": "1/2", "gamma_0": "1/2"}
+
+# Claims with a written proof: the paper's own, and the supporting lemmas.
+lemma = partial(claim, let=LET, example=EXAMPLE)
+equation = partial(lemma, source=PAPER)

@@ -5,13 +5,9 @@ from fractions import Fraction
 
 from theory import Use, claim
 from theory.claims.verdict import Outcome, Verdict
-from theory.ledger.lin2022 import PAPER
-from theory.ledger.lin2022.notation import DOMAIN, EXAMPLE, LET
+from theory.ledger.lin2022 import DOMAIN, EXAMPLE, LET, PAPER, equation, lemma
 from theory.ledger.lin2022.printed import MISPRINT
-from theory.ledger.lin2022.region import (
-    EQ07,
-    GEOMETRIC_SUM,
-)
+from theory.ledger.lin2022.region import EQ07, GEOMETRIC_SUM
 
 # The gains of fetching the treasure for ever, and of T steps right, one rest and a new start.
 LOOP = f"""{LET}
@@ -21,7 +17,7 @@ LOOP = f"""{LET}
 """
 _GIVING_UP = "T >= 0 and 0 < gamma < 1"
 
-EQ40 = claim(
+EQ40 = equation(
     "lin2022/eq40",
     title="Equation (40): the gain of the continuing model",
     statement="In the continuing model, (39) has one solution: G/(1−γⁿ⁺¹).",
@@ -31,10 +27,9 @@ EQ40 = claim(
     "v == G(gamma)/(1 - gamma**(n + 1)))",
     proof=[Use(EQ07)],
     example=EXAMPLE | {"v": 0},
-    source=PAPER,
 )
 
-EQ42_CORRECTED = claim(
+EQ42_CORRECTED = equation(
     "lin2022/eq42-corrected",
     title="Equation (42), corrected: the gain of giving up",
     statement="With γᵀ⁺¹G₀ in the middle term, the final form is the one solution.",
@@ -43,7 +38,6 @@ EQ42_CORRECTED = claim(
     then="Equivalent(v == -Sum(gamma**j, (j, 0, T - 1)) + gamma**(T + 1)*v, v == G_0(gamma))",
     proof=[Use(GEOMETRIC_SUM)],
     example=EXAMPLE | {"v": 0},
-    source=PAPER,
 )
 
 EQ42 = claim(
@@ -61,7 +55,7 @@ EQ42 = claim(
     source=PAPER,
 )
 
-EQ43 = claim(
+EQ43 = equation(
     "lin2022/eq43",
     title="Equation (43): giving up gains at most 0",
     statement="Giving up after T steps gains at most 0, and exactly 0 only for T = 0.",
@@ -69,12 +63,10 @@ EQ43 = claim(
     given=_GIVING_UP,
     then="G_0(gamma) <= 0 and Equivalent(G_0(gamma) == 0, T == 0)",
     proof=[],
-    example=EXAMPLE,
     note="That 0 is the value of always resting. It is not Q*(s,1), which is γV*(0).",
-    source=PAPER,
 )
 
-EQ44 = claim(
+EQ44 = equation(
     "lin2022/eq44",
     title="Equation (44): both models have the same feasible γ",
     statement="(44) and (13) are equivalent, and where they hold, giving up early never wins.",
@@ -85,11 +77,9 @@ EQ44 = claim(
     proof=[Use(EQ43)],
     note="(13) says that the treasure path gains more than resting, G > 0. (44) says the same of "
     "fetching the treasure for ever, in the continuing model.",
-    example=EXAMPLE,
-    source=PAPER,
 )
 
-_BOUNDED_GAIN = claim(
+_BOUNDED_GAIN = lemma(
     "bounded-gain",
     title="The gain is bounded",
     statement="A reward of R at every step gains less than R/(1−γ).",
@@ -97,10 +87,9 @@ _BOUNDED_GAIN = claim(
     given=[_GIVING_UP, "R > 0"],
     then="R*Sum(gamma**j, (j, 0, T - 1)) < R/(1 - gamma)",
     proof=[Use(GEOMETRIC_SUM)],
-    example=EXAMPLE,
 )
 
-_UPDATE_CONTRACTS = claim(
+_UPDATE_CONTRACTS = lemma(
     "update-contracts",
     title="An update contracts",
     statement="An update shrinks the bound on its entry's error by the factor 1 − α(1−γ).",

@@ -4,8 +4,7 @@ from sympy import Rational
 
 from theory import Derive, Squeeze, Use, claim
 from theory.claims.verdict import Evidence, Outcome, Verdict
-from theory.ledger.lin2022 import PAPER
-from theory.ledger.lin2022.notation import DOMAIN, EXAMPLE, LET
+from theory.ledger.lin2022 import DOMAIN, EXAMPLE, LET, PAPER, equation, lemma
 from theory.ledger.lin2022.printed import MISPRINT
 from theory.ledger.lin2022.region import EQ14
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER
@@ -14,41 +13,32 @@ from theory.search.library import LOG_ABOVE, LOG_ORDER, LOG_TANGENT, POWER_OF_PR
 from theory.treasure import formulas
 from theory.treasure.formulas import R, gamma, n
 
-EQ27 = claim(
+EQ27 = equation(
     "lin2022/eq27",
     title="Equation (27): powers of γ vanish",
     statement="For a fixed γ, γⁿ tends to 0 as n grows.",
-    let=LET,
     given="0 < gamma < 1",
     then="Limit(gamma**n, n, oo) == 0",
     proof=[Squeeze("Limit(gamma**n, n, oo)", "gamma**n")],
-    example=EXAMPLE,
     note="This fails for γ = n/(n+1), where γⁿ tends to 1/e. Equation (29) does not need it.",
-    source=PAPER,
 )
 
-EQ29 = claim(
+EQ29 = equation(
     "lin2022/eq29",
     title="Equation (29): f lies below F",
     statement="f(γ) < F(γ) on (0,1).",
-    let=LET,
     given=[DOMAIN, "R > 0"],
     then="f(gamma) < F(gamma)",
     proof=[],
-    example=EXAMPLE,
-    source=PAPER,
 )
 
-EQ30_CORRECTED = claim(
+EQ30_CORRECTED = equation(
     "lin2022/eq30-corrected",
     title="Equation (30), corrected: the derivative of f",
     statement="f′(γ) = nγⁿ⁻¹ − (n+1)γⁿ.",
-    let=LET,
     given=[DOMAIN, "R > 0"],
     then="Derivative(f(gamma), gamma) == n*gamma**(n - 1) - (n + 1)*gamma**n",
     proof=[],
-    example=EXAMPLE,
-    source=PAPER,
 )
 
 EQ30 = claim(
@@ -66,59 +56,47 @@ EQ30 = claim(
     source=PAPER,
 )
 
-EQ31 = claim(
+EQ31 = equation(
     "lin2022/eq31",
     title="Equation (31): where f peaks",
     statement="f rises up to n/(n+1) and falls after it.",
-    let=LET,
     given=[DOMAIN, "R > 0"],
     then="Equivalent(Derivative(f(gamma), gamma) > 0, gamma < n/(n + 1)) and "
     "Equivalent(Derivative(f(gamma), gamma) < 0, gamma > n/(n + 1))",
     proof=[Use(EQ30_CORRECTED)],
-    example=EXAMPLE,
-    source=PAPER,
 )
 
-RECIPROCAL_POWERS = claim(
+RECIPROCAL_POWERS = lemma(
     "reciprocal-powers",
     title="Two reciprocal powers",
     statement="(n/(n+1))ⁿ is the reciprocal of (1+1/n)ⁿ.",
-    let=LET,
     given="n >= 1",
     then="(n/(n + 1))**n*(1 + 1/n)**n == 1",
     proof=[Use(POWER_OF_PRODUCT, {"a": "n/(n + 1)", "b": "1 + 1/n", "x": "n"})],
-    example=EXAMPLE,
 )
 
-EQ32 = claim(
+EQ32 = equation(
     "lin2022/eq32",
     title="Equation (32): the peak value of f",
     statement="The peak of f is 1/((n+1)(1+1/n)ⁿ) − 1/R.",
-    let=LET,
     given="n >= 1 and R > 0",
     then="f(n/(n + 1)) == 1/((1 + 1/n)**n*(n + 1)) - 1/R",
     proof=[Use(RECIPROCAL_POWERS)],
-    example=EXAMPLE,
-    source=PAPER,
 )
 
-EQ33 = claim(
+EQ33 = equation(
     "lin2022/eq33",
     title="Equation (33): when the peak of f reaches 0",
     statement="f(n/(n+1)) ≥ 0 exactly when R ≥ (n+1)(1+1/n)ⁿ.",
-    let=LET,
     given="n >= 1 and R > 0",
     then="Equivalent(f(n/(n + 1)) >= 0, (1 + 1/n)**n*(n + 1) <= R)",
     proof=[Use(EQ32)],
-    example=EXAMPLE,
-    source=PAPER,
 )
 
-_BELOW_E = claim(
+_BELOW_E = lemma(
     "compound-growth-below-e",
     title="Compound growth stays below e",
     statement="(1+1/n)ⁿ is below e.",
-    let=LET,
     given="n >= 1",
     then="(1 + 1/n)**n < E",
     proof=[
@@ -128,14 +106,12 @@ _BELOW_E = claim(
         Use(LOG_OF_E),
         Use(LOG_ORDER, {"x": "(1 + 1/n)**n", "y": "E"}),
     ],
-    example=EXAMPLE,
 )
 
-_ABOVE_E = claim(
+_ABOVE_E = lemma(
     "compound-growth-above-e",
     title="One more factor passes e",
     statement="(1+1/n)ⁿ⁺¹ is above e.",
-    let=LET,
     given="n >= 1",
     then="(1 + 1/n)**(n + 1) > E",
     proof=[
@@ -145,15 +121,12 @@ _ABOVE_E = claim(
         Use(LOG_OF_E),
         Use(LOG_ORDER, {"x": "(1 + 1/n)**(n + 1)", "y": "E"}),
     ],
-    example=EXAMPLE,
 )
 
-_AROUND_E = (Use(_BELOW_E), Use(_ABOVE_E))
-EQ34 = claim(
+EQ34 = equation(
     "lin2022/eq34",
     title="Equation (34): the limit that gives e",
     statement="(1+1/n)ⁿ tends to e, and from below.",
-    let=LET,
     given="n >= 1",
     then="Limit((1 + 1/n)**n, n, oo) == E and (1 + 1/n)**n < E",
     proof=[
@@ -162,15 +135,12 @@ EQ34 = claim(
         ),
         Use(_BELOW_E),
     ],
-    example=EXAMPLE,
-    source=PAPER,
 )
 
-EQ35 = claim(
+EQ35 = equation(
     "lin2022/eq35",
     title="Equation (35): the rule of thumb",
     statement="R ≥ (n+1)e makes γ = n/(n+1) feasible.",
-    let=LET,
     given="n >= 1 and R >= (n + 1)*E",
     then="G(n/(n + 1)) > 0",
     proof=[
@@ -181,7 +151,6 @@ EQ35 = claim(
     ],
     example=EXAMPLE | {"R": 6},
     note="The condition is sufficient, not necessary: see lemma/sharp-bound.",
-    source=PAPER,
 )
 
 
