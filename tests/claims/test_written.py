@@ -111,6 +111,8 @@ def test_a_term_that_folds_away_must_still_be_defined(then):
         ("then=Sum(int(i == 0) + g**i, (i, 0, n)) > 1", "given to int"),
         ("given=[Or(any(g == end for end in (0, 1)), g > 2)], then=g > 1", "given to any"),
         ("then=max(k + 0 / x, 0) > 0", "given to max"),
+        ("then=(g > 0) == (x > 0)", "a relation such as"),
+        ("then=Eq(g > 0, x > 0)", "write Equivalent"),
         ("given=0 < g < 1, then=g > 0", "write And"),
         ("given=0 < k < n, then=g > 0", "cannot be followed"),
         ("given=Or(g == x == 1, g > 2), then=g > 1", "cannot be followed"),
@@ -400,6 +402,7 @@ def test_a_file_is_rewritten_only_if_it_or_a_neighbour_uses_sympy():
         "(Matrix([x]) * Matrix([1 / x]))[0]",
         "list(accumulate([x, 1 / x], lambda a, b: a * b))[-1]",
         "np.fromiter((t for t in [x, 1 / x]), object).prod()",
+        "divmod(x, x)[0]",
         "sympify('x/x')",
         "eval('x/x')",
         "(x / z).subs(1 / z, 1 / x)",
@@ -438,6 +441,7 @@ assert Poly((g + 1) ** 2 - 1, g).all_coeffs() == [1, 2, 0] and 1 < 2 < (three :=
 assert ([] or "a") + (None and 1 / 0 or "b") == "ab" and f"{float(E / 2):.1f}" == "1.4"
 assert list(filter(lambda t: t > half, [half, E])) == [E] and sum([[1], [2]], []) == [1, 2]
 assert max(t for t in (half, sqrt(2))) == sqrt(2) and x - 1 in [g, x - 1] and x is not None
+assert x - 1 in {x - 1: 0} and x + x in {2 * x} and floor(log(999, 10)) in range(3) and 1 not in []
 assert pow(2, 3, 5) == 3 and not any(1 / t > 0 for t in [-1]) and any(1 / t for t in [1, 0])
 class Base:
     def more(self): return 1

@@ -176,7 +176,6 @@ def test_an_option_that_collects_may_repeat():
         (["advise", "example:forest", "--threads", 1, "--scheduler", ""], "no effect"),
         (["study", "--threads", 1], "name a study"),
         (["study", "--preset", "reduced"], "name a study"),
-        (["verify", "--seconds", 5], "no file is named"),
         (["when", "example:forest", "--avoid", "old", "--at-least", 0.5], "neither is given"),
     ],
 )

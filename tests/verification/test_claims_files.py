@@ -1,6 +1,7 @@
 """Claims files through the command, from Python, and in a researcher's own pytest."""
 
 import json
+import py_compile
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +62,24 @@ def test_each_folder_has_its_own_neighbours():
         write(f"NAME = {folder!r}", f"{folder}/common.py")
         write("from common import NAME\nc = claim(NAME, then=g > 1)", f"{folder}/claims.py")
     assert ids("a/claims.py", "b/claims.py") == ["a", "b"]
+
+
+def test_a_module_of_a_package_is_run_once():
+    write("c = claim('c', then=g > 1)", "notes/lemmas.py")
+    write("from notes.lemmas import c")
+    assert ids("claims.py", "notes/lemmas.py") == ["c"]
+
+
+def test_a_file_may_have_the_name_of_a_module_of_pythons():
+    write("from fractions import Fraction\nclaim('c', then=g > Fraction(1, 2))", "fractions.py")
+    assert ids("fractions.py") == ["c"]
+
+
+def test_cached_bytecode_hides_no_edit():
+    Path("text.py").write_text("import theory\ntheory.claim('a', then='1 < 2')")
+    py_compile.compile("text.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    Path("text.py").write_text("import theory\ntheory.claim('b', then='1 < 2')")
+    assert ids("text.py") == ["b"]
 
 
 def test_a_file_with_a_byte_order_mark_and_crlf():

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
 from typing import TYPE_CHECKING
@@ -104,7 +105,7 @@ class Claim:
     portable: bool = False
     problem: Problem | None = None
 
-    @property
+    @cached_property
     def formula(self) -> str | None:
         """What is decided, with the kind of each variable. A claim with `check` has none."""
         from theory.notation.plain import statement_text

@@ -4,7 +4,7 @@ What a symbol assumes becomes a hypothesis. Formulas are rebuilt unevaluated, so
 simplifies nothing that it had not simplified when they were written.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,14 +14,15 @@ from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 
 from theory.errors import InputError
 from theory.notation.symbols import symbol_text
-from theory.proof import terms as sequence_terms
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, sort_of
 from theory.proof.terms import (
+    PLACE,
     Call,
     Definition,
     Element,
     ForAll,
+    Sequence,
     definitions,
     free_symbols,
     rebuilt,
@@ -36,7 +37,8 @@ from theory.syntax.vocabulary import is_formula
 
 _NO_NAMES = declared("")
 # Each row: an assumption, and the hypothesis that says it. The first of a group that applies wins.
-_SIGNS: Sequence[tuple[str, bool, Callable[[Symbol], Boolean]]] = (
+_Rows = tuple[tuple[str, bool, Callable[[Symbol], Boolean]], ...]
+_SIGNS: _Rows = (
     ("zero", True, lambda x: Eq(x, 0)),
     ("positive", True, lambda x: x >= 1 if x.is_integer else x > 0),
     ("negative", True, lambda x: x <= -1 if x.is_integer else x < 0),
@@ -44,7 +46,7 @@ _SIGNS: Sequence[tuple[str, bool, Callable[[Symbol], Boolean]]] = (
     ("positive", False, lambda x: x <= 0),
     ("zero", False, lambda x: Ne(x, 0)),
 )
-_PARITIES: Sequence[tuple[str, bool, Callable[[Symbol], Boolean]]] = (
+_PARITIES: _Rows = (
     ("even", True, lambda n: Eq(n, 2 * floor(n / 2), evaluate=False)),
     ("odd", True, lambda n: Eq(n, 2 * floor(n / 2) + 1, evaluate=False)),
 )
@@ -59,7 +61,7 @@ def within(argument: str) -> Iterator[None]:
         raise InputError(f"in {argument}, {error}") from None
 
 
-def read_statement(given: Sequence[object], then: object, names: Names = _NO_NAMES) -> Statement:
+def read_statement(given: Iterable[object], then: object, names: Names = _NO_NAMES) -> Statement:
     hypotheses: list[Boolean] = []
     for place, written in enumerate(given):
         with within(f"given[{place}]"):
@@ -125,7 +127,7 @@ def _read(term: Basic) -> Basic:
 def _require_sorts(formula: Basic) -> None:
     """A policy is no value, and what counts or varies is a number."""
     for part in sympy.preorder_traversal(unfold(formula)):
-        numbers: Sequence[Basic] = ()
+        numbers: Iterable[Basic] = ()
         if isinstance(part, sympy.Sum):
             numbers, role = sympy.flatten(part.limits), "index or bound of a sum"
         elif isinstance(part, sympy.Derivative):
@@ -143,7 +145,7 @@ def _require_sorts(formula: Basic) -> None:
 def _in_our_terms(term: Basic) -> Basic:
     """Each r[k] becomes an `Element`, and a for_all keeps to what its index assumes."""
     if isinstance(term, sympy.Indexed) and term.rank == 1 and term.base.shape is None:
-        sequence = sequence_terms.Sequence(term.base.name, **term.base.assumptions0)
+        sequence = Sequence(term.base.name, **term.base.assumptions0)
         return Element(sequence, _in_our_terms(term.indices[0]))
     if isinstance(term, sympy.Indexed | sympy.IndexedBase | sympy.Idx):
         raise InputError(
@@ -153,6 +155,8 @@ def _in_our_terms(term: Basic) -> Basic:
     parts = [_in_our_terms(part) for part in term.args]
     if isinstance(term, ForAll):
         return _ranged(parts[0], _not_folded(_relation(parts[1])))
+    if isinstance(term, Eq | Ne) and any(map(is_formula, parts)):
+        raise InputError("write Equivalent(a, b) to say that two relations agree")
     if isinstance(term, BooleanFunction):
         return rebuilt(term.func, [_relation(part) for part in parts])
     return with_parts(term, parts)
@@ -218,8 +222,8 @@ def plain(term: Basic, indices: frozenset[Symbol] = frozenset()) -> Basic:
         return term
     if isinstance(term, Definition):
         return Definition(term.name, *map(plain, (term.parameters, term.others, term.body)))
-    if isinstance(term, sequence_terms.Sequence):
-        return sequence_terms.Sequence(term.name, real=True)
+    if isinstance(term, Sequence):
+        return Sequence(term.name, real=True)
     if isinstance(term, ForAll):
         return with_parts(term, [plain(part, indices | {term.args[0]}) for part in term.args])
     if isinstance(term, sympy.Limit):
@@ -243,10 +247,10 @@ def _assumed(symbol: Symbol) -> list[Boolean]:
     assumed = symbol.assumptions0
     if isinstance(symbol, Variable):
         return []
-    if isinstance(symbol, sequence_terms.Sequence):
+    if isinstance(symbol, Sequence):
         if symbol.is_integer:
             raise InputError(f"the sequence {symbol} may be real and have a sign, but not be whole")
-        term, index = Symbol(symbol.name, **assumed), sequence_terms.PLACE
+        term, index = Symbol(symbol.name, **assumed), PLACE
         as_element = {plain(term): Element(plain(symbol), index)}
         return [ForAll(index, fact.xreplace(as_element)) for fact in _assumed(term)]
     said = {"integer": True} if symbol.is_integer else {"real": True}

@@ -222,6 +222,5 @@ def _result(claim: Claim, verdict: Verdict, seconds: float) -> Result:
     seed = asked.seed if verdict.seed is None else verdict.seed
     if result.as_expected or (asked.examples, seed) == (None, None) or not claim.is_target:
         return result
-    limit = asked.seconds if claim.file else None
-    replay = verify_command(claim.file, claim.id, examples=asked.examples, seed=seed, seconds=limit)
-    return replace(result, replay=replay)
+    options = {"examples": asked.examples, "seed": seed, "seconds": asked.seconds}
+    return replace(result, replay=verify_command(claim.file, claim.id, **options))

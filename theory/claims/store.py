@@ -119,14 +119,15 @@ def _value(data: Any, names: Names, citable: Sequence[Axiom | Lemma]) -> Any:
             return parse(data, names)
         case list():
             return tuple(_value(part, names, citable) for part in data)
-        case {"value": kind, "of": parts}:
-            return _VALUES[kind](*_value(parts, names, citable))
+        case {"value": kind, "of": arguments}:
+            return _VALUES[kind](*_value(arguments, names, citable))
         case {"pairs": pairs}:
             return dict(_value(pairs, names, citable))
         case {"cites": source}:
             return citable[source] if isinstance(source, int) else _general(source)
-        case {"rule": rule, **parts}:
-            return _RULES[rule](**{str(x): _value(parts[x], names, citable) for x in parts})
+        case {"rule": rule, **fields}:
+            parts = {str(name): _value(part, names, citable) for name, part in fields.items()}
+            return _RULES[rule](**parts)
         case bool() | int() | None:
             return data
     raise ValueError(f"{data!r} is no part of a proof")

@@ -5,13 +5,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import theory
 from theory.cli.common import ExitStatus, JsonOption, option, print_json, progress, show, stdout
 from theory.files import check_replaceable
-from theory.run_options import MAX_EXAMPLES, run_options
+from theory.run_options import MAX_EXAMPLES
 
 if TYPE_CHECKING:
     from theory.claims.run import Verification
@@ -27,7 +28,7 @@ Targets = Annotated[
 ]
 SecondsOption = Annotated[
     float | None,
-    option("--seconds", None, "The time limit for each claim in a file, in place of its own."),
+    option("--seconds", None, "The time limit for each claim, in place of its own."),
 ]
 ExamplesOption = Annotated[
     int | None,
@@ -41,28 +42,14 @@ SeedOption = Annotated[
 ]
 
 
-def run_targets(
-    targets: list[str] | None, *, only_formulas: bool = False, **options: Any
-) -> "Verification":
-    """The `options` are those of `theory.verify`."""
-    with run_options(**options), _prints_to_stderr():
-        from theory.claims.run import run_claims
-        from theory.verification.targets import check_seconds_apply, collect
-
-        check_seconds_apply(targets or [], options.get("seconds"))
-        claims = [x for x in collect(*targets or ()) if x.formal or not only_formulas]
-        with progress("Verifying") as tell:
-            return run_claims(claims, tell)
-
-
 @contextmanager
-def _prints_to_stderr() -> Iterator[None]:
-    """Keeps what a claims file prints, also from C or a subprocess, out of our own output."""
+def _verifying() -> Iterator[None]:
+    """Standard error gets a bar, and what a claims file prints, also from C or a subprocess."""
     sys.stdout.flush()
     real_stdout = os.dup(1)
     os.dup2(2, 1)
     try:
-        with redirect_stdout(sys.stderr):
+        with progress("Verifying"), redirect_stdout(sys.stderr):
             yield
     finally:
         sys.stdout.flush()
@@ -102,7 +89,10 @@ def verify(
     """Check claims, and fail if an outcome is not the expected one."""
     if junit is not None:
         check_replaceable(junit, "JUnit XML", lambda file: b"<testsuite" in file.read(1024))
-    verification = run_targets(targets, seconds=seconds, examples=examples, seed=seed, fresh=fresh)
+    with _verifying():
+        verification = theory.verify(
+            *targets or (), seconds=seconds, examples=examples, seed=seed, fresh=fresh
+        )
     from theory.verification.outputs import save_counterexamples, write_junit
 
     if junit is not None:
@@ -133,8 +123,9 @@ def report(
     from theory.verification.folders import PAGES, write_report
 
     PAGES.require_room(out)  # before the checks, which can take long
-    verification = run_targets(targets, seconds=seconds, examples=examples, seed=seed)
-    with progress("Running Coq, and writing pages" if coq else "Writing pages"):
+    with _verifying():
+        verification = theory.verify(*targets or (), seconds=seconds, examples=examples, seed=seed)
+    with progress("Writing pages"):
         written = write_report(verification, out, coq=coq)
     if as_json:
         paths = {"index": str(written.index), "files": [str(path) for path in written.files]}
@@ -160,12 +151,8 @@ def coq(
     seconds: SecondsOption = None,
 ) -> ExitStatus:
     """Write the proved claims as a Coq project, and have Coq check it."""
-    from theory.verification.folders import PROJECT, write_project
-
-    PROJECT.require_room(out)  # before the checks, which can take long
-    verification = run_targets(targets, seconds=seconds, only_formulas=True)
-    with progress() as tell:
-        check = write_project(verification, out, tell)
+    with _verifying():
+        check = theory.check_in_coq(*targets or (), out=out, seconds=seconds)
     show(check, as_json=as_json)
     return _coq_status(check)
 
@@ -178,6 +165,4 @@ def _coq_status(check: "CoqCheck") -> ExitStatus:
 
 def axioms(as_json: JsonOption = False) -> None:
     """List the rules and axioms that every proof rests on."""
-    from theory.verification.axioms import axioms as listed
-
-    show(listed(), as_json=as_json)
+    show(theory.axioms(), as_json=as_json)

@@ -1,10 +1,10 @@
-"""Where a slow reader says how far it is. Whoever shows a bar sets `listener`."""
+"""Where slow work says how far it is. Whoever shows a bar sets `listener`."""
 
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
-# It is told what is being done, and None once that is over.
-listener: ContextVar[Callable[[str | None], None]] = ContextVar("listener", default=lambda _: None)
+# It is told what is being done, or None once that is over, and perhaps the share that is done.
+listener: ContextVar[Callable[..., None]] = ContextVar("listener", default=lambda *_: None)
 
 # Refuses a name that no state can have. It gives False if the form of the states is not known.
 StateCheck = Callable[[str], bool]

@@ -8,16 +8,16 @@ import ast
 import sys
 import threading
 import traceback
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import chdir, contextmanager, suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 
+from theory.claims.as_written import building
 from theory.claims.as_written.building import Record, watching
-from theory.claims.as_written.rewriting import RewritingLoader, restore_functions
+from theory.claims.as_written.rewriting import restore_functions, rewritten
 from theory.claims.claim import Claim, claims_in, made_while_loading, place_text
 from theory.context import bound
 from theory.errors import FarsightedError, InputError
@@ -36,14 +36,15 @@ def claims_of(paths: Collection[Path]) -> dict[Path, tuple[Claim, ...]]:
     # Files share neighbours, so all are rewritten or none is.
     imported = (name for x in programs.values() for tree in x.values() for name in _imports(tree))
     rewrites = any({"sympy", "bellman"} & set(name.split(".")) for name in imported)
-    folders = {path.resolve().parent: _Folder(path.resolve().parent, rewrites) for path in paths}
+    folders = {path.resolve().parent: _Folder(path.resolve().parent) for path in paths}
     made: list[Claim | str] = []
     found = {}
     with bound(made_while_loading, made), bound(watching, Record() if rewrites else None):
         for path, program in programs.items():
             file = path.resolve()
+            loaded = {vars(module).get("__file__"): module for module in _modules(folders)}
             try:
-                module = folders[file.parent].module(file, program.keys())
+                module = loaded.get(str(file)) or folders[file.parent].run(file, program.keys())
             except KeyboardInterrupt:
                 raise
             except BaseException as error:
@@ -55,33 +56,45 @@ def claims_of(paths: Collection[Path]) -> dict[Path, tuple[Claim, ...]]:
             found[path] = tuple(dict.fromkeys([*own, *claims_in(vars(module).values())]))
             if not found[path]:
                 raise InputError(f"{path}: no claims. Make one at module level: name = claim(...)")
-    restore_functions(module for folder in folders.values() for module in folder.modules.values())
+    restore_functions(_modules(folders))
     return found
+
+
+def _modules(folders: Mapping[Path, "_Folder"]) -> list[ModuleType]:
+    return [module for folder in folders.values() for module in folder.modules.values()]
+
+
+class _Loader(SourceFileLoader):
+    """Rewrites a file while a `Record` is watching. It neither reads nor writes cached bytecode,
+    which would be Python's reading, and would miss a sign that is flipped within one second."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        tree = ast.parse(self.get_data(self.path), self.path)
+        if watching.get():
+            tree = rewritten(tree)
+            vars(module)[building.HOOKS] = building
+        exec(compile(tree, self.path, "exec", dont_inherit=True), vars(module))
 
 
 class _Folder:
     """The modules of one folder. Only while one of them loads can they be imported."""
 
-    def __init__(self, path: Path, rewrites: bool) -> None:
-        self.path, self.rewrites = path, rewrites
-        self.loader = RewritingLoader if rewrites else SourceFileLoader
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.modules: Modules = {}
+        self._packages: set[str] = set()  # the first part of each module's name
 
-    def module(self, file: Path, neighbours: Collection[str]) -> ModuleType:
-        for module in self.modules.values():
-            if getattr(module, "__file__", None) == str(file):
-                return module
+    def run(self, file: Path, neighbours: Set[str]) -> ModuleType:
         with _IMPORTING, self._importing(neighbours), chdir(Path.cwd()):
-            name = f"_claims_{file.stem}" if file.stem in sys.modules else file.stem
-            loader = self.loader(name, str(file))
-            sys.modules[name] = module = module_from_spec(ModuleSpec(name, loader))
+            taken = file.stem in sys.modules or not file.stem.isidentifier()
+            name = f"_claims_{len(self.modules)}" if taken else file.stem
+            self._packages.add(name)
+            sys.modules[name] = module = ModuleType(name)
             module.__file__ = str(file)
-            loader.exec_module(module)
+            _Loader(name, str(file)).exec_module(module)
         return module
 
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, _: object = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
         """As a finder of Python's, for the source files of this folder and of its packages."""
         top = name.partition(".")[0]
         spec = None if self._is_ours(top) else PathFinder.find_spec(name, path)
@@ -90,7 +103,8 @@ class _Folder:
         file = Path(spec.loader.path)
         if file != self.path / f"{top}.py" and not file.is_relative_to(self.path / top):
             return None
-        spec.loader = self.loader(name, str(file))
+        self._packages.add(top)
+        spec.loader = _Loader(name, str(file))
         return spec
 
     def _is_ours(self, name: str) -> bool:
@@ -98,29 +112,21 @@ class _Folder:
         return name in installed or name in sys.builtin_module_names
 
     @contextmanager
-    def _importing(self, neighbours: Collection[str]) -> Iterator[None]:
+    def _importing(self, neighbours: Set[str]) -> Iterator[None]:
         # A neighbour that is already imported was not rewritten, or is our own `sim`.
-        again = {x for x in neighbours if (self.rewrites or x == "sim") and not self._is_ours(x)}
-        hidden = _take_modules(again)
-        before, path, no_bytecode = set(sys.modules), list(sys.path), sys.dont_write_bytecode
+        # One that only shares its name with a module of Python's does not take that one's place.
+        again = neighbours - sys.stdlib_module_names if watching.get() else neighbours & {"sim"}
+        hidden, path = _take_modules({x for x in again if not self._is_ours(x)}), list(sys.path)
         sys.modules.update(self.modules)
         sys.path.insert(0, str(self.path))
         sys.meta_path.insert(0, self)
-        # Cached bytecode would miss a sign that is flipped within the same second.
-        sys.dont_write_bytecode = True
         try:
             yield
         finally:
             sys.meta_path.remove(self)
-            new = [name for name in set(sys.modules) - before if "." not in name]
-            self.modules |= _take_modules({name for name in new if self._holds(name)})
-            sys.path[:], sys.dont_write_bytecode = path, no_bytecode
+            sys.path[:] = path
+            self.modules |= _take_modules(self._packages)
             sys.modules.update(hidden)
-
-    def _holds(self, name: str) -> bool:
-        module = getattr(sys.modules[name], "__dict__", {})
-        places = module.get("__path__") or [module.get("__file__") or ""]
-        return not self._is_ours(name) and any(Path(place).parent == self.path for place in places)
 
 
 def _take_modules(packages: Collection[str]) -> Modules:
@@ -202,9 +208,7 @@ def _failure(error: BaseException, file: Path) -> str:
     elif isinstance(error, SystemExit):
         cause = f"the file called sys.exit({'' if error.code is None else repr(error.code)})"
     elif "cannot determine truth value of Relational" in cause:
-        cause += (
-            ". Python cannot test a relation: write And(a < b, b < c), or Implies for each case"
-        )
+        cause += ". Python cannot test a relation: write And(a < b, b < c), or Implies for cases"
     elif isinstance(error, OSError) and error.filename == str(file):
         cause = str(error.strerror)
     own = [place for place in places if place[0] == file][-1:] or [(file, None)]

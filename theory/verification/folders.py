@@ -5,7 +5,7 @@ A record of digests tells our earlier output from anything that the user made or
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from theory.claims.run import Verification, run_claims
 from theory.coq.result import CoqCheck, rechecked
 from theory.errors import InputError, file_error
 from theory.files import write_bytes
+from theory.formats.progress import listener
 from theory.run_options import run_options
 from theory.verification.targets import Target, collect
 
@@ -113,7 +114,7 @@ def write_report(verification: Verification, out: str | Path, *, coq: bool = Fal
     folder, check = Path(out), None
     if coq:
         PAGES.require_room(folder, ["Makefile"])
-        check = rechecked(verification)
+        check = rechecked(verification, listener.get())
     contents = standalone(render(verification, coq=check))
     PAGES.write(folder, contents)
     return Report(folder / PAGES.main, tuple(folder / name for name in contents), check)
@@ -128,17 +129,9 @@ def check_in_coq(*targets: Target, out: str | Path, seconds: float | None = None
     `targets` and `seconds` are those of `verify`. Without Coq, the project is still written.
     Raises `InputError`, before it writes anything, if a file of yours is in the way.
     """
-    PROJECT.require_room(Path(out))
-    stated = [claim for claim in collect(*targets) if claim.formal]
+    folder, report = Path(out), listener.get()
+    PROJECT.require_room(folder)  # before the checks, which can take long
     with run_options(seconds=seconds):
-        verification = run_claims(stated)
-    return write_project(verification, Path(out))
-
-
-def write_project(
-    verification: Verification,
-    folder: Path,
-    report: Callable[[str, float], None] = lambda stage, share: None,
-) -> CoqCheck:
+        verification = run_claims((claim for claim in collect(*targets) if claim.formal), report)
     check = rechecked(verification, report, lambda project: PROJECT.write(folder, project.files()))
     return replace(check, folder=folder)

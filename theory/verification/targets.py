@@ -8,6 +8,7 @@ from theory import ledger
 from theory.claims.claim import Claim, place_text
 from theory.claims.run import Verification, matching, run_claims, with_corrections
 from theory.errors import InputError
+from theory.formats.progress import listener
 from theory.run_options import run_options
 from theory.verification.claims_files import claims_of
 
@@ -28,16 +29,11 @@ def verify(
     With `fresh`, every search runs anew, and no stored proof or counterexample is replayed.
     """
     with run_options(seconds=seconds, examples=examples, seed=seed, fresh=fresh):
-        return run_claims(collect(*targets))
+        return run_claims(collect(*targets), listener.get())
 
 
 def _names_file(target: Target) -> bool:
     return not isinstance(target, str) or "::" in target or target.lower().endswith(".py")
-
-
-def check_seconds_apply(targets: Iterable[Target], seconds: float | None) -> None:
-    if seconds is not None and not any(map(_names_file, targets)):
-        raise InputError("--seconds limits the claims in a file, and no file is named")
 
 
 def collect(*targets: Target, folder: Path = Path()) -> tuple[Claim, ...]:

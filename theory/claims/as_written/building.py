@@ -5,7 +5,6 @@ such as `diff`, stands for its result. No symbol may go to code that was not rew
 fold its term to a number. While no `Record` is watching, all this is plain Python.
 """
 
-import itertools
 import math
 import operator
 import re
@@ -15,6 +14,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from fractions import Fraction
 from functools import partial, reduce
+from itertools import accumulate, starmap
 from numbers import Number
 from types import GeneratorType
 from typing import Any
@@ -66,7 +66,7 @@ _FUNCTIONS: Mapping[Any, Callable[..., Any]] = {
     sympy.Sum: lambda term, *ranges: rebuilt(sympy.Sum, (term, *sympy.Sum(1, *ranges).limits)),
 }
 # The standard library only holds terms and passes them on, but for these.
-_COMPUTING = (max, min, pow, round, int, float, range, bool, all, any, itertools.accumulate)
+_COMPUTING = (max, min, pow, divmod, round, int, float, range, bool, all, any, accumulate)
 _CARRIERS = {"theory", *sys.stdlib_module_names} - {"statistics", "math", "_operator"}
 # What may be run a second time, beside SymPy's terms and the module `math`.
 _PURE = (*_CONTAINERS, *_COMPUTING, len, zip, enumerate, reversed, Fraction)
@@ -172,9 +172,6 @@ def operate(name: str, *operands: Any) -> Any:
     if name in _MIRRORED and not isinstance(operands[0], Basic):  # as Python turns 0 < x round
         return operate(_MIRRORED[name], *reversed(operands))
     terms = [sympy.sympify(x, strict=True) for x in operands]
-    if name in ("eq", "ne") and all(map(is_formula, terms)):
-        same = record.keep(rebuilt(sympy.Equivalent, terms), operands)
-        return same if name == "eq" else operate("invert", same)
     if all(is_formula(x) if name in _LOGICAL else isinstance(x, Expr) for x in terms):
         return record.keep(_built(plain, terms, _OPERATORS[name]), operands)
     return plain(*operands)
@@ -187,6 +184,14 @@ def member(term: Any, members: Any) -> Any:
     if listed and all(isinstance(other, Expr | Number) for other in members):
         return reduce(partial(operate, "or"), (operate("eq", term, other) for other in members))
     return term in members
+
+
+def contains(term: Any, members: Any) -> bool:
+    """What `term in members` would have been to an `if`."""
+    if not isinstance(term, Basic):
+        return term in members
+    listed = isinstance(members, (*_CONTAINERS, dict))
+    return worked_out(term) in (worked_out(list(members)) if listed else members)
 
 
 def truth(value: Any) -> bool:
@@ -276,9 +281,7 @@ def _symbolic(function: Any, /, *parts: Any, **named: Any) -> Any:
     is_class = isinstance(function, type)
     is_head = is_class and issubclass(function, _HEADS) and function is not sympy.Function
     passes_on = function in (sympy.S, sympy.sympify) or function.__module__ == MDP.__module__
-    if function in (sympy.Eq, sympy.Ne) and all(map(is_formula, parts)):
-        result = operate("eq" if function is sympy.Eq else "ne", *parts)
-    elif function in _FUNCTIONS or is_head:
+    if function in _FUNCTIONS or is_head:
         terms = [sympy.sympify(part, strict=True) for part in parts]
         result = _built(function, terms, _FUNCTIONS.get(function))
     elif isinstance(function, sympy.Lambda):
@@ -326,5 +329,5 @@ _STAND_INS: Mapping[int, Callable[..., Any]] = {
     id(abs): lambda _, a: operate("abs", a),
     id(filter): lambda _, test, values: (x for x in values if truth(callee(test or bool)(x))),
     **dict.fromkeys(map(id, (sum, math.prod, sympy.prod)), _total),
-    **dict.fromkeys(map(id, (map, partial, reduce, itertools.starmap)), _higher_order),
+    **dict.fromkeys(map(id, (map, partial, reduce, starmap)), _higher_order),
 }

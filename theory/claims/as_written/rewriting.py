@@ -4,12 +4,10 @@ import ast
 import gc
 from collections import defaultdict
 from collections.abc import Iterable
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
-from theory.claims.as_written import building
 from theory.claims.as_written.building import HOOKS
 
 Tree = TypeVar("Tree", bound=ast.AST)
@@ -53,6 +51,9 @@ def _test(node: ast.expr, in_class: bool) -> ast.expr:
             node.values = [_test(part, in_class) for part in parts]
         case ast.UnaryOp(ast.Not(), operand):
             node.operand = _test(operand, in_class)
+        case ast.Compare(left, [ast.In() | ast.NotIn() as sign], [right]):
+            found = _hook("contains", _visit(left, in_class), _visit(right, in_class))
+            return found if isinstance(sign, ast.In) else ast.UnaryOp(ast.Not(), found)
         case ast.Compare(left, signs, others) if not isinstance(signs[0], ast.Is | ast.IsNot):
             node.left = _hook("worked_out", _visit(left, in_class))
             node.comparators = [_hook("worked_out", _visit(other, in_class)) for other in others]
@@ -105,18 +106,6 @@ def _replaced(node: Any, in_class: bool) -> Any:
                 before = ast.parse(ast.unparse(target), mode="eval").body
                 return ast.Assign([target], _hook("operate", _name(sign, "i"), before, value))
     return node
-
-
-class RewritingLoader(SourceFileLoader):
-    """Reads and writes no cached bytecode, which would be that of the file as Python reads it."""
-
-    def get_code(self, fullname: str) -> CodeType:
-        tree = rewritten(ast.parse(self.get_data(self.path), self.path))
-        return compile(tree, self.path, "exec", dont_inherit=True)
-
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module)[HOOKS] = building
-        super().exec_module(module)
 
 
 def restore_functions(modules: Iterable[ModuleType]) -> None:
