@@ -12,13 +12,13 @@ from sympy import Expr, Rational
 from sympy.logic.boolalg import Boolean
 
 from theory.proof.evaluate import Point
-from theory.proof.knowledge import Z3_LOCK, Formula, polynomial
 from theory.proof.language import ProofError, Statement, Steps
-from theory.proof.terms import about_sequences
+from theory.proof.reals import Z3_LOCK, Formula, polynomial
+from theory.proof.sequence_terms import about_sequences
 from theory.search.budget import Budget, OutOfTime
 from theory.search.counterexamples.probe import Probe, simplified_at
 from theory.search.proofs.position import Draft, Position, value_in
-from theory.search.proofs.sequences.closing import finish
+from theory.search.counterexamples.sequences import growth_rates
 
 _MAX_UNROLLED = 24
 _MAX_ROUNDINGS = 8
@@ -32,18 +32,6 @@ class _Hopeful(Draft):
         self.add(goal)
 
 
-def find_contradiction(statement: Statement, budget: Budget) -> Steps | None:
-    """Steps after which z3 shows that no point meets the hypotheses. None shows nothing."""
-    checker = Draft(_CONTRADICTION_EFFORT, budget)
-    with Z3_LOCK, suppress(OutOfTime, ProofError):
-        scope, waiting = checker.open(statement)
-        if about_sequences(*statement.given):
-            assumed = tuple(given for given in statement.given if given not in waiting)
-            return finish(Position(checker, scope, assumed, ()), sympy.false)
-        return () if checker.shows(z3.BoolVal(False)) else None
-    return None
-
-
 def solutions(probe: Probe, wanted: Boolean, fixed: Point, *, effort: float) -> Iterator[Point]:
     """Points that seem to meet the hypotheses and `wanted`, given some variables' values."""
     formulas = [_specialised(formula, fixed) for formula in (*probe.given, wanted)]
@@ -51,7 +39,7 @@ def solutions(probe: Probe, wanted: Boolean, fixed: Point, *, effort: float) -> 
         return
     free = [variable for variable in probe.variables if variable not in fixed]
     with Z3_LOCK:
-        model = _model(_Hopeful(effort, probe.budget), formulas, free, fixed)
+        model = _model(_Hopeful(probe.budget), formulas, free, fixed)
     if model is None:
         return
     options = [

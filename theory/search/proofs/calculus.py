@@ -1,85 +1,67 @@
 """Proves an inequality by walking away from a point where it is tight, along a derivative."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 import sympy
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.derivative import require_continuous
+from theory.proof.arithmetic import require_continuous
 from theory.proof.language import Increasing, ProofError, Steps, Suppose
-from theory.search.proofs.goals import Tactic, margin
-from theory.search.proofs.instances import special_terms
+from theory.search.proofs import terms as t
+from theory.search.proofs.close import by_bounds
+from theory.search.proofs.induction import looks_false
 from theory.search.proofs.position import Position
 
 
-def by_derivative(position: Position, goal: Boolean, finish: Tactic) -> Steps | None:
-    gap = margin(goal)
-    if gap is None:
+def by_derivative(position: Position, goal: Boolean, depth: int = 3) -> Steps | None:
+    """The sign of the slope may in turn be shown so, up to the derivative of order `depth`."""
+    if not (depth and t.is_inequality(goal)):
         return None
-    for function in dict.fromkeys(_with_the_same_zeros(position, gap)):
-        for variable in sorted(sympy.Tuple(*special_terms(function)).free_symbols, key=str):
-            for anchor in _anchors(position, function, variable):
+    gap = t.slack(goal)
+    numerator, denominator = sympy.fraction(sympy.together(gap))
+    signs = [sign for sign in (1, -1) if position.shows(sign * denominator > 0)]
+    for function in dict.fromkeys([gap, *(sign * numerator for sign in signs)]):
+        for x in sorted(sympy.Tuple(*t.special_terms(function)).free_symbols, key=str):
+            for zero in _zeros(position, function, x):
                 with suppress(ProofError, TypeError):
-                    steps = _both_sides(position, goal, function, variable, anchor, finish)
-                    if steps is not None:
+                    if steps := _both_sides(position, goal, function, x, zero, depth):
                         return steps
     return None
 
 
-def _with_the_same_zeros(position: Position, gap: Expr) -> Iterator[Expr]:
-    yield gap
-    numerator, denominator = sympy.fraction(sympy.together(gap))
-    if position.shows(denominator > 0):
-        yield numerator
-    elif position.shows(denominator < 0):
-        yield -numerator
-
-
-def _anchors(position: Position, function: Expr, variable: Symbol) -> list[Expr]:
-    """Zeros of the function among the obvious points, and then the variable's own bounds."""
-    gaps = [gap for gap in map(margin, position.assumed) if gap is not None]
-    bounds = [b for gap in gaps for b in (variable - gap, variable + gap) if not b.has(variable)]
-    others = sorted(function.free_symbols - {variable}, key=str)
+def _zeros(position: Position, function: Expr, x: Symbol) -> list[Expr]:
+    """Among 0, 1, the other variables and the variable's own bounds."""
+    gaps = map(t.slack, filter(t.is_inequality, position.assumed))
+    bounds = [bound for gap in gaps for bound in (x - gap, x + gap) if not bound.has(x)]
+    others = sorted(function.free_symbols - {x}, key=str)
     points = dict.fromkeys([sympy.S.Zero, sympy.S.One, *others, *bounds])
-    values = {point: function.subs(variable, point) for point in points}
-    finite = [p for p, v in values.items() if not v.has(sympy.nan, sympy.zoo, sympy.oo, sympy.I)]
-    zeros = [point for point in finite if sympy.expand(values[point]) == 0]
-    return zeros or [point for point in finite if point in bounds]
+    return [point for point in points if sympy.expand(function.subs(x, point)) == 0]
 
 
 def _both_sides(
-    position: Position, goal: Boolean, function: Expr, x: Symbol, anchor: Expr, finish: Tactic
+    position: Position, goal: Boolean, function: Expr, x: Symbol, zero: Expr, depth: int
 ) -> Steps | None:
-    t = position.fresh(goal, integer=False)
-    moving = function.subs(x, t)
-    require_continuous(moving, t)
-    strict = goal.rel_op in ("<", ">")
+    way, strict = position.fresh(goal, integer=False), t.is_strict(goal)
+    moving = function.subs(x, way)
+    require_continuous(moving, way)
     steps: Steps = ()
-    sides = ((x >= anchor, anchor, x, moving), (x < anchor, x, anchor, -moving))
-    for condition, start, end, rising in sides:
-        if position.shows(~condition):
+    for case, start, end, rising in ((x >= zero, zero, x, moving), (x < zero, x, zero, -moving)):
+        if position.shows(~case):
             continue
-        with position.supposing(condition) as side:
-            slope = sympy.diff(rising, t)
-            positive = slope > 0 if strict else slope >= 0
-            with side.supposing(t > start, t < end, new=t) as inside:
-                inner = None if inside.looks_false(positive) else finish(inside, positive)
-            if inner is None:
+        slope = sympy.diff(rising, way)
+        positive = slope > 0 if strict else slope >= 0
+        with position.supposing(case) as side:
+            with side.supposing(way > start, way < end, new=way) as inside:
+                if looks_false(inside, positive):
+                    return None
+                inner = by_bounds(inside, positive)
+                if inner is None and (inner := by_derivative(inside, positive, depth - 1)) is None:
+                    return None
+            increasing = Increasing(way, start, end, rising, inner, strict)
+            if not side.take(increasing) or (rest := by_bounds(side, goal)) is None:
                 return None
-            increasing = Increasing(t, start, end, rising, inner, strict)
-            if not side.take((increasing,)):
-                return None
-            at_anchor = function.subs(x, anchor)
-            rest = (
-                ()
-                if side.shows(goal)
-                else finish(side, at_anchor > 0 if strict else at_anchor >= 0)
-            )
-            if rest is None or not (side.take(rest) and side.shows(goal)):
-                return None
-        if position.shows(condition):
-            return (increasing, *rest)
-        steps += (Suppose(condition, goal, (increasing, *rest)),)
+        if position.shows(case):
+            return increasing, *rest
+        steps += (Suppose(case, goal, (increasing, *rest)),)
     return steps

@@ -1,125 +1,178 @@
-"""Proofs by induction: closed forms of sums, and the search for an invariant."""
+"""Proofs by induction: on the goal itself, or on a guess from which it follows.
 
-from collections.abc import Iterator
+No rule about sums is needed beyond `Unfold`: closed forms, shifting, splitting, linearity and
+termwise comparison are all inductions on the length.
+"""
+
+import random
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import sympy
-from sympy import And, Eq, Implies, Sum, Symbol
+from sympy import And, Implies, Rational, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
-from theory.notation.substitution import put
-from theory.proof.language import Induction, ProofError, Steps, Suppose
-from theory.proof.terms import Element, outermost
-from theory.search.proofs.closed_forms import closed_form
-from theory.search.proofs.goals import Guess, Tactic, after, induct, margin, starts, supposed
-from theory.search.proofs.instances import last_term, special_terms
-from theory.search.proofs.position import Position
+from theory.notation.substitution import put, up_to
+from theory.proof.evaluate import Undefined, all_true, truth
+from theory.proof.language import Induction, ProofError, Steps
+from theory.proof.sequence_terms import Element
+from theory.search.proofs import sums
+from theory.search.proofs import terms as t
+from theory.search.proofs.close import by_any_lemma, by_bounds, by_identities
+from theory.search.proofs.position import Position, Tactic, first_of, in_turn
+from theory.search.proofs.sums import Guess
 
-_MAX_SEPARATE_CASES = 4
+_REALS = [Rational(hundredths, 100) for hundredths in (0, 1, 10, 33, 50, 75, 90, 99, 100)]
+_REALS += [Rational(halves, 2) for halves in (3, 8, 60, -1, -6)]
+_INTEGERS = [sympy.Integer(number) for number in (0, 1, 1, 2, 2, 3, 4, 5, 7, 12, 30, -1)]
+_PROBES = 150
 
 
-def _unless_false(
-    position: Position, index: Symbol, guess: Guess, finish: Tactic
-) -> Induction | None:
-    """The induction, which is not looked for if a few simple points refute its fact."""
-    with suppress(ProofError, TypeError):
-        with position.supposing(index >= guess.start, index <= guess.end, new=index) as inside:
-            if inside.looks_false(guess.fact):
+def looks_false(position: Position, goal: Boolean) -> bool:
+    """Whether a few simple numbers refute a subgoal, which saves looking for its proof."""
+    draw = random.Random(0).choice
+    for _ in range(_PROBES if all(type(x) is Symbol for x in position.scope) else 0):
+        point = {x: draw(_INTEGERS if x.is_integer else _REALS) for x in position.scope}
+        with suppress(Undefined):
+            if all_true(position.assumed, point) and truth(goal, point) is False:
+                return True
+    return False
+
+
+def induct(position: Position, guess: Guess, prove: Tactic) -> Induction | None:
+    index, fact, start, end = guess.index, guess.fact, guess.start, guess.end
+    if not position.shows(t.at_most(start, end)):
+        return None
+    with suppress(ProofError, TypeError):  # SymPy raises TypeError on comparing 1/0.
+        with position.supposing(new=index) as inside:  # so that no inner step takes its name
+            if (base := prove(inside, put(fact, {index: start}))) is None:
                 return None
-        return induct(position, index, guess, finish)
+        with position.supposing(index >= start, index < end, fact, new=index) as inside:
+            step = prove(inside, put(fact, {index: index + 1}))
+        return None if step is None else Induction(index, start, end, fact, base, step)
     return None
 
 
-def closed_forms(position: Position, goal: Boolean, finish: Tactic) -> tuple[Steps, Position]:
+def _taken(position: Position, guess: Guess, prove: Tactic) -> tuple[Steps, Position]:
+    """The induction and the position that knows its fact; or no steps, and the same position."""
+    if (step := induct(position, guess, prove)) is None or not position.take(step):
+        return (), position
+    return (step,), position.noting(put(guess.fact, {guess.index: guess.end}))
+
+
+def _through(
+    position: Position, goal: Boolean, guesses: Iterable[Guess], prove: Tactic
+) -> Steps | None:
+    """Proves a guess, and then the goal from it."""
+    for guess in guesses:
+        with position.supposing():
+            first, knowing = _taken(position, guess, prove)
+            if first and (rest := prove(knowing, goal)) is not None:
+                return first + rest
+    return None
+
+
+def closed_forms(position: Position, goal: Boolean) -> tuple[Steps, Position]:
     """Proves and adds the closed form that is guessed for each sum that has one."""
     steps: Steps = ()
-    for total in special_terms(sympy.Tuple(goal, *position.assumed)):
-        if not isinstance(total, Sum) or total.has(Element):
-            continue
-        summand, place, first, last = outermost(total)
-        index = position.fresh(goal, integer=True)
-        partial = Sum(summand, (place, first, index))
-        closed = closed_form(partial)
-        if closed.has(Sum):
+    for total in t.finite_sums(goal, *position.assumed):
+        index, (first, last) = position.fresh(goal), t.ends(total)
+        partial = up_to(total, index)
+        if total.has(Element) or (closed := sympy.together(sums.closed_form(partial))).has(Sum):
             continue
         # Multiplied through, the identity also holds where the ratio is 1.
-        denominator = sympy.Mul(
-            *(
-                f
-                for f in sympy.Mul.make_args(sympy.denom(sympy.together(closed)))
-                if not f.has(index)
-            )
-        )
-        fact = Eq(partial * denominator, sympy.together(closed) * denominator, evaluate=False)
+        factor = sympy.denom(closed).as_independent(index, as_Add=False)[0]
+        fact = t.equal(partial * factor, closed * factor)
         for start in (first - 1, first):
-            found = _unless_false(position, index, Guess(fact, start, last), finish)
-            if found is not None and (knowing := after(position, found)) is not None:
-                steps, position = (*steps, found), knowing
+            found, position = _taken(position, Guess(index, fact, start, last), by_any_lemma)
+            steps += found
+            if found:
                 break
     return steps, position
 
 
-def _invariants(position: Position, goal: Boolean, n: Symbol, index: Symbol) -> Iterator[Boolean]:
-    """The goal itself, the goal under its hypotheses, and then the goal with room to spare."""
-    fact = put(goal, {n: index})
-    yield fact
-    conditions = [put(h, {n: index}) for h in position.assumed if h.has(n) and special_terms(h)]
-    if conditions:
-        yield Implies(And(*conditions), fact)
-    gap = margin(fact)
-    if gap is None:
-        return
-    for term in special_terms(fact):
-        if isinstance(term, Sum) and term.has(index):
-            for spare in (last_term(term), index * last_term(term), 1 / (index + 1)):
-                yield sympy.Ge(gap, spare, evaluate=False)
-        elif term.is_Pow and term.exp.has(index) and term.base.has(index):
-            # The base stays at n while the exponent climbs to it.
-            rate = term.base.subs(index, n) - 1
-            yield (1 + rate) ** index <= 1 + index * rate + index**2 * rate**2
+def in_step(position: Position, goal: Boolean) -> Steps | None:
+    return _through(position, goal, sums.in_step(goal, position.fresh(goal)), by_identities)
+
+
+def by_multiples(position: Position, goal: Boolean, finish: Tactic = by_identities) -> Steps | None:
+    index = position.fresh(goal)
+    steps: Steps = ()
+    related = set()
+    for guess in sums.multiples([goal, *position.assumed], index):
+        pair = frozenset(up_to(total, index) for total in t.finite_sums(guess.fact))
+        if pair not in related:
+            found, position = _taken(position, guess, by_identities)
+            steps += found
+            related |= {pair} if found else set()
+    rest = finish(position, goal) if steps else None
+    return None if rest is None else steps + rest
+
+
+def by_estimates(position: Position, goal: Boolean) -> Steps | None:
+    if not (t.general_facts(position.assumed) and t.finite_sums(goal)):
+        return None
+    if len(sides := t.sides_of_abs(goal)) > 1:
+        return in_turn(position, sides, by_estimates)
+    return _through(position, goal, sums.estimates(position, goal, position.fresh(goal)), by_bounds)
 
 
 def by_induction(position: Position, goal: Boolean, finish: Tactic) -> Steps | None:
-    moving = sympy.Tuple(*special_terms(goal)).free_symbols
-    index = position.fresh(goal, integer=True)
-    for n in sorted((symbol for symbol in moving if symbol.is_integer), key=str):
-        for start in starts(position, n):
-            for fact in _invariants(position, goal, n, index):
-                found = _unless_false(position, index, Guess(fact, start, n), finish)
-                with position.supposing():
-                    if found is not None and position.take((found,)):
-                        rest = finish(position, goal)
-                        if rest is not None:
-                            return (found, *rest)
-    return None
+    def prove(inside: Position, fact: Boolean) -> Steps | None:
+        if looks_false(inside, fact):
+            return None
+        return first_of(inside, fact, finish, by_multiples, in_step)
+
+    moving = sympy.Tuple(*t.special_terms(goal), *t.elements(goal)).free_symbols
+    integers = sorted((x for x in moving if x.is_integer), key=str)
+    lengths = [t.length(total) for total in t.finite_sums(goal)]
+    integers.sort(key=lambda n: -sum(bool(size.coeff(n).is_positive) for size in lengths))
+    guesses = (
+        guess
+        for n in integers
+        for fact in _invariants(position, goal, n)
+        for guess in inductions(position, fact, n)
+    )
+    return _through(position, goal, guesses, prove)
 
 
-def by_late_induction(position: Position, goal: Boolean, finish: Tactic) -> Steps | None:
-    """Takes the first few values one by one, where the inductive step works only after them."""
-    index = position.fresh(goal, integer=True)
-    for n in sorted((symbol for symbol in goal.free_symbols if symbol.is_integer), key=str):
-        fact = put(goal, {n: index})
-        for start in starts(position, n)[-1:]:
-            cases: Steps = ()
-            for value in (start + offset for offset in range(_MAX_SEPARATE_CASES)):
-                # An induction that starts where it ends puts the value in the variable's place.
-                single = _case(position, Eq(n, value), goal, index, Guess(fact, value, n), finish)
-                if single is None:
-                    break
-                cases += (single,)
-                rest = _case(position, n > value, goal, index, Guess(fact, value + 1, n), finish)
-                if rest is not None:
-                    return (*cases, rest)
-    return None
+def _invariants(position: Position, goal: Boolean, n: Symbol) -> Iterator[Boolean]:
+    """The goal itself, the goal under its hypotheses, and then the goal with room to spare."""
+    yield goal
+    conditions = [fact for fact in position.assumed if fact.has(n) and t.special_terms(fact)]
+    if conditions:
+        yield Implies(And(*conditions), goal)
+    if not t.is_inequality(goal):
+        return
+    for condition in filter(t.is_inequality, conditions):
+        if condition.gts == goal.gts:
+            yield t.at_most(goal.lts, condition.lts)
+    for total in t.finite_sums(goal):
+        if total.has(n) and not total.has(Element):
+            last = t.term_at(total, t.ends(total)[1])
+            yield from (t.at_most(spare, t.slack(goal)) for spare in (last, n * last, 1 / (n + 1)))
 
 
-def _case(
-    position: Position, case: Boolean, goal: Boolean, index: Symbol, guess: Guess, finish: Tactic
-) -> Suppose | None:
-    def prove(inside: Position, goal: Boolean) -> Steps | None:
-        if inside.shows(goal):
-            return ()
-        found = _unless_false(inside, index, guess, finish)
-        return None if found is None else (found,)
+def inductions(position: Position, fact: Boolean, n: Symbol) -> Iterator[Guess]:
+    """The fact for each value of an integer: up from a lower bound, or down from an upper one."""
+    index = position.fresh(fact)
+    for start in starts(position, n):
+        yield Guess(index, put(fact, {n: index}), start, n)
+    for gap in _whole_gaps(position):
+        if not (gap + n).has(n):
+            yield Guess(index, put(fact, {n: n + gap - index}), sympy.S.Zero, gap)
 
-    return supposed(position, case, goal, prove)
+
+def starts(position: Position, n: Symbol) -> list[sympy.Expr]:
+    """Lower bounds of the integer, the most specific first."""
+    bounds = [n - gap for gap in _whole_gaps(position) if not (n - gap).has(n)]
+    constants = [bound for bound in bounds if bound.is_number]
+    constants = constants or [sympy.Integer(c) for c in (1, 0) if position.shows(n >= c)]
+    return [bound for bound in bounds if not bound.is_number] + sorted(constants)[-1:]
+
+
+def _whole_gaps(position: Position) -> list[sympy.Expr]:
+    """The integers that a hypothesis says are not negative."""
+    inequalities = filter(t.is_inequality, position.assumed)
+    gaps = (t.slack(fact) - int(t.is_strict(fact)) for fact in inequalities)
+    return [gap for gap in gaps if gap.is_integer]

@@ -1,39 +1,64 @@
-"""A place in a proof under construction, where steps can be tried and taken back."""
+"""A place in a proof under construction, and the ways to take a goal apart there.
 
-import random
-from collections.abc import Iterator
+A *tactic* gives the steps that prove a goal at a position, or None if it finds none.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any
 
 import sympy
-from sympy import Rational, Symbol
+import z3
+from sympy import And, Equivalent, Expr, Implies, Symbol
 from sympy.logic.boolalg import Boolean
 
+from theory.notation.substitution import put
 from theory.proof.checker import Checker
-from theory.proof.evaluate import Undefined, all_true, truth
+from theory.proof.evaluate import free_symbols
 from theory.proof.knowledge import Scope
-from theory.proof.language import Lemma, ProofError, Steps
+from theory.proof.language import (
+    Derive,
+    Generalize,
+    Lemma,
+    ProofError,
+    Squeeze,
+    Step,
+    Steps,
+    Suppose,
+)
+from theory.proof.limits import nearby
+from theory.proof.mdp_terms import Sort, sort_of
+from theory.proof.reals import Formula
+from theory.proof.sequence_terms import ForAll
+from theory.proof.unevaluated import rebuilt
 from theory.search.budget import Budget
+from theory.search.proofs.terms import at_most, conjuncts, equal, within
 
-_REALS = [Rational(hundredths, 100) for hundredths in (0, 1, 10, 33, 50, 75, 90, 99, 100)]
-_REALS += [Rational(halves, 2) for halves in (3, 8, 60, -1, -6)]
-_INTEGERS = [sympy.Integer(number) for number in (0, 1, 1, 2, 2, 3, 4, 5, 7, 12, 30, -1)]
-_PROBES = 150
+_EFFORT = 1.0
 
 
 class Draft(Checker):
     """The checker, for a search. It takes cited lemmas as true: the final check replays them."""
 
-    def __init__(self, effort: float, budget: Budget) -> None:
-        super().__init__(effort, budget.step)
+    def __init__(self, budget: Budget) -> None:
+        super().__init__(_EFFORT, budget.step)
         self.budget = budget
         # A subgoal that would have been enough and was not proved, with what was assumed there.
         self.missing: tuple[Boolean, tuple[Boolean, ...]] | None = None
 
     def cite(self, lemma: Lemma) -> None:
         pass
+
+    def known(self) -> list[Formula]:
+        return [fact for fact, _ in self.facts.values()]
+
+    @cached_property
+    def linear_context(self) -> z3.Context:
+        """For the linear problems of one search. A context is slow to make."""
+        return z3.Context()
 
 
 def value_in(model: Any, term: Any) -> Any:
@@ -48,7 +73,7 @@ class Position:
     checker: Draft
     scope: Scope
     assumed: tuple[Boolean, ...]
-    lemmas: tuple[Lemma, ...]  # the author's
+    lemmas: tuple[Lemma, ...] = ()  # the author's
     classics: tuple[Lemma, ...] = ()
 
     def shows(self, fact: Boolean) -> bool:
@@ -57,11 +82,18 @@ class Position:
         except ProofError:
             return False
 
+    def defines(self, term: Expr) -> bool:
+        try:
+            self.checker.value(term, self.scope, sort_of(term))
+        except ProofError:
+            return False
+        return True
+
     def lacks(self, fact: Boolean) -> None:
         """Notes that the fact would have been enough. The first such is told to the author."""
         self.checker.missing = self.checker.missing or (fact, self.assumed)
 
-    def take(self, steps: Steps) -> bool:
+    def take(self, *steps: Step) -> bool:
         """Adds the steps' facts, if the checker accepts them."""
         self.checker.budget.step()
         try:
@@ -70,11 +102,20 @@ class Position:
             return False
         return True
 
+    def accepts(self, *steps: Step) -> bool:
+        """Like `take`, but nothing is added."""
+        with self.supposing():
+            return self.take(*steps)
+
+    def noting(self, *facts: Boolean) -> "Position":
+        """With cues for facts that the checker knows already."""
+        return replace(self, assumed=(*self.assumed, *facts))
+
     def knowing(self, *facts: Boolean) -> "Position":
         """Adds facts whose steps were found to work, without replaying those."""
         for fact in facts:
             self.checker.assume(fact, self.scope)
-        return replace(self, assumed=(*self.assumed, *facts))
+        return self.noting(*facts)
 
     @contextmanager
     def supposing(self, *facts: Boolean, new: Symbol | None = None) -> Iterator["Position"]:
@@ -84,7 +125,12 @@ class Position:
         with self.checker.assuming():
             yield replace(self, scope=scope).knowing(*facts)
 
-    def fresh(self, goal: Boolean, *, integer: bool) -> Symbol:
+    def under(self, bound: Symbol, scope: Scope) -> "Position":
+        """Inside a sum or a limit, where no hypothesis speaks of its variable."""
+        outer = tuple(fact for fact in self.assumed if bound not in free_symbols(fact))
+        return replace(self, scope=scope, assumed=outer)
+
+    def fresh(self, goal: Boolean, *, integer: bool = True) -> Symbol:
         taken = {s.name for s in (*self.scope, *sympy.Tuple(goal, *self.assumed).atoms(Symbol))}
         letters = "kimp" if integer else "tsuw"
         names = (
@@ -93,12 +139,80 @@ class Position:
         name = next(name for name in names if name not in taken)
         return Symbol(name, integer=True) if integer else Symbol(name, real=True)
 
-    def looks_false(self, goal: Boolean) -> bool:
-        """Whether a few simple points refute a subgoal, which saves looking for its proof."""
-        draw = random.Random(0).choice
-        for _ in range(_PROBES):
-            point = {s: draw(_INTEGERS if s.is_integer else _REALS) for s in self.scope}
-            with suppress(Undefined):
-                if all_true(self.assumed, point) and truth(goal, point) is False:
-                    return True
-        return False
+
+Tactic = Callable[[Position, Boolean], Steps | None]
+
+
+def first_of(position: Position, goal: Boolean, *tactics: Tactic) -> Steps | None:
+    """The steps of the first tactic that succeeds. What it told the checker is forgotten."""
+    for tactic in tactics:
+        with suppress(ProofError), position.supposing():
+            if (steps := tactic(position, goal)) is not None:
+                return steps
+    return None
+
+
+def by_parts(position: Position, goal: Boolean, prove: Tactic) -> Steps | None:
+    """For an implication, a conjunction, an equivalence or a for_all."""
+    # What is supposed of one state cannot be averaged, so such an implication stays whole.
+    if isinstance(goal, Implies) and sort_of(goal.args[0]) is Sort.NUMBER:
+        return supposed(position, goal.args[0], goal.args[1], prove)
+    if isinstance(goal, Equivalent):
+        pairs = zip(goal.args, (*goal.args[1:], goal.args[0]), strict=True)
+        return in_turn(position, [rebuilt(Implies, pair) for pair in pairs], prove)
+    if isinstance(goal, ForAll):
+        head, fact = goal.args
+        index = position.fresh(goal) if head in position.scope else head
+        fact = put(fact, {head: index})
+        with position.supposing(new=index) as inside:
+            steps = prove(inside, fact)
+        return None if steps is None else (Generalize(ForAll(index, fact), steps),)
+    return in_turn(position, goal.args, prove) if isinstance(goal, And) else None
+
+
+def supposed(position: Position, case: Boolean, fact: Boolean, prove: Tactic) -> Steps | None:
+    with position.supposing(*conjuncts(case)) as inside:
+        steps = prove(inside, fact)
+    return None if steps is None else (Suppose(case, fact, steps),)
+
+
+def in_turn(position: Position, facts: Sequence[Boolean], prove: Tactic) -> Steps | None:
+    """Proves each fact, knowing those that are proved already."""
+    steps: Steps = ()
+    waiting = list(facts)
+    with position.supposing():
+        for fact in waiting:
+            if (found := first_of(position, fact, prove)) is not None:
+                steps += (established(fact, found),)
+                with suppress(ProofError):  # It may be defined only after its own steps.
+                    position = position.knowing(fact)
+            elif waiting.count(fact) == 1 and fact != waiting[-1]:
+                waiting.append(fact)  # It may follow from the later ones.
+            else:
+                return None
+    return steps
+
+
+def established(fact: Boolean, steps: Steps) -> Step:
+    """One step, after which only the fact is known. What led to it would slow z3 down."""
+    match steps:
+        case ():
+            return Derive(fact)
+        case (Suppose(case, then) as step,) if fact == rebuilt(Implies, (case, then)):
+            return step
+    return Suppose(sympy.true, fact, steps)
+
+
+def squeezed(position: Position, guess: Squeeze, prove: Tactic) -> Squeeze | None:
+    """The step, with a proof that its term is within its bound of what it is like."""
+    term, variable, point, _ = guess.limit.args
+    fact = equal(term, guess.like) if guess.bound == 0 else within(term - guess.like, guess.bound)
+    with (
+        suppress(ProofError),
+        nearby(position.checker, guess.limit, guess.near, position.scope) as way,
+    ):
+        inside = position.under(variable, way.scope)
+        inside = inside.noting(at_most(guess.near, variable)) if point is sympy.oo else inside
+        if (steps := prove(inside, fact)) is not None:
+            return replace(guess, steps=steps)
+    return None

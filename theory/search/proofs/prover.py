@@ -1,7 +1,8 @@
 """`find_proof` tries tactics from cheap to costly. What it finds is for the checker to replay."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 import sympy
@@ -9,24 +10,25 @@ from sympy import And, Expr, Implies, Symbol
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.plain import formula_text
-from theory.proof.knowledge import Z3_LOCK
-from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps, Suppose
+from theory.notation.substitution import put
+from theory.proof import language
+from theory.proof.abbreviations import unfold
+from theory.proof.evaluate import free_symbols
+from theory.proof.infinite import is_infinite
+from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps
 from theory.proof.mdp_terms import about_mdps
-from theory.proof.terms import ForAll, about_sequences, free_symbols, rebuilt, text, unfold
+from theory.proof.reals import Z3_LOCK
+from theory.proof.sequence_terms import ForAll
+from theory.proof.unevaluated import rebuilt
 from theory.search.budget import Budget, OutOfTime
+from theory.search.proofs import close, induction
 from theory.search.proofs.calculus import by_derivative
-from theory.search.proofs.close import close
-from theory.search.proofs.goals import Tactic, by_parts, established, supposed
-from theory.search.proofs.induction import by_induction, by_late_induction, closed_forms
-from theory.search.proofs.infinite import series_and_limits
-from theory.search.proofs.instances import ADVANCED, EVERYDAY, special_terms
 from theory.search.proofs.mdp import tactics as mdp
 from theory.search.proofs.mdp.facts import made_defined
-from theory.search.proofs.position import Draft, Position
-from theory.search.proofs.sequences.tactics import by_sequences
+from theory.search.proofs.position import Draft, Position, by_parts, established, first_of, supposed
+from theory.search.proofs.series import evaluate_sums
+from theory.search.proofs.terms import special_terms, used
 from theory.syntax.printer import Printer
-
-_SEARCH_EFFORT = 1.0
 
 
 @dataclass(frozen=True)
@@ -39,16 +41,6 @@ class SearchResult:
     lemma: Lemma | None
     tried: tuple[str, ...]
     stuck: str = ""
-
-
-@dataclass
-class _Progress:
-    """The tactics tried, and the innermost goal that is open or was the first to fail."""
-
-    goal: Boolean
-    assumed: tuple[Boolean, ...] = ()
-    failed: bool = False
-    tried: list[str] = field(default_factory=list)
 
 
 def find_proof(
@@ -64,193 +56,131 @@ def find_proof(
     """A hint is a step to take, or a fact to prove first. `lemmas` may be cited, and so may
     `classics` where their terms are in sight.
     """
-    progress = _Progress(statement.then)
-    checker = Draft(_SEARCH_EFFORT, budget)
+    checker, tried = Draft(budget), ["the usual tactics"]
     citable = tuple(lemma for lemma in lemmas if lemma.statement.exists is None)
-    of_mdps = any(map(about_mdps, (statement.then, *statement.given)))
-    # The steps about MDPs quote the author's terms, so those keep their notation.
-    unfolded = statement if of_mdps else statement.unfolded()
-    search = _search_mdps if of_mdps else _search
-    written = {unfold(part): part for part in sympy.preorder_traversal(statement.then)}
     advice = "Try a hint, such as an invariant or your next step on paper, or a lemma in `using`"
     try:
         with Z3_LOCK:
-            scope, waiting = checker.open(unfolded)
-            assumed = tuple(given for given in unfolded.given if given not in waiting)
-            goal = Implies(And(*waiting), unfolded.then)
+            scope, waiting = checker.open(statement)
+            assumed = tuple(given for given in statement.given if given not in waiting)
             position = Position(checker, scope, assumed, citable, tuple(classics))
-            steps = search(position, goal, hints, progress)
+            steps = _search(position, Implies(And(*waiting), statement.then), hints, tried)
         if steps is not None:
-            lemma = Lemma(name, statement, dict(example), _as_written(steps, written))
-            return SearchResult(lemma, tuple(progress.tried))
+            return SearchResult(Lemma(name, statement, dict(example), steps), tuple(tried))
     except OutOfTime:
-        progress.tried.append("then the time ran out")
+        tried.append("then the time ran out")
         advice += ". If the proof needs no further idea, try more `seconds`"
     except ProofError as error:
-        progress.tried.append(f"then the checker objected: {error}")
-        if checker.missing is None:
+        tried.append(f"then the checker objected: {error}")
+        if checker.missing is None or checker.missing[0] == statement.then:
             advice = "Try a hypothesis or a hint that answers the checker's objection"
-    goal, assumed = checker.missing or (progress.goal, progress.assumed)
-    case = [written.get(x, x) for x in assumed if x not in (*unfolded.given, sympy.true)]
-    stuck = _as_hint(statement, case, written.get(goal, goal))
-    if of_mdps:
-        advice = mdp.beyond_the_rules(progress.goal, statement.given) + advice
-    tried = tuple(dict.fromkeys(progress.tried))
-    return SearchResult(None, tried, f"The search stuck at {stuck}. {advice}.")
+    stuck = _as_hint(statement, *(checker.missing or (statement.then, ())))
+    advice = mdp.beyond_the_rules(statement.then, *statement.given) + advice
+    return SearchResult(None, tuple(tried), f"The search stuck at {stuck}. {advice}.")
 
 
-def _as_hint(statement: Statement, case: list[Boolean], fact: Boolean) -> str:
+def find_contradiction(statement: Statement, budget: Budget) -> Steps | None:
+    """Steps after which z3 shows that no point meets the hypotheses. None shows nothing."""
+    checker = Draft(budget)
+    with Z3_LOCK, suppress(OutOfTime, ProofError):
+        scope, waiting = checker.open(statement)
+        assumed = tuple(given for given in statement.given if given not in waiting)
+        return close.by_identities(Position(checker, scope, assumed), sympy.false)
+    return None
+
+
+def _as_hint(statement: Statement, fact: Boolean, assumed: tuple[Boolean, ...]) -> str:
     """The missing fact as text for `hints`, for every value of an induction's index."""
     if fact == statement.then:
         return "the conclusion as a whole"
-    case = [known for known in case if not known.has(ForAll)]
+    given = (*statement.given, *map(unfold, statement.given), sympy.true)
+    case = [known for known in assumed if known not in given and not known.has(ForAll)]
     fact = rebuilt(Implies, (rebuilt(And, case), fact)) if case else fact
     for index in sorted(free_symbols(fact) - set(statement.variables), key=str):
         fact = ForAll(index, fact)
     return f"`{Printer(*statement.given, statement.then, fact).text(fact)}`"
 
 
-def _as_written(steps: Steps, written: Mapping[Boolean, Boolean]) -> Steps:
-    """The steps, with the statement's own abbreviations back in the facts that are parts of it."""
-
-    def named(step: Step) -> Step:
-        match step:
-            case Derive(fact):
-                return Derive(written.get(fact, fact))
-            case Suppose(case, fact, inner):
-                inner = _as_written(inner, written)
-                return Suppose(written.get(case, case), written.get(fact, fact), inner)
-        return step
-
-    return tuple(map(named, steps))
-
-
 def _search(
-    position: Position, goal: Boolean, hints: Sequence[Boolean | Step], progress: _Progress
+    position: Position, goal: Boolean, hints: Sequence[Boolean | Step], tried: list[str]
 ) -> Steps | None:
-    steps: Steps = ()
+    formulas = sympy.Tuple(goal, *(hint for hint in hints if not isinstance(hint, Step)))
+    steps, position = made_defined(position, formulas, _prove)
     for hint in hints:
         if isinstance(hint, Step):
             position.checker.run((hint,), position.scope)
-            steps += (hint,)
-            continue
-        progress.goal = hint
-        with position.supposing():
-            found = _prove(position, unfold(hint), _Progress(hint))
-        if found is not None and position.take((*found, Derive(hint))):
-            steps += (*found, Derive(hint))
-            position = replace(position, assumed=(*position.assumed, unfold(hint)))
+            steps, position = (*steps, hint), position.noting(*_stated_by(hint))
+        elif (found := first_of(position, hint, _prove)) is None:
+            tried.append(f"the hint {formula_text(hint)}, which was not proved")
+        elif is_infinite(hint):  # That its series converge must stay known.
+            position.checker.run(found := (*found, Derive(hint)), position.scope)
+            steps, position = steps + found, position.noting(hint)
         else:
-            progress.tried.append(f"the hint {text(hint)}, which was not proved")
-    found = _prove(position, goal, progress)
-    if found is None:
-        # If a term is the obstacle, the checker's own message names it.
-        position.checker.formula(goal, position.scope)
-        return None
-    return steps + found
-
-
-def _search_mdps(
-    position: Position, goal: Boolean, hints: Sequence[Boolean | Step], progress: _Progress
-) -> Steps | None:
-    def scalar(position: Position, goal: Boolean) -> Steps | None:
-        return _prove(position, goal, _Progress(goal))
-
-    progress.tried.append(mdp.TRIED)
-    formulas = sympy.Tuple(goal, *(hint for hint in hints if not isinstance(hint, Step)))
-    steps, position = made_defined(position, formulas, partial(mdp.prove, scalar=scalar))
-    for hint in hints:
-        if isinstance(hint, Step):
-            position.checker.run((step := hint,), position.scope)
-        else:
-            progress.goal = hint
-            with position.supposing():
-                found = mdp.prove(position, hint, scalar)
-            if found is None:
-                progress.tried.append(f"the hint {formula_text(hint)}, which was not proved")
-                continue
-            step = established(hint, found)
-        steps, position = (*steps, step), position.knowing(*mdp.stated_by(step))
-    progress.goal, position.checker.missing = goal, None
-    if (found := mdp.prove(position, goal, scalar)) is None:
+            steps, position = (*steps, established(hint, found)), position.knowing(hint)
+    position.checker.missing = None
+    if (found := _prove(position, goal)) is None:
         position.checker.formula(goal, position.scope)  # If a term is the obstacle, this names it.
     return None if found is None else steps + found
 
 
-def _everyday(position: Position, goal: Boolean) -> Steps | None:
-    return close(position, goal, EVERYDAY)
+def _stated_by(step: Step) -> tuple[Boolean, ...]:
+    """What a step adds, for the search to take cues from."""
+    match step:
+        case Derive(fact) | language.Suppose(sympy.true, fact) | language.Generalize(fact):
+            return (fact,)
+        case language.Suppose(assumption, fact):
+            return (rebuilt(Implies, (assumption, fact)),)
+        case language.Instance(general, at):
+            return (put(general.args[1], {general.args[0]: sympy.S(at)}),)
+        case language.Induction():
+            return (put(step.fact, {step.variable: sympy.S(step.end)}),)
+        case language.Use(Lemma()):
+            return (used(step),)
+    return (step.conclusion,) if hasattr(step, "conclusion") else ()
 
 
-def _advanced(position: Position, goal: Boolean) -> Steps | None:
-    return close(position, goal, ADVANCED)
-
-
-def _any_lemmas(position: Position, goal: Boolean) -> Steps | None:
-    return close(position, goal, EVERYDAY + ADVANCED)
-
-
-def _with_closed_forms(position: Position, goal: Boolean) -> Steps | None:
-    sums, position = closed_forms(position, goal, _any_lemmas)
-    steps = _any_lemmas(position, goal)
-    return None if steps is None else sums + steps
-
-
-def _derivatives(position: Position, goal: Boolean, depth: int) -> Steps | None:
-    steps = _everyday(position, goal)
-    if steps is None and depth > 0:
-        return by_derivative(position, goal, partial(_derivatives, depth=depth - 1))
+def _prove(position: Position, goal: Boolean, splits: int = 2) -> Steps | None:
+    """Notes the goal as missing if it fails. `splits` is how many case splits may be nested."""
+    steps, missing = None, position.checker.missing
+    if any(map(about_mdps, (goal, *position.assumed))):
+        steps = mdp.prove(position, goal, _prove)
+    if steps is None and not about_mdps(goal):
+        steps = _about_numbers(position, goal, splits)
+    if steps is None:
+        position.lacks(goal)
+    else:
+        position.checker.missing = missing
     return steps
 
 
-def _prove(
-    position: Position, goal: Boolean, progress: _Progress, *, split: int = 2
-) -> Steps | None:
-    outer = progress.goal, progress.assumed, progress.failed
-    if not progress.failed:
-        progress.goal, progress.assumed = goal, position.assumed
-    endless, position = series_and_limits(position, goal, _with_closed_forms)
-    sums, position = closed_forms(position, goal, _any_lemmas)
-    deeper = partial(_prove, progress=progress, split=split)
-    sequences = about_sequences(goal, *position.assumed)
-    tactics: dict[str, Tactic] = {
-        **({"induction on sequences and sums": by_sequences} if sequences else {}),
-        "real arithmetic with the standard bounds": _everyday,
-        "the conclusion's parts one by one": partial(by_parts, prove=deeper),
-        "induction": partial(by_induction, finish=_everyday),
-        **({"induction on sequences and sums": by_sequences} if goal.has(sympy.Sum) else {}),
-        "logarithms and finer bounds on powers": _advanced,
-        "derivatives": partial(by_derivative, finish=partial(_derivatives, depth=2)),
-        "cases on the sign of a base": partial(_by_cases, progress=progress, split=split),
-        "induction after the first few cases": partial(by_late_induction, finish=_everyday),
-        "induction with logarithms": partial(by_induction, finish=_any_lemmas),
-    }
-    for name, tactic in tactics.items():
-        progress.tried.append(name)
-        steps = tactic(position, goal)
-        if steps is not None:
-            progress.goal, progress.assumed, progress.failed = outer
-            return endless + sums + steps
-    progress.failed = True
+def _about_numbers(position: Position, written: Boolean, splits: int) -> Steps | None:
+    goal, assumed = unfold(written), tuple(map(unfold, position.assumed))
+    first, position = evaluate_sums(replace(position, assumed=assumed), goal)
+    rest = first_of(
+        position,
+        goal,
+        close.by_bounds,
+        # The parts are taken as written, so that the printed proof has the author's names.
+        lambda inside, _: by_parts(inside, written, partial(_prove, splits=splits)),
+        induction.by_estimates,
+        induction.in_step,
+        induction.by_multiples,
+        partial(induction.by_induction, finish=close.by_bounds),
+        close.by_logarithms,
+        by_derivative,
+        partial(_by_cases, splits=splits),
+        partial(induction.by_induction, finish=close.by_logarithms),
+    )
+    return None if rest is None else first + rest
+
+
+def _by_cases(position: Position, goal: Boolean, splits: int) -> Steps | None:
+    """On the sign of a base."""
+    signs = (term.base > 0 for term in special_terms(goal, *position.assumed) if term.is_Pow)
+    for sign in signs if splits else ():
+        if not position.shows(sign) and not position.shows(~sign):
+            prove = partial(_prove, splits=splits - 1)
+            otherwise = supposed(position, ~sign, goal, prove)
+            case = otherwise and supposed(position, sign, goal, prove)
+            return case + otherwise if case and otherwise else None
     return None
-
-
-def _splits(position: Position, goal: Boolean) -> Iterator[Boolean]:
-    terms = special_terms(sympy.Tuple(goal, *position.assumed))
-    bases = [term.base for term in terms if term.is_Pow]
-    conditions = [base > 0 for base in bases] + [
-        a.args[0] >= 0 for a in sympy.ordered(goal.atoms(sympy.Abs))
-    ]
-    for condition in conditions:
-        if not position.shows(condition) and not position.shows(~condition):
-            yield condition
-
-
-def _by_cases(position: Position, goal: Boolean, progress: _Progress, split: int) -> Steps | None:
-    """`split` is how many more case splits may be nested."""
-    condition = next(_splits(position, goal), None) if split else None
-    if condition is None:
-        return None
-    prove = partial(_prove, progress=progress, split=split - 1)
-    otherwise = supposed(position, ~condition, goal, prove)
-    case = otherwise and supposed(position, condition, goal, prove)
-    return None if otherwise is None or case is None else (case, otherwise)

@@ -11,9 +11,9 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from theory.proof import mdp_terms as terms
-from theory.proof.knowledge import WORK_PER_SECOND
 from theory.proof.language import Step, Steps
 from theory.proof.mdp_rules import Average, Coupling, Extremum
+from theory.proof.reals import WORK_PER_SECOND
 from theory.search.proofs.mdp.forms import Form, Forms, Product
 from theory.search.proofs.mdp.problem import PIECEWISE
 from theory.search.proofs.mdp.rows import Row
@@ -111,9 +111,10 @@ def _useful(rows: Sequence[Row], kept: set[Product]) -> list[Row]:
     return [row for row in sides if any(row.forms) or row.relation == "<"]
 
 
-def contradiction(forms: Forms, rows: Sequence[Row], context: z3.Context) -> list[Row] | None:
+def contradiction(forms: Forms, rows: Sequence[Row]) -> list[Row] | None:
     """Rows that prove the goal at these scalars, none of which can be left out."""
-    text, budget = _Text(forms), forms.problem.position.checker.budget
+    text, checker = _Text(forms), forms.problem.position.checker
+    budget, context = checker.budget, checker.linear_context
     background = "".join(f"(assert {fact})" for fact in text.background())
     rows = _useful(rows, set(text.names))
     lines = {row: text.row(row) for row in rows}

@@ -1,7 +1,7 @@
 """The functions at whose largest value a proof might look, from the likeliest to the least."""
 
 from collections.abc import Iterator
-from itertools import combinations, permutations
+from itertools import permutations
 
 import sympy
 from sympy import Expr
@@ -9,8 +9,9 @@ from sympy.core.relational import Relational
 
 from theory.proof import mdp_terms as terms
 from theory.proof.mdp_terms import Sort
-from theory.proof.terms import Element
-from theory.search.proofs.mdp.problem import PIECEWISE, Problem, by_age, subterms
+from theory.proof.sequence_terms import Element
+from theory.search.proofs.mdp.problem import PIECEWISE, Problem, by_age
+from theory.search.proofs.terms import subterms
 
 _MAX_OWN = 40
 
@@ -103,20 +104,3 @@ def differences(problem: Problem) -> Iterator[Expr]:
 def backups(problem: Problem) -> Iterator[Expr]:
     yield from differences(problem)
     yield from _in_step(problem, _looked_ahead(problem))
-
-
-def all_pairs(problem: Problem) -> Iterator[Expr]:
-    functions = _looked_ahead(problem)
-    yield from differences(problem)
-    yield from (sign * x for x in functions for sign in (1, -1))
-    yield from (x - y for x, y in permutations(functions, 2))
-
-
-def triples(problem: Problem) -> Iterator[Expr]:
-    """Sums such as V′ + Φ − V, as in shaping."""
-    yield from differences(problem)
-    functions = _functions(problem)
-    for x, y in combinations(functions, 2):
-        for z in functions:
-            if z not in (x, y):
-                yield from (x + y - z, z - x - y)

@@ -3,19 +3,20 @@
 Each comes with the steps that show it. A proof takes those steps only if it needs the fact.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import combinations, islice, product
 
 import sympy
-from sympy import Abs, Basic, Eq, Expr, Le, Max, Min, exp, log
+from sympy import Abs, Basic, Expr, Le, Max, Min, exp, log
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.proof import axioms
 from theory.proof import mdp_terms as terms
+from theory.proof.abbreviations import unfold
 from theory.proof.derivative import derivative
-from theory.proof.language import ProofError, Step, Steps, Use
+from theory.proof.language import Step, Steps, Use
 from theory.proof.mdp_rules import (
     CONCAVE,
     CONVEX,
@@ -27,14 +28,14 @@ from theory.proof.mdp_rules import (
     Mixing,
 )
 from theory.proof.mdp_terms import MEANS, Mean, Sort, sort_of
-from theory.proof.terms import rebuilt, unfold
+from theory.proof.unevaluated import rebuilt
 from theory.search import library
 from theory.search.proofs.close import close
-from theory.search.proofs.goals import Tactic, conjuncts, established, in_turn
-from theory.search.proofs.instances import EVERYDAY
-from theory.search.proofs.mdp.averaging import LEVELS, by_averaging, scalar_position
-from theory.search.proofs.mdp.problem import Known, subterms
-from theory.search.proofs.position import Position
+from theory.search.proofs.instances import BOUNDS
+from theory.search.proofs.mdp.averaging import LEVELS, by_averaging
+from theory.search.proofs.mdp.problem import Known
+from theory.search.proofs.position import Position, Tactic, established, first_of, in_turn
+from theory.search.proofs.terms import at_most, conjuncts, equal, is_inequality, slack, subterms
 
 # A mean over one of these is read as other means, so no row would couple it.
 _READ_THROUGH = (terms.Mix, terms.NextState, terms.Restarting)
@@ -44,24 +45,18 @@ def by_facts(position: Position, goal: Boolean, *, nonlinear: bool) -> Steps | N
     facts = _Facts(position, goal)
     linear, jensen = facts.linear(), list(dict.fromkeys(facts.jensen()))
 
-    def multiplying(position: Position, goal: Boolean, known: list[Known]) -> Steps | None:
-        family = (lambda _: facts.averaged(known), *EVERYDAY[0])
-        return close(scalar_position(position), unfold(goal), (family,))
-
-    near, far = (partial(by_averaging, levels=levels) for levels in (LEVELS[:2], LEVELS[2:4]))
-    attempts: list[tuple[object, list[Known], Callable[..., Steps | None]]] = [
-        (linear, linear, near),
-        (jensen, linear + jensen, near),
-        (nonlinear and facts.means, linear + jensen, multiplying),
-        (linear, linear, far),
-    ]
-    for _, known, tactic in (attempt for attempt in attempts if attempt[0]):
-        with position.supposing():
-            formulas = sympy.Tuple(*(fact.formula for fact in known))
-            first, ready = made_defined(position, formulas, _briefly)
-            if (steps := tactic(ready, goal, known)) is not None:
-                return first + steps
-    return None
+    both, attempts = linear + jensen, list[Tactic]()
+    if linear:
+        attempts.append(partial(by_averaging, cited=linear, levels=LEVELS[:2]))
+    if jensen:
+        attempts.append(partial(by_averaging, cited=both, levels=LEVELS[:2]))
+    if nonlinear and facts.means:
+        attempts.append(partial(close, groups=[(lambda _: facts.averaged(both), *BOUNDS)]))
+    if linear:
+        attempts.append(partial(by_averaging, cited=linear, levels=LEVELS[2:4]))
+    first, position = made_defined(position, sympy.Tuple(*(x.formula for x in both)), _briefly)
+    rest = first_of(position, goal, *attempts)
+    return None if rest is None else first + rest
 
 
 def by_linear_facts(position: Position, goal: Boolean) -> Steps | None:
@@ -85,11 +80,8 @@ class _Facts:
         self.parts = [part for part in parts if part.free_symbols <= position.scope.keys()]
         self.means = [mean.args for mean in self.of_kind(Mean)]
         # A total variation needs its definition only to be bounded above.
-        smaller = [
-            part if part.rel_op in ("==", "!=") else part.lts
-            for part in subterms(goal)
-            if isinstance(part, Relational)
-        ]
+        relations = (part for part in subterms(goal) if isinstance(part, Relational))
+        smaller = [part.lts if is_inequality(part) else part for part in relations]
         bounded = set(subterms(sympy.Tuple(*smaller)))
         self.exceeding = {
             part: (terms.Exceeds if len(part.args) > 1 else terms.RowsExceed)(*part.args)
@@ -108,10 +100,10 @@ class _Facts:
         """For z3, which can multiply: each fact and each product of bounds, and their means."""
         bounds = [Known(fact) for fact in self.hypotheses if isinstance(fact, Relational)]
         for top in self.of_kind(terms.Sup):
-            bounds.append(Known(_at_most(top.args[0], top), (Extremum(*top.args),)))
+            bounds.append(Known(at_most(top.args[0], top), (Extremum(*top.args),)))
         bounds = [x for x in bounds if sort_of(x.formula) and x.formula.rel_op != "!="]
         products = [
-            Known(_at_most(0, _slack(x.formula) * _slack(y.formula)), x.needs + y.needs)
+            Known(at_most(0, slack(x.formula) * slack(y.formula)), x.needs + y.needs)
             for x, y in combinations(bounds, 2)
         ]
         for fact in (*known, *bounds, *products):
@@ -134,7 +126,8 @@ class _Facts:
 
     def _variations(self) -> Iterator[Known]:
         for variation, exceeds in self.exceeding.items():
-            yield from (_concluded(Define(variation)), *_between(0, exceeds, 1))
+            yield _concluded(Define(variation))
+            yield from (Known(at_most(0, exceeds)), Known(at_most(exceeds, 1)))
         for distance in self.of_kind(terms.Distance):
             for first, second in (distance.args, distance.args[::-1]):
                 if any(isinstance(side, _READ_THROUGH) for side in distance.args):
@@ -162,17 +155,17 @@ class _Facts:
             undone: Steps = ()
             if isinstance(weight, exp):
                 undone = (Use(library.LOG_OF_EXP, {axioms.x: weight.args[0]}),)
-                yield Known(rebuilt(Eq, (score, *weight.args)), undone)
+                yield Known(equal(score, weight.args[0]), undone)
             yield _concluded(Jensen(before, score))
             # Gibbs' inequality, from log x ≤ x − 1.
             ratio = rebuilt(sympy.Mul, (total, rebuilt(sympy.Pow, (weight, -1))))
             steps = (
                 Use(library.LOG_TANGENT, {axioms.x: ratio}),
                 Use(axioms.LOG_OF_PRODUCT, {axioms.x: ratio, axioms.y: weight}),
-                Average(_at_most(log(total) + 1 - score, ratio), (tilt,)),
+                Average(at_most(log(total) + 1 - score, ratio), (tilt,)),
                 Define(Mean(tilt, ratio)),
             )
-            fact = _at_most(log(total), Mean(tilt, score))
+            fact = at_most(log(total), Mean(tilt, score))
             yield Known(fact, (established(fact, steps),))
 
     def jensen(self) -> Iterator[Known]:
@@ -196,11 +189,8 @@ class _Facts:
                 yield from islice(filter(self._follows, signs), 1)
             elif isinstance(part, Abs | Max | Min):
                 pieces = (part.args[0], -part.args[0]) if isinstance(part, Abs) else part.args
-                for piece in pieces:
-                    fact = rebuilt(Eq, (part, piece))
-                    with self.position.supposing():
-                        steps = _briefly(self.position, fact)
-                    if steps is not None:
+                for fact in (equal(part, piece) for piece in pieces):
+                    if (steps := first_of(self.position, fact, _briefly)) is not None:
                         yield Known(fact, (established(fact, steps),))
 
     def _alternatives(self) -> Iterator[Known]:
@@ -208,31 +198,27 @@ class _Facts:
         choices = [x for x in self.hypotheses if isinstance(x, sympy.Or | sympy.Implies)]
         choices = [x for x in choices if sort_of(x) and self.means]
         relations = [x for x in subterms(sympy.Tuple(*choices)) if isinstance(x, Relational)]
-        slacks = [_slack(x) for x in relations]
-        slacks += [-_slack(x) for x in relations if x.is_Equality]
-        flags = [x.lhs for x in relations if x.is_Equality and x.rhs == 0]
-        candidates = [Known(_at_most(0, slack)) for slack in slacks]
+        slacks = [slack(x) for x in relations] + [-slack(x) for x in relations if x.is_Equality]
+        candidates = [Known(at_most(0, room)) for room in slacks]
         for by in dict.fromkeys(by for by, _ in self.means) if choices else ():
             inside = {Mean(by, x): x for over, x in self.means if over == by}
             if isinstance(self.goal, Relational):
                 candidates.append(Known(self.goal.xreplace(inside)))
-        yield from (fact for fact in candidates if self._follows(fact))
+        yield from filter(self._follows, candidates)
         # A bound that holds where a flag is 0 fails by at most its worst excess elsewhere.
-        for flag, slack in product(flags, (_slack(x) for x in relations if not x.is_Equality)):
-            worst = rebuilt(Max, (terms.Sup(-slack), 0))
-            fact = Known(_at_most(-slack, worst * flag), (Extremum(-slack),))
-            if not self._follows(fact):
-                continue
-            rare = [x for x in self.hypotheses if _bounds_a_mean(x, flag)]
-            for bound in rare:
-                step = Average(fact.formula, (by := bound.lts.args[0],))
-                mean = _at_most(Mean(by, -slack), worst * bound.gts)
+        flags = [x.lhs for x in relations if x.is_Equality and x.rhs == 0]
+        excesses = [-slack(x) for x in relations if is_inequality(x)]
+        for flag, excess, rare in product(flags, excesses, filter(is_inequality, self.hypotheses)):
+            worst = rebuilt(Max, (terms.Sup(excess), 0))
+            fact = Known(at_most(excess, worst * flag), (Extremum(excess),))
+            if isinstance(rare.lts, Mean) and rare.lts.args[1] == flag and self._follows(fact):
+                step = Average(fact.formula, (by := rare.lts.args[0],))
+                mean = at_most(Mean(by, excess), worst * rare.gts)
                 yield Known(mean, (established(mean, (*fact.needs, step)),))
-            yield from () if rare else (fact,)
 
     def _follows(self, fact: Known) -> bool:
         with self.position.supposing():
-            return self.position.take(fact.needs) and self.position.shows(fact.formula)
+            return self.position.take(*fact.needs) and self.position.shows(fact.formula)
 
 
 def made_defined(position: Position, formula: Basic, prove: Tactic) -> tuple[Steps, Position]:
@@ -245,45 +231,20 @@ def made_defined(position: Position, formula: Basic, prove: Tactic) -> tuple[Ste
             sign = rebuilt(Le if part.exp.is_positive else sympy.Lt, (0, part.base))
         else:
             continue
-        if not sign.has(Mean) or _is_defined(position, part) or not _is_defined(position, sign.rhs):
+        if not sign.has(Mean) or position.defines(part) or not position.defines(mean := sign.rhs):
             continue
-        found: Steps | None
-        if isinstance(mean := sign.rhs, Mean) and position.shows(inside := _inside(sign)):
-            found = (Average(inside, mean.args[:1]),)
+        inside = rebuilt(sign.func, (0, mean.args[-1]))
+        if isinstance(mean, Mean) and position.shows(inside):
+            found: Steps | None = (Average(inside, mean.args[:1]),)
         else:
-            with position.supposing():
-                found = prove(position, sign)
+            found = first_of(position, sign, prove)
         if found is not None:
             steps, position = (*steps, established(sign, found)), position.knowing(sign)
     return steps, position
 
 
-def _inside(sign: Relational) -> Boolean:
-    return rebuilt(sign.func, (0, sign.rhs.args[1]))
-
-
-def _is_defined(position: Position, term: Expr) -> bool:
-    try:
-        position.checker.value(term, position.scope, sort_of(term))
-    except ProofError:
-        return False
-    return True
-
-
 def _concluded(step: Coupling | Define | Jensen | Mixing) -> Known:
     return Known(step.conclusion, (step,))
-
-
-def _at_most(low: Expr | int, high: Expr | int) -> Boolean:
-    return rebuilt(Le, (low, high))
-
-
-def _between(low: int, term: Expr, high: int) -> tuple[Known, Known]:
-    return Known(_at_most(low, term)), Known(_at_most(term, high))
-
-
-def _slack(relation: Relational) -> Expr:
-    return relation.lhs - relation.rhs if relation.rel_op[0] != "<" else relation.rhs - relation.lhs
 
 
 def _shape(term: Basic) -> tuple[Basic, ...]:
@@ -293,8 +254,3 @@ def _shape(term: Basic) -> tuple[Basic, ...]:
 def _varies(term: Basic, by: Expr) -> bool:
     """Whether the term can be averaged over this, and depends on what that draws."""
     return sort_of(term) is MEANS[sort_of(by)][0]
-
-
-def _bounds_a_mean(fact: Boolean, term: Expr) -> bool:
-    inequality = isinstance(fact, Relational) and fact.rel_op[0] in "<>"
-    return inequality and isinstance(fact.lts, Mean) and fact.lts.args[1] == term

@@ -11,36 +11,108 @@ from functools import partial
 from itertools import permutations, product
 
 import sympy
-from sympy import And, Basic, Expr, Implies, Le, Symbol
+from sympy import Basic, Eq, Expr, Implies, Symbol
 from sympy.logic.boolalg import Boolean
 
-from theory.notation.substitution import put
+from theory.notation.substitution import put, up_to
 from theory.proof import axioms
 from theory.proof import mdp_terms as terms
-from theory.proof.language import ProofError, Steps, Suppose, Use
-from theory.proof.limits import nearby
-from theory.proof.mdp_rules import Coupling
+from theory.proof.abbreviations import Abbreviation, unfold
+from theory.proof.evaluate import free_symbols
+from theory.proof.language import Coupling, ProofError, Squeeze, Step, Steps, Suppose, Use
 from theory.proof.mdp_terms import Sort, sort_of
-from theory.proof.series import Squeeze
-from theory.proof.terms import (
-    Abbreviation,
-    Element,
-    Unsettled,
-    free_symbols,
-    rebuilt,
-    unfold,
-    with_parts,
-)
+from theory.proof.sequence_terms import Element
+from theory.proof.terms import Unsettled
+from theory.proof.unevaluated import rebuilt, with_parts
 from theory.search.counterexamples.mdp.sequences import one_pair_term
-from theory.search.counterexamples.sequences import growth_rates
+from theory.search.counterexamples.solving import growth_rates
 from theory.search.library import HORIZON
-from theory.search.proofs.goals import Guess, Tactic, conjuncts, induct, starts, used
-from theory.search.proofs.mdp.citing import by_rules
-from theory.search.proofs.mdp.problem import subterms
-from theory.search.proofs.position import Position
-from theory.search.proofs.sequences.closing import with_instances
-from theory.search.proofs.sequences.tactics import by_multiples, inductions
-from theory.search.proofs.sequences.terms import finite_sums, general_facts
+from theory.search.proofs import instances
+from theory.search.proofs import terms as t
+from theory.search.proofs.induction import by_multiples, induct, inductions, starts
+from theory.search.proofs.mdp.averaging import by_rules
+from theory.search.proofs.position import Position, first_of, squeezed
+from theory.search.proofs.sums import Guess
+
+Told = tuple[Step, list[Boolean]]  # a step, and what it says
+
+
+def one_step(position: Position, goal: Boolean, levels: int | None = 4) -> Steps | None:
+    """Averaging at so many levels, with what the hypotheses say of the steps in sight."""
+    finish = partial(_with_instances, levels=levels)
+    related = [partial(by_multiples, finish=finish)] if t.finite_sums(goal) else []
+    return first_of(position, goal, *related, finish)
+
+
+def _with_instances(position: Position, goal: Boolean, levels: int | None) -> Steps | None:
+    """The first try leaves out each instance that brings in another index, as most proofs can."""
+    unfolds, seen = instances.unfoldings(position, goal)
+    indices = {sympy.expand(element.args[1]) for element in t.elements(*seen)}
+    every = instances.instances(position, seen)
+    every |= instances.instances(position, every.values())
+    near: list[Told] = []
+    wider: list[Told] = []
+    for instance, fact in every.items():
+        elements = t.elements(unfold(fact))
+        is_near = {sympy.expand(element.args[1]) for element in elements} <= indices
+        is_wanted = is_near or set(elements) & set(t.elements(seen[0]))
+        if is_wanted and (facts := _asserted(position, fact)):
+            (near if is_near else wider).append(_plainest(position, instance, facts))
+    near += [(step, facts) for step in unfolds if (facts := _unfolded(position, step.total))]
+    laws = instances.power_laws(instances.powers_in(*seen))
+    near += [(law, [t.used(law)]) for law in laws if not position.shows(t.used(law))]
+    for told in (near, near + wider) if wider else (near,):
+        with position.supposing():
+            taken = [(step, facts) for step, facts in told if position.take(step)]
+            known = (fact for _, facts in taken for fact in facts)
+            steps = by_rules(position.noting(*known), goal, levels)
+        if steps is not None:
+            return _needed(position, goal, [step for step, _ in taken], steps)
+    return None
+
+
+def _asserted(position: Position, fact: Boolean) -> list[Boolean]:
+    """The parts of a fact whose conditions on the index are met."""
+    if isinstance(fact, Implies) and not fact.args[0].has(Element):
+        return _asserted(position, fact.args[1]) if position.shows(fact.args[0]) else []
+    parts = t.conjuncts(fact)
+    return parts if len(parts) == 1 else [x for part in parts for x in _asserted(position, part)]
+
+
+def _plainest(position: Position, instance: Step, facts: list[Boolean]) -> Told:
+    """The instance, or else a consequence that is all that matters and much lighter for z3."""
+    for plain, steps in _consequences(facts[0]) if len(facts) == 1 else ():
+        if position.accepts(step := Suppose(sympy.true, plain, (instance, *steps))):
+            return step, [plain]
+    return instance, facts
+
+
+def _consequences(fact: Boolean) -> Iterator[tuple[Boolean, Steps]]:
+    if isinstance(fact, Eq) and fact.has(sympy.Min, sympy.Max):  # past a schedule's corner
+        for last in sorted((x for x in fact.rhs.free_symbols if type(x) is Symbol), key=str):
+            yield t.equal(fact.lhs, last), ()
+    elif fact.args[1:] == (0,) and isinstance(fact.args[0], terms.Distance):
+        policies = fact.args[0].args  # One at distance 0 from a greedy policy is greedy.
+        for (values,) in (policy.args for policy in policies if isinstance(policy, terms.Greedy)):
+            same = t.equal(*(terms.Mean(policy, values) for policy in policies))
+            yield same, tuple(Coupling(*pair, values) for pair in permutations(policies))
+
+
+def _unfolded(position: Position, total: sympy.Sum) -> list[Boolean]:
+    first, last = t.ends(total)
+    if position.shows(t.at_most(first, last)):
+        return [t.equal(total, up_to(total, last - 1) + t.term_at(total, last))]
+    return [t.equal(total, 0)] if position.shows(t.at_most(last + 1, first)) else []
+
+
+def _needed(position: Position, goal: Boolean, first: list[Step], steps: Steps) -> Steps:
+    """The steps, after those of the first ones that they cannot do without."""
+    for step in first[::-1] if len(first) > 1 else ():
+        others = [other for other in first if other != step]
+        with position.supposing():
+            if position.take(*others, *steps) and position.shows(goal):
+                first = others
+    return *first, *steps
 
 
 @dataclass(frozen=True)
@@ -52,15 +124,15 @@ class _Approach:
     rate: Expr
     start: Expr = sympy.S.Zero
 
-    def bound(self, n: Symbol, measure: type = terms.Norm, sign: int = 1) -> Boolean:
-        gap = sign * (self.run - self.target)
+    def bound(self, n: Symbol) -> Boolean:
+        gap = self.run - self.target
         first = put(gap, {n: self.start})
         first = first.xreplace({x: x.args[3] for x in _runs(first) if x.args[4:5] == (0,)})
-        return rebuilt(Le, (measure(gap), self.rate ** (n - self.start) * measure(first)))
+        return t.at_most(terms.Norm(gap), self.rate ** (n - self.start) * terms.Norm(first))
 
 
 def _runs(formula: Basic) -> list[Expr]:
-    return [part for part in subterms(formula) if isinstance(part, terms.Iterate | Element)]
+    return [part for part in t.subterms(formula) if isinstance(part, terms.Iterate | Element)]
 
 
 def _count(run: Expr) -> Expr:
@@ -72,45 +144,21 @@ def counters(goal: Boolean) -> list[Symbol]:
     return sorted(counts.free_symbols & free_symbols(goal), key=str)
 
 
-def one_step(position: Position, goal: Boolean, levels: int = 4) -> Steps | None:
-    """A short search, with what the hypotheses say of the steps in sight."""
-    close = partial(with_instances, prove=partial(_with_greedy_policies, levels=levels))
-    steps = by_multiples(position, goal, close) if finite_sums(goal) else None
-    return close(position, goal) if steps is None else steps
-
-
-def _with_greedy_policies(position: Position, goal: Boolean, levels: int) -> Steps | None:
-    """Of a policy at distance 0 from a greedy one, it is enough to know that it is greedy."""
-    steps: Steps = ()
-    assumed = list(position.assumed)
-    for place, fact in enumerate(assumed):
-        both = fact.args[0].args if fact.args[1:] == (0,) else ()
-        for greedy in both if both and isinstance(fact.args[0], terms.Distance) else ():
-            if isinstance(greedy, terms.Greedy) and fact.has(Element):
-                same = rebuilt(sympy.Eq, [terms.Mean(policy, *greedy.args) for policy in both])
-                couplings = tuple(Coupling(*pair, *greedy.args) for pair in permutations(both))
-                if position.take((step := Suppose(sympy.true, same, couplings),)):
-                    steps, assumed[place] = (*steps, step), same
-    rest = by_rules(replace(position, assumed=tuple(assumed)), goal, levels)
-    return None if rest is None else steps + rest
-
-
 def _for_every(
     position: Position, fact: Boolean, n: Symbol, start: Expr = sympy.S.Zero
 ) -> Steps | None:
     """An induction on n: up from `start` or from n's lower bound, or down from its upper one."""
-    index = position.fresh(fact, integer=True)
-    guesses = [Guess(put(fact, {n: index}), start, n), *inductions(position, fact, index, [n])]
+    index = position.fresh(fact)
+    guesses = [Guess(index, put(fact, {n: index}), start, n), *inductions(position, fact, n)]
 
     def prove(inside: Position, goal: Boolean) -> Steps | None:
-        steps = one_step(inside, goal, 1)
-        steps = one_step(inside, goal) if steps is None else steps
+        steps = first_of(inside, goal, partial(one_step, levels=1), one_step)
         # No formula says "if so in every state, then so in every state".
         if steps is None and goal.has(index) and sort_of(goal) is Sort.NUMBER:
             inside.lacks(goal)
         return steps
 
-    found = (induct(position, index, guess, prove) for guess in dict.fromkeys(guesses))
+    found = (induct(position, guess, prove) for guess in dict.fromkeys(guesses))
     return next(((step,) for step in found if step is not None), None)
 
 
@@ -120,20 +168,22 @@ def by_induction(position: Position, goal: Boolean) -> Steps | None:
 
 def by_invariant(position: Position, goal: Boolean) -> Steps | None:
     for n in counters(goal):
-        for invariants, start, levels in _invariants(position, goal, n):
-            if position.shows(rebuilt(sympy.Equivalent, (goal, rebuilt(And, invariants)))):
+        approaches = list(_approaches(position, goal, n))
+        invariants = {approach.bound(n): approach.start for approach in approaches}
+        for approach in approaches:
+            for low, high in permutations((approach.run, approach.target)):
+                invariants[t.at_most(low, high)] = sympy.S.Zero
+        for invariant, start in invariants.items():
+            if position.shows(rebuilt(sympy.Equivalent, (goal, invariant))):
                 continue
-            # Whether they would help is quicker to see than whether they hold.
-            with suppress(ProofError):
-                with position.supposing(*invariants) as inside:
-                    rest = one_step(inside, goal, levels)
-                first = (
-                    [] if rest is None else [_for_every(position, x, n, start) for x in invariants]
-                )
-                if rest is not None and all(first):
-                    return *(step for steps in first for step in steps or ()), *rest
-                if rest is not None:
-                    position.checker.missing = rebuilt(And, invariants), position.assumed
+            # Whether it would help is quicker to see than whether it holds.
+            rest = None
+            with suppress(ProofError), position.supposing(invariant) as inside:
+                rest = one_step(inside, goal)
+            if rest is not None:
+                if first := _for_every(position, invariant, n, start):
+                    return first + rest
+                position.checker.missing = invariant, position.assumed
     return None
 
 
@@ -142,43 +192,29 @@ def by_horizon(position: Position, goal: Boolean) -> Steps | None:
     for n, hypothesis in product(counters(goal), position.assumed):
         logs = unfold(hypothesis).atoms(sympy.log) if n in free_symbols(hypothesis) else ()
         for logarithm, approach in product(sympy.ordered(logs), _approaches(position, goal, n)):
-            values = {axioms.b: approach.rate, axioms.k: n, axioms.y: logarithm.args[0]}
-            step, others = Use(HORIZON, values), (x for x in position.assumed if x != hypothesis)
+            steps = [
+                Use(HORIZON, {axioms.b: approach.rate, axioms.k: n, axioms.y: logarithm.args[0]})
+            ]
             # The checker splits γⁿ into γ·γⁿ⁻¹ by itself only if γ is not 0.
-            split = Use(axioms.POWER_STEP, {axioms.b: approach.rate, axioms.k: n - 1})
-            steps = (step, split) if any(n - _count(run) == 1 for run in _runs(goal)) else (step,)
-            with position.supposing():
-                if position.take(steps):
-                    inside = replace(position, assumed=(*others, *map(used, steps)))
-                    rest = one_step(inside, goal, 1) or by_invariant(inside, goal)
-                    return None if rest is None else steps + rest
+            if any(n - _count(run) == 1 for run in _runs(goal)):
+                steps.append(Use(axioms.POWER_STEP, {axioms.b: approach.rate, axioms.k: n - 1}))
+            if position.take(*steps):
+                others = (fact for fact in position.assumed if fact != hypothesis)
+                inside = replace(position, assumed=(*others, *map(t.used, steps)))
+                rest = first_of(inside, goal, partial(one_step, levels=1), by_invariant)
+                return None if rest is None else (*steps, *rest)
     return None
 
 
-def _invariants(
-    position: Position, goal: Boolean, n: Symbol
-) -> Iterator[tuple[list[Boolean], Expr, int]]:
-    """Some facts, the step from which they may hold, and how hard to try the goal with them."""
-    approaches = list(_approaches(position, goal, n))
-    for approach in approaches:
-        yield [approach.bound(n)], approach.start, 4
-    for approach in approaches:
-        yield [approach.bound(n, terms.Sup, sign) for sign in (1, -1)], approach.start, 4
-    for pair in dict.fromkeys((x.run, x.target) for x in approaches):
-        for sides in permutations(pair):
-            yield [rebuilt(Le, sides)], sympy.S.Zero, 2
-
-
 def _approaches(position: Position, formula: Basic, n: Symbol) -> Iterator[_Approach]:
-    """A run nears its fixed point, another run, or its own next step."""
-    runs = [run for run in _runs(formula) if _count(run).has(n)]
-    iterates = [run for run in runs if isinstance(run, terms.Iterate)]
-    pairs = [(x, terms.Value(*x.args[:3], *x.args[5:])) for x in iterates]
-    pairs += [(x, y) for x, y in permutations(iterates, 2) if x.args[:3] == y.args[:3]]
-    pairs += [(terms.Backup(*x.args[:3], x, *x.args[5:]), x) for x in iterates]
-    yield from (_Approach(run, target, run.args[2]) for run, target in pairs)
-    values = [x for x in subterms(formula) if isinstance(x, terms.Value) and not x.has(n)]
-    for run in (run for run in runs if run not in iterates):
+    """A run nears its fixed point, or its own next step."""
+    values = [x for x in t.subterms(formula) if isinstance(x, terms.Value) and not x.has(n)]
+    for run in (run for run in _runs(formula) if _count(run).has(n)):
+        if isinstance(run, terms.Iterate):
+            model, policy = run.args[:3], run.args[5:]
+            yield _Approach(run, terms.Value(*model, *policy), run.args[2])
+            yield _Approach(terms.Backup(*model, run, *policy), run, run.args[2])
+            continue
         for value in values:
             sides = {
                 Sort.STATES: (run, value),
@@ -192,7 +228,7 @@ def _approaches(position: Position, formula: Basic, n: Symbol) -> Iterator[_Appr
 def _rates(position: Position, discount: Expr) -> list[Expr]:
     """Those that the recurrences have with one state and one action, or else the discount."""
     with suppress(Unsettled):
-        general = [one_pair_term(unfold(fact)) for fact in general_facts(position.assumed)]
+        general = [one_pair_term(unfold(fact)) for fact in t.general_facts(position.assumed)]
         rates = sympy.ordered({sympy.expand(rate) for rate in growth_rates(general)})
         numbers = {x for x in position.scope if type(x) is Symbol}
         if found := [x for x in rates if x.free_symbols and x.free_symbols <= numbers]:
@@ -203,53 +239,35 @@ def _rates(position: Position, discount: Expr) -> list[Expr]:
 def _latest_start(position: Position) -> Expr:
     """The index from which every for_all applies, and a schedule with a corner has passed it."""
     latest = sympy.S.Zero
-    for index, fact in (general.args for general in general_facts(position.assumed)):
-        conditions = tuple(conjuncts(fact.args[0])) if isinstance(fact, Implies) else ()
+    for index, fact in (general.args for general in t.general_facts(position.assumed)):
+        conditions = tuple(t.conjuncts(fact.args[0])) if isinstance(fact, Implies) else ()
         corners = sympy.Tuple(*fact.atoms(sympy.Min, sympy.Max)).free_symbols - {index}
         integers = sorted((x for x in corners if x.is_integer), key=str)
         for start in (*starts(replace(position, assumed=conditions), index), *integers):
-            latest = start if position.shows(rebuilt(Le, (latest, start))) else latest
+            latest = start if position.shows(t.at_most(latest, start)) else latest
     return latest
 
 
-def by_squeezing(position: Position, goal: Boolean, prove: Tactic) -> Steps | None:
-    """Finds each limit of a run, and then leaves the goal to `prove`."""
-    limits = [x for x in subterms(goal) if isinstance(x, sympy.Limit) and x.args[2] is sympy.oo]
-    found = (_squeezed(position, limit, goal) for limit in limits)
-    steps = tuple(step for step in found if step is not None)
-    with position.supposing():
-        if steps and position.take(steps):
-            known = [rebuilt(sympy.Eq, (step.limit, step.like)) for step in steps]
-            plain = goal.xreplace({fact.lhs: fact.rhs for fact in known})
-            rest = () if position.shows(goal) else prove(position, plain)
-            return None if rest is None else steps + rest
-    return None
+def limit(position: Position, wanted: sympy.Limit, goal: Boolean) -> Squeeze | None:
+    """The limit of a term in which a run nears its target."""
+    term, n, point, _ = wanted.args
 
-
-def _squeezed(position: Position, limit: sympy.Limit, goal: Boolean) -> Squeeze | None:
-    term, n = limit.args[:2]
-    outer = tuple(fact for fact in position.assumed if n not in free_symbols(fact))
-    for approach in _approaches(position, goal, n):
-        like = _with_target(term, approach)
-        if like.has(n):
-            continue
-        like = sympy.S.Zero if position.shows(rebuilt(sympy.Eq, (like, 0))) else like
+    def prove(inside: Position, is_close: Boolean, approach: _Approach) -> Steps | None:
         invariant = approach.bound(n)
-        low, high = like - invariant.rhs, like + invariant.rhs
-        close = rebuilt(And, (rebuilt(Le, (low, term)), rebuilt(Le, (term, high))))
-        with (
-            suppress(ProofError),
-            nearby(position.checker, limit, approach.start, position.scope) as way,
-        ):
-            inside = replace(position, scope=way.scope, assumed=outer)
-            with inside.supposing(invariant) as knowing:
-                rest = by_rules(knowing, close, 2)
-            if rest is None:
-                continue
-            first = one_step(inside, invariant, 1)
-            if first or (first := _for_every(inside, invariant, n, approach.start)):
-                return Squeeze(limit, like, invariant.rhs, approach.start, (*first, *rest))
-            position.checker.missing = invariant, (rebuilt(Le, (approach.start, n)),)
+        with inside.supposing(invariant) as knowing:
+            if (rest := by_rules(knowing, is_close, 2)) is None:
+                return None
+        first = one_step(inside, invariant, 1) or _for_every(inside, invariant, n, approach.start)
+        if first is None:
+            position.checker.missing = invariant, (t.at_most(approach.start, n),)
+        return None if first is None else first + rest
+
+    for approach in _approaches(position, goal, n) if point is sympy.oo else ():
+        if not (like := _with_target(term, approach)).has(n):
+            like = sympy.S.Zero if position.shows(t.equal(like, 0)) else like
+            guess = Squeeze(wanted, like, approach.bound(n).rhs, approach.start)
+            if step := squeezed(position, guess, partial(prove, approach=approach)):
+                return step
     return None
 
 

@@ -4,53 +4,43 @@ With A the advantages of π, and U the discounted sum along π of their mean und
 the mixture with chance α has the values V^π + α·U, up to 2α²γ‖𝔼A‖/(1 − γ)².
 """
 
-from contextlib import suppress
-from dataclasses import dataclass
-
-from sympy import And, Derivative, Expr, Le, Limit
+from sympy import Derivative, Expr, Limit
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.derivative import above_and_below, derivative, is_rational_in
-from theory.proof.language import ProofError, Steps
-from theory.proof.limits import nearby
+from theory.proof.abbreviations import unfold
+from theory.proof.derivative import derivative, is_rational_in
+from theory.proof.infinite import above_and_below
+from theory.proof.language import Squeeze, Steps
 from theory.proof.mdp_terms import Advantage, Mean, Mix, Norm, Value
-from theory.proof.series import Squeeze
-from theory.proof.terms import rebuilt, unfold
-from theory.search.proofs.goals import established, in_turn
 from theory.search.proofs.mdp.facts import by_linear_facts
-from theory.search.proofs.mdp.problem import subterms
-from theory.search.proofs.position import Position
+from theory.search.proofs.position import Position, established, in_turn, squeezed
+from theory.search.proofs.terms import at_most, subterms, within
 
 
-@dataclass(frozen=True)
 class _Expansion:
-    """V = `start` + `chance`·`slope` within `chance`²·`bend`, as the `lemmas` show in turn."""
+    """V = `line` within `chance`²·`bend`. That is the `fact`, which the `lemmas` show in turn."""
 
-    chance: Expr
-    start: Expr
-    slope: Expr
-    bend: Expr
-    lemmas: tuple[Boolean, ...]
-    fact: Boolean
+    def __init__(self, value: Expr) -> None:
+        kernel, reward, discount, mixture = value.args
+        policy, chance, other = mixture.args
+        start, horizon = Value(kernel, reward, discount, policy), 1 / (1 - discount)
+        gain = Mean(other, Advantage(*start.args))
+        self.chance, self.line = chance, start + chance * Value(kernel, gain, discount, policy)
+        self.bend = 2 * discount * horizon**2 * Norm(gain)
+        self.lemmas = (
+            at_most(Norm(value - start), chance * horizon * Norm(gain)),
+            within(value - self.line, 2 * chance * discount * horizon * Norm(value - start)),
+        )
+        self.fact = within(value - self.line, chance**2 * self.bend)
 
-
-def _within(term: Expr, bound: Expr) -> Boolean:
-    return rebuilt(And, [rebuilt(Le, (sign * term, bound)) for sign in (1, -1)])
-
-
-def _expansion(value: Expr) -> _Expansion:
-    kernel, reward, discount, mixture = value.args
-    policy, chance, other = mixture.args
-    start, horizon = Value(kernel, reward, discount, policy), 1 / (1 - discount)
-    gain = Mean(other, Advantage(*start.args))
-    slope, bend = Value(kernel, gain, discount, policy), 2 * discount * horizon**2 * Norm(gain)
-    change, error = value - start, value - start - chance * slope
-    lemmas = (
-        rebuilt(Le, (Norm(change), chance * horizon * Norm(gain))),
-        _within(error, 2 * chance * discount * horizon * Norm(change)),
-    )
-    return _Expansion(chance, start, slope, bend, lemmas, _within(error, chance**2 * bend))
+    def prove(self, position: Position, goal: Boolean, *shown: Boolean) -> Steps | None:
+        # Whether it would help is quicker to see than why it holds.
+        with position.supposing(self.fact, *shown) as inside:
+            rest = by_linear_facts(inside, goal)
+        if rest is not None and (first := in_turn(position, self.lemmas, by_linear_facts)):
+            return established(self.fact, first), *rest
+        return None
 
 
 def _mixed_values(goal: Boolean) -> list[Expr]:
@@ -62,54 +52,25 @@ def by_expansion(position: Position, goal: Boolean) -> Steps | None:
     if not isinstance(goal, Relational) or goal.has(Limit, Derivative):
         return None
     for value in _mixed_values(goal):
-        expansion = _expansion(value)
-        chance = expansion.chance
-        is_tuned = not chance.is_Symbol or any(
-            x.is_Equality and x.lhs == chance for x in position.assumed
-        )
-        if not is_tuned and goal.count(chance) < 3:  # once in the mixture, and twice outside
-            continue
-        line = expansion.start + chance * expansion.slope
-        ends = [
-            goal.xreplace({value: line + sign * chance**2 * expansion.bend}) for sign in (-1, 1)
-        ]
+        expansion = _Expansion(value)
+        chance, error = expansion.chance, expansion.chance**2 * expansion.bend
+        is_fixed = any(x.is_Equality and x.lhs == chance for x in position.assumed)
+        if chance.is_Symbol and not is_fixed and goal.count(chance) < 3:
+            continue  # A second order has it once in the mixture, and twice outside.
+        ends = [goal.xreplace({value: expansion.line + sign * error}) for sign in (-1, 1)]
         first = in_turn(position, ends, by_linear_facts)
-        if first and (rest := _using(expansion, position, goal, *ends)):
+        if first and (rest := expansion.prove(position, goal, *ends)):
             return first + rest
     return None
 
 
-def _using(
-    expansion: _Expansion, position: Position, goal: Boolean, *shown: Boolean
-) -> Steps | None:
-    # Whether it would help is quicker to see than why it holds.
-    with suppress(ProofError):
-        with position.supposing(expansion.fact, *shown) as inside:
-            rest = by_linear_facts(inside, goal)
-        if rest is not None and (first := in_turn(position, expansion.lemmas, by_linear_facts)):
-            return established(expansion.fact, first), *rest
-    return None
-
-
-def by_limit(position: Position, goal: Boolean) -> Steps | None:
-    """For the limit of a difference quotient as the chance falls to 0."""
-    for limit in (part for part in subterms(goal) if isinstance(part, Limit)):
-        term, chance, point, _ = limit.args
-        above, below = above_and_below(unfold(term))
-        mixed = _mixed_values(term)
-        if len(mixed) != 1 or point != 0 or not is_rational_in(above, chance):
-            continue
-        expansion = _expansion(mixed[0])
-        linear = above.xreplace({unfold(mixed[0]): expansion.start + chance * expansion.slope})
-        like = derivative(linear, chance) / derivative(below, chance)
-        bound = chance * expansion.bend
-        with suppress(ProofError), nearby(position.checker, limit, 1, position.scope) as way:
-            near = Position(position.checker, way.scope, position.assumed, ())
-            steps = _using(expansion, near, _within(term - like, bound))
-            if steps is None:
-                continue
-            squeeze = Squeeze(limit, like, bound, 1, steps)
-        with position.supposing():
-            rest = by_linear_facts(position, goal.xreplace({limit: like}))
-        return None if rest is None else (squeeze, *rest)
-    return None
+def limit(position: Position, wanted: Limit) -> Squeeze | None:
+    """The limit of a difference quotient as the chance falls to 0."""
+    term, chance, point, _ = wanted.args
+    (above, below), mixed = above_and_below(unfold(term)), _mixed_values(term)
+    if len(mixed) != 1 or point != 0 or not is_rational_in(above, chance):
+        return None
+    expansion = _Expansion(mixed[0])
+    linear = above.xreplace({unfold(mixed[0]): expansion.line})
+    like = derivative(linear, chance) / derivative(below, chance)
+    return squeezed(position, Squeeze(wanted, like, chance * expansion.bend), expansion.prove)

@@ -1,7 +1,7 @@
 """A goal as the checker reads it, with the facts that hold everywhere and might bear on it."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,11 +15,13 @@ from theory.proof import mdp_terms as terms
 from theory.proof.language import ProofError, Steps
 from theory.proof.mdp_rules import Bellman
 from theory.proof.mdp_terms import Sort
-from theory.proof.terms import Abbreviation, Element, ForAll, rebuilt
-from theory.search.proofs.goals import conjuncts
+from theory.proof.sequence_terms import Element, ForAll
+from theory.proof.unevaluated import rebuilt
 from theory.search.proofs.position import Position
+from theory.search.proofs.terms import at_most, conjuncts, equal, subterms
 
 PIECEWISE = (Abs, Max, Min)
+_NAMED = (terms.Value, terms.Iterate, terms.Greedy, terms.Sup, terms.Tilt, sympy.Sum, sympy.log)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +44,6 @@ class Known:
 
     formula: Boolean
     needs: Steps = ()
-
-
-def subterms(term: Basic) -> Iterator[Basic]:
-    """Every part of a term, also those behind a notation."""
-    seen, waiting = {term}, [term]
-    while waiting:
-        yield (part := waiting.pop())
-        inner = (part.unfolded(),) if isinstance(part, Abbreviation) else part.args
-        waiting += [child for child in reversed(inner) if child not in seen]
-        seen.update(inner)
 
 
 def by_age(value: Expr) -> list[Expr]:
@@ -156,21 +148,12 @@ class Problem:
 
     def read(self, formula: Basic) -> None:
         """Notes the gap of each relation, and how the author wrote each atom."""
-        named = (
-            terms.Value,
-            terms.Iterate,
-            terms.Greedy,
-            terms.Sup,
-            terms.Tilt,
-            sympy.Sum,
-            sympy.log,
-        )
         for part in subterms(formula):
             if part in self._noted:
                 continue
             if isinstance(part, Relational):
                 self.gaps[part] = self.gap(part)
-            elif isinstance(part, named):
+            elif isinstance(part, _NAMED):
                 with suppress(ProofError):
                     atom = self.value(part)
                     if atom.is_Dummy and self.atoms[atom][0] is type(part):
@@ -210,25 +193,25 @@ class Problem:
         elif function in PIECEWISE and self.sort(atom) is not Sort.NUMBER:
             for piece in self.pieces(atom):
                 low, high = (atom, piece) if function is Min else (piece, atom)
-                written = rebuilt(Le, (self.written(low), self.written(high)))
+                written = at_most(self.written(low), self.written(high))
                 self.facts.append(Fact(written, low - high, "<="))
 
     def _unfold_iterate(self, atom: Expr) -> None:
         term = self.written(atom)
         times = term.args[4]
-        if self.position.shows(rebuilt(Le, (1, times))):
+        if self.position.shows(at_most(1, times)):
             step = Bellman(term)
             earlier = terms.Iterate(*term.args[:4], times - 1, *term.args[5:])
             backup = terms.Backup(*term.args[:3], earlier, *term.args[5:])
-            self._learn(rebuilt(Eq, (term, backup)), (step,), atom)
-        elif self.position.shows(rebuilt(Eq, (times, 0))):
-            self._learn(rebuilt(Eq, (term, term.args[3])), (Bellman(term),))
+            self._learn(equal(term, backup), (step,), atom)
+        elif self.position.shows(equal(times, 0)):
+            self._learn(equal(term, term.args[3]), (Bellman(term),))
 
     def _split_at_the_end(self, ended: Expr) -> None:
         """Each fact once for the terminal state and once for the others, in a form to average."""
         whole = [fact for fact in self.facts if self.sort(fact.gap) is not Sort.NUMBER]
         for flag, weight in ((1, ended), (0, 1 - ended)):
-            case = rebuilt(Eq, (terms.Terminal(), flag))
+            case = equal(terms.Terminal(), flag)
             only = [
                 fact
                 for premise, fact in self._conditional
@@ -240,4 +223,4 @@ class Problem:
                     kind, sign = (Eq, "==") if fact.relation == "==" else (Le, "<=")
                     written = rebuilt(kind, (self.written(gap), 0))
                     self.facts.append(replace(fact, written=written, gap=gap, relation=sign))
-            self.facts.append(Fact(rebuilt(Le, (0, self.written(weight))), -weight, "<="))
+            self.facts.append(Fact(at_most(0, self.written(weight)), -weight, "<="))

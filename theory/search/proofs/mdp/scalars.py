@@ -8,8 +8,9 @@ import z3
 from sympy import Expr, Rational
 
 from theory.proof import mdp_terms as terms
-from theory.proof.knowledge import polynomial, varies
+from theory.proof.knowledge import varies
 from theory.proof.mdp_terms import Sort
+from theory.proof.reals import polynomial
 from theory.search.proofs.mdp.problem import PIECEWISE, Problem, by_age
 from theory.search.proofs.position import value_in
 
@@ -64,7 +65,7 @@ def values_in(model: Any, atoms: list[Expr]) -> Values:
 def typical_values(problem: Problem, fixed: list[Expr]) -> Values:
     """Values that meet the hypotheses. Powers and logarithms get nearly their true ones."""
     checker = problem.position.checker
-    known = [fact for fact, _ in checker.facts.values() if not varies(fact)]
+    known = [fact for fact in checker.known() if not varies(fact)]
     free = [atom for atom in fixed if problem.atoms[atom][0] not in _SMOOTH]
     values: Values = {}
 

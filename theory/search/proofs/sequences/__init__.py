@@ -1,1 +1,0 @@
-"""The proof search for claims about sequences, and for sums that have no closed form."""
