@@ -12,13 +12,10 @@ from sympy import Expr, Rational
 from sympy.logic.boolalg import Boolean
 
 from theory.proof.evaluate import Point
-from theory.proof.language import ProofError, Statement, Steps
-from theory.proof.reals import Z3_LOCK, Formula, polynomial
-from theory.proof.sequence_terms import about_sequences
-from theory.search.budget import Budget, OutOfTime
+from theory.proof.knowledge import Z3_LOCK, Formula, polynomial
+from theory.proof.language import ProofError
 from theory.search.counterexamples.probe import Probe, simplified_at
-from theory.search.proofs.position import Draft, Position, value_in
-from theory.search.counterexamples.sequences import growth_rates
+from theory.search.proofs.position import Draft, value_in
 
 _MAX_UNROLLED = 24
 _MAX_ROUNDINGS = 8

@@ -6,7 +6,7 @@ import sympy
 from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.arithmetic import require_continuous
+from theory.proof.derivative import require_continuous
 from theory.proof.language import Increasing, ProofError, Steps, Suppose
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_bounds

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from theory.proof import mdp_terms as terms
 from theory.proof.language import Lemma, Use
-from theory.proof.sequence_terms import ForAll, Sequence
+from theory.proof.terms import ForAll, Sequence
 from theory.search.proofs.position import Position
 from theory.search.proofs.terms import subterms, used
 

@@ -7,8 +7,8 @@ from typing import Any
 import z3
 from sympy.logic.boolalg import Boolean
 
+from theory.proof.knowledge import Formula
 from theory.proof.language import ProofError, Step, Steps
-from theory.proof.reals import Formula
 from theory.search.proofs.instances import BOUNDS, GAPS, IDENTITIES, LOGS, Group, Sight
 from theory.search.proofs.position import Position, value_in
 

@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.substitution import put, up_to
 from theory.proof.evaluate import Undefined, all_true, truth
 from theory.proof.language import Induction, ProofError, Steps
-from theory.proof.sequence_terms import Element
+from theory.proof.terms import Element
 from theory.search.proofs import sums
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_any_lemma, by_bounds, by_identities

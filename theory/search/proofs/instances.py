@@ -13,13 +13,12 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, up_to
-from theory.proof.abbreviations import unfold
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER, LOG_OF_PRODUCT, POWER_STEP, a, b, k, x, y
 from theory.proof.evaluate import enclose
 from theory.proof.knowledge import normal
 from theory.proof.language import Evaluate, Instance, Step, Substitute, Unfold, Use
 from theory.proof.precision import working_precision
-from theory.proof.sequence_terms import Element, ForAll
+from theory.proof.terms import Element, ForAll, unfold
 from theory.search import library
 from theory.search.proofs import terms as t
 from theory.search.proofs.citing import cited

@@ -17,23 +17,12 @@ from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put
 from theory.proof.checker import Checker
-from theory.proof.evaluate import free_symbols
-from theory.proof.knowledge import Scope
-from theory.proof.language import (
-    Derive,
-    Generalize,
-    Lemma,
-    ProofError,
-    Squeeze,
-    Step,
-    Steps,
-    Suppose,
-)
+from theory.proof.knowledge import Formula, Scope
+from theory.proof.language import Derive, Generalize, Lemma, ProofError, Step, Steps, Suppose
 from theory.proof.limits import nearby
 from theory.proof.mdp_terms import Sort, sort_of
-from theory.proof.reals import Formula
-from theory.proof.sequence_terms import ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.series import Squeeze
+from theory.proof.terms import ForAll, free_symbols, rebuilt
 from theory.search.budget import Budget
 from theory.search.proofs.terms import at_most, conjuncts, equal, within
 

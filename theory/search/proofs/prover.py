@@ -12,14 +12,10 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.plain import formula_text
 from theory.notation.substitution import put
 from theory.proof import language
-from theory.proof.abbreviations import unfold
-from theory.proof.evaluate import free_symbols
-from theory.proof.infinite import is_infinite
+from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps
 from theory.proof.mdp_terms import about_mdps
-from theory.proof.reals import Z3_LOCK
-from theory.proof.sequence_terms import ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import ForAll, free_symbols, is_infinite, rebuilt, unfold
 from theory.search.budget import Budget, OutOfTime
 from theory.search.proofs import close, induction
 from theory.search.proofs.calculus import by_derivative

@@ -10,20 +10,17 @@ from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import sum_over
 from theory.proof import series
-from theory.proof.evaluate import free_symbols, outermost
-from theory.proof.infinite import is_infinite, is_series
-from theory.proof.language import (
-    Dominate,
-    ProofError,
-    Split,
-    Squeeze,
-    Step,
-    Steps,
-    Telescope,
-    Termwise,
+from theory.proof.language import ProofError, Step, Steps
+from theory.proof.series import Dominate, Split, Squeeze, Telescope, Termwise
+from theory.proof.terms import (
+    Element,
+    ForAll,
+    free_symbols,
+    is_infinite,
+    is_series,
+    outermost,
+    rebuilt,
 )
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_any_lemma
 from theory.search.proofs.induction import closed_forms

@@ -12,9 +12,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, sum_over, up_to
-from theory.proof.evaluate import outermost
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.terms import Element, ForAll, outermost, rebuilt, with_parts
 from theory.search.proofs import terms as t
 from theory.search.proofs.position import Position
 

@@ -8,13 +8,17 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put
-from theory.proof.abbreviations import Abbreviation, unfold
-from theory.proof.evaluate import outermost
-from theory.proof.infinite import is_series
 from theory.proof.language import Use
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.terms import kind_of
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import (
+    Abbreviation,
+    Element,
+    ForAll,
+    is_series,
+    kind_of,
+    outermost,
+    rebuilt,
+    unfold,
+)
 
 
 def at_most(low: Expr | int, high: Expr | int) -> Boolean:

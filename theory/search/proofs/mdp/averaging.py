@@ -7,9 +7,8 @@ import z3
 from sympy import Expr
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.abbreviations import unfold
 from theory.proof.language import Steps
-from theory.proof.sequence_terms import Element
+from theory.proof.terms import Element, unfold
 from theory.search.proofs import citing
 from theory.search.proofs.close import by_any_lemma
 from theory.search.proofs.mdp import extremes, scalars

@@ -11,9 +11,9 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from theory.proof import mdp_terms as terms
+from theory.proof.knowledge import WORK_PER_SECOND
 from theory.proof.language import Step, Steps
 from theory.proof.mdp_rules import Average, Coupling, Extremum
-from theory.proof.reals import WORK_PER_SECOND
 from theory.search.proofs.mdp.forms import Form, Forms, Product
 from theory.search.proofs.mdp.problem import PIECEWISE
 from theory.search.proofs.mdp.rows import Row

@@ -9,7 +9,7 @@ from sympy.core.relational import Relational
 
 from theory.proof import mdp_terms as terms
 from theory.proof.mdp_terms import Sort
-from theory.proof.sequence_terms import Element
+from theory.proof.terms import Element
 from theory.search.proofs.mdp.problem import PIECEWISE, Problem, by_age
 from theory.search.proofs.terms import subterms
 

@@ -14,7 +14,6 @@ from sympy.logic.boolalg import Boolean
 
 from theory.proof import axioms
 from theory.proof import mdp_terms as terms
-from theory.proof.abbreviations import unfold
 from theory.proof.derivative import derivative
 from theory.proof.language import Step, Steps, Use
 from theory.proof.mdp_rules import (
@@ -28,7 +27,7 @@ from theory.proof.mdp_rules import (
     Mixing,
 )
 from theory.proof.mdp_terms import MEANS, Mean, Sort, sort_of
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import rebuilt, unfold
 from theory.search import library
 from theory.search.proofs.close import close
 from theory.search.proofs.instances import BOUNDS

@@ -17,13 +17,19 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.substitution import put, up_to
 from theory.proof import axioms
 from theory.proof import mdp_terms as terms
-from theory.proof.abbreviations import Abbreviation, unfold
-from theory.proof.evaluate import free_symbols
-from theory.proof.language import Coupling, ProofError, Squeeze, Step, Steps, Suppose, Use
+from theory.proof.language import ProofError, Step, Steps, Suppose, Use
+from theory.proof.mdp_rules import Coupling
 from theory.proof.mdp_terms import Sort, sort_of
-from theory.proof.sequence_terms import Element
-from theory.proof.terms import Unsettled
-from theory.proof.unevaluated import rebuilt, with_parts
+from theory.proof.series import Squeeze
+from theory.proof.terms import (
+    Abbreviation,
+    Element,
+    Unsettled,
+    free_symbols,
+    rebuilt,
+    unfold,
+    with_parts,
+)
 from theory.search.counterexamples.mdp.sequences import one_pair_term
 from theory.search.counterexamples.solving import growth_rates
 from theory.search.library import HORIZON

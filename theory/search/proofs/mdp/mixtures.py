@@ -8,11 +8,11 @@ from sympy import Derivative, Expr, Limit
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.abbreviations import unfold
-from theory.proof.derivative import derivative, is_rational_in
-from theory.proof.infinite import above_and_below
-from theory.proof.language import Squeeze, Steps
+from theory.proof.derivative import above_and_below, derivative, is_rational_in
+from theory.proof.language import Steps
 from theory.proof.mdp_terms import Advantage, Mean, Mix, Norm, Value
+from theory.proof.series import Squeeze
+from theory.proof.terms import unfold
 from theory.search.proofs.mdp.facts import by_linear_facts
 from theory.search.proofs.position import Position, established, in_turn, squeezed
 from theory.search.proofs.terms import at_most, subterms, within

@@ -15,8 +15,7 @@ from theory.proof import mdp_terms as terms
 from theory.proof.language import ProofError, Steps
 from theory.proof.mdp_rules import Bellman
 from theory.proof.mdp_terms import Sort
-from theory.proof.sequence_terms import Element, ForAll
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import Element, ForAll, rebuilt
 from theory.search.proofs.position import Position
 from theory.search.proofs.terms import at_most, conjuncts, equal, subterms
 

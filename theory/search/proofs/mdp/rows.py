@@ -11,7 +11,7 @@ from theory.proof import mdp_terms as terms
 from theory.proof.language import Steps
 from theory.proof.mdp_rules import Average, Coupling, Extremum
 from theory.proof.mdp_terms import MEANS, Sort
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import rebuilt
 from theory.search.proofs.mdp import extremes
 from theory.search.proofs.mdp.forms import ONE, Atom, Form, Forms, Path, combined, product_term
 from theory.search.proofs.mdp.problem import PIECEWISE, Fact

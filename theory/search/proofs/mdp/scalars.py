@@ -8,9 +8,8 @@ import z3
 from sympy import Expr, Rational
 
 from theory.proof import mdp_terms as terms
-from theory.proof.knowledge import varies
+from theory.proof.knowledge import polynomial, varies
 from theory.proof.mdp_terms import Sort
-from theory.proof.reals import polynomial
 from theory.search.proofs.mdp.problem import PIECEWISE, Problem, by_age
 from theory.search.proofs.position import value_in
 

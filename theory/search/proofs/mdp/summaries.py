@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from theory.proof import mdp_terms as terms
 from theory.proof.language import Steps, Suppose
 from theory.proof.mdp_rules import Average, Coupling, Extremum
-from theory.proof.unevaluated import rebuilt
+from theory.proof.terms import rebuilt
 from theory.search.proofs.mdp.core import in_order
 from theory.search.proofs.mdp.problem import Problem, by_age
 from theory.search.proofs.mdp.rows import Row

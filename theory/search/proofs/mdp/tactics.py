@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.plain import formula_text
 from theory.proof.language import Steps
 from theory.proof.mdp_terms import Sort, Terminal, sort_of
-from theory.proof.sequence_terms import ForAll
+from theory.proof.terms import ForAll
 from theory.search.proofs.close import by_bounds
 from theory.search.proofs.mdp import iteration, mixtures
 from theory.search.proofs.mdp.facts import by_facts
