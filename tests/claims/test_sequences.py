@@ -25,7 +25,7 @@ from theory.proof.evaluate import Undefined, truth
 from theory.proof.language import ProofError
 from theory.proof.terms import PLACE, Listing, Sequence
 from theory.search.budget import Budget
-from theory.search.counterexamples.solving import find_contradiction
+from theory.search.proofs.prover import find_contradiction
 
 g = Symbol("gamma", real=True)
 i, j, k, m, n = symbols("i j k m n", integer=True)

@@ -28,8 +28,7 @@ from theory.search.counterexamples import (
     usual_samples,
 )
 from theory.search.counterexamples.probe import Counterexample
-from theory.search.counterexamples.solving import find_contradiction
-from theory.search.proofs.prover import find_proof
+from theory.search.proofs.prover import find_contradiction, find_proof
 
 QUICK_SECONDS = 0.15
 # A stage is asked to stop early enough to answer before it is killed.

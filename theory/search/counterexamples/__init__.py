@@ -14,16 +14,14 @@ from theory.proof.language import Statement
 from theory.proof.mdp_terms import Variable
 from theory.proof.terms import Listing, Sequence, about_sequences
 from theory.search.budget import Budget, OutOfTime
-from theory.search.counterexamples import boundaries
-from theory.search.counterexamples.descent import descend
 from theory.search.counterexamples.probe import Counterexample, Probe
-from theory.search.counterexamples.sequences import search_sequences
-from theory.search.counterexamples.shrinking import shrink
-from theory.search.counterexamples.solving import solutions
-from theory.search.counterexamples.space import DRAWS, Space, samples
+from theory.search.counterexamples.refining import descend, shrink
+from theory.search.counterexamples.solving import sequence_points, solutions
+from theory.search.counterexamples.space import DRAWS, Space, edges, samples, singularities, zeros
 
 _SEARCH_SHARE = 0.8  # the rest of the time is kept for shrinking
 _SHORT_SUM, _MEDIUM_SUM, _LONG_SUM = 30, 250, 10_001
+_SEQUENCE_CHOICES = 400
 
 
 def find_counterexample(
@@ -63,8 +61,7 @@ def sample_counterexample(
         return sample_mdps(probe, count, seed)
     space = Space(probe)
     probe.max_terms = _MEDIUM_SUM
-    found = next(filter(None, map(probe.refutation, samples(space, count, seed))), None)
-    probe.max_terms = MAX_SUM_TERMS
+    found = probe.first_refutation(samples(space, count, seed))
     return None if found is None else shrink(space, found)
 
 
@@ -86,19 +83,17 @@ def _search(probe: Probe, *, quick: bool = False) -> Counterexample | None:
 
         search = search_mdp_sequences if about_sequences(probe.formulas) else search_mdps
         return search(probe, quick=quick)
-    if about_sequences(probe.formulas):
-        return search_sequences(probe)
     budget = probe.budget
     whole = budget.seconds
     budget.seconds *= _SEARCH_SHARE
     try:
-        space = Space(probe)
-        found = next(filter(None, map(probe.refutation, _candidates(space))), None)
+        if about_sequences(probe.formulas):
+            return probe.first_refutation(sequence_points(probe, _SEQUENCE_CHOICES))
+        found = probe.first_refutation(_candidates(space := Space(probe)))
     except OutOfTime:
         return None
     finally:
         budget.seconds = whole
-    probe.max_terms = MAX_SUM_TERMS
     return None if found is None else shrink(space, found)
 
 
@@ -109,7 +104,7 @@ def _candidates(space: Space) -> Iterator[Point]:
     starts = space.starts(12)
     yield from _sweeps(space, starts[:3])
     yield from _on_boundaries(space, starts[:1])
-    yield from _solved(space, assignments=1, effort=0.05)
+    yield from _solved(space, assignments=1)
     for start in starts[:1]:
         yield from descend(space, start, passes=1)
     probe.max_terms = _LONG_SUM
@@ -118,7 +113,7 @@ def _candidates(space: Space) -> Iterator[Point]:
     probe.max_terms = _MEDIUM_SUM
     yield from islice(space.grid(), 1500)
     yield from _on_boundaries(space, starts[1:6])
-    yield from _solved(space, assignments=8, effort=0.25)
+    yield from _solved(space, assignments=8)
     for start in starts[::3]:
         yield from descend(space, start, passes=3)
     yield from samples(space)
@@ -142,20 +137,20 @@ def _sweeps(space: Space, starts: list[Point]) -> Iterator[Point]:
 def _on_boundaries(space: Space, starts: list[Point]) -> Iterator[Point]:
     """One variable at a time moved exactly onto a pole, an edge or a tie."""
     probe = space.probe
-    terms = [*boundaries.singularities(probe.formulas), *boundaries.edges(probe.formulas)]
+    terms = [*singularities(probe.formulas), *edges(probe.formulas)]
     for start, term, variable in product(starts, terms, space.free):
         probe.budget.step()
-        for zero in boundaries.zeros(term, variable, start):
+        for zero in zeros(term, variable, start):
             if (point := space.complete({**start, variable: zero})) is not None:
                 yield point
 
 
-def _solved(space: Space, *, assignments: int, effort: float) -> Iterator[Point]:
+def _solved(space: Space, *, assignments: int) -> Iterator[Point]:
     """z3's models, with the integers free and then fixed at their least values."""
     probe = space.probe
     targets = [sympy.Not(probe.then)]
     if not probe.defined_only:
-        poles = boundaries.singularities(probe.formulas)
+        poles = singularities(probe.formulas)
         targets += [sympy.Eq(pole, 0) for pole in poles if len(pole.free_symbols) > 1]
     integers = [variable for variable in space.free if variable.is_integer]
     choices: list[Point] = [{}]
@@ -164,4 +159,4 @@ def _solved(space: Space, *, assignments: int, effort: float) -> Iterator[Point]
         points = islice(space.grid(reals), assignments * len(integers))
         choices += [{variable: point[variable] for variable in integers} for point in points]
     for fixed, wanted in product(choices, targets):
-        yield from solutions(probe, wanted, fixed, effort=effort)
+        yield from solutions(probe, wanted, fixed)

@@ -1,5 +1,6 @@
 """Looks at one statement at one point at a time, within a budget."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sympy
@@ -7,7 +8,7 @@ from flint import fmpq
 from sympy import Expr, Symbol
 
 from theory.proof.checker import failure_at
-from theory.proof.evaluate import Point, enclose
+from theory.proof.evaluate import MAX_SUM_TERMS, Point, enclose
 from theory.proof.language import Statement
 from theory.proof.precision import working_precision
 from theory.search.budget import Budget, OutOfTime
@@ -44,7 +45,7 @@ class Probe:
         self.variables = variables
         self.defined_only = defined_only
         self.budget = budget
-        self.max_terms = 0
+        self.max_terms = MAX_SUM_TERMS
         self.formulas = sympy.Tuple(*self.given, self.then)
         self._sums = self.formulas.atoms(sympy.Sum)
         self._seen: dict[tuple[Expr, ...], Counterexample | None] = {}
@@ -66,6 +67,9 @@ class Probe:
                 return None
             self._seen[key] = self.confirm(point)
         return self._seen[key]
+
+    def first_refutation(self, points: Iterable[Point]) -> Counterexample | None:
+        return next(filter(None, map(self.refutation, points)), None)
 
     def confirm(self, point: Point) -> Counterexample | None:
         point = {variable: point[variable] for variable in self.variables}

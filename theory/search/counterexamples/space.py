@@ -1,28 +1,30 @@
-"""The values worth trying for each variable, and the points that they make."""
+"""The values worth trying for each number, and the points that they make.
 
-from collections.abc import Iterator
+Most lie where things change: at the edges of hypotheses, at ties of the conclusion, and at poles.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice, pairwise
 from random import Random
 
 import sympy
 from sympy import Expr, Integer, Rational, Symbol
+from sympy.core.relational import Relational
+from sympy.solvers.solveset import invert_real
 
 from theory.proof.evaluate import Point, Undefined, all_true, truth
-from theory.search.counterexamples import boundaries
 from theory.search.counterexamples.probe import Probe, exactly, simplified_at
 
 _EXPONENTS = (1, 2, 3, 4, 6, 9, 12, 16, 20, 30)
-PLAIN_REALS = (
-    *map(Integer, (0, 1, -1)),
-    *(Rational(1, 2), Integer(2), Rational(-1, 2), Integer(-2), Rational(1, 3), Rational(2, 3)),
-    *(Rational(9, 10), Rational(1, 10), Rational(3, 2), Integer(3), Integer(-3), Rational(1, 4)),
-    *(Rational(3, 4), Rational(99, 100), Rational(-9, 10), Integer(5), Integer(-5)),
-)
+PLAIN_REALS = [Rational(x) for x in ("1/2", 1, 0, 2, "9/10", "1/10", -1, "-1/2", -2, "1/3", "2/3")]
+PLAIN_REALS += [Rational(x) for x in ("3/2", 3, -3, "1/4", "3/4", "99/100", "-9/10", 5, -5)]
 _COUNTS = (*range(11), 13, 16, 25, 50, 100, 200, 500, 1000, 2000, 5000, 10**4, 3 * 10**4)
 _LARGE_COUNTS = tuple(10**exponent for exponent in (5, 6, 7, 9, 12, 18))
 _POINTS_SEARCHED_FOR_STARTS = 300
 DRAWS = 400
 _MAX_BITS = 16
+_MAX_DEGREE = 24
 
 
 class Space:
@@ -48,10 +50,8 @@ class Space:
         """Every combination of the trial values, the simplest first."""
         fixed = fixed or {}
         trial_values = [[fixed[v]] if v in fixed else self.trial_values[v] for v in self.free]
-        for total in range(sum(map(len, trial_values)) + 1):
-            for values in _with_total_rank(trial_values, total):
-                if (point := self.complete(dict(zip(self.free, values, strict=True)))) is not None:
-                    yield point
+        points = (dict(zip(self.free, values, strict=True)) for values in by_rank(trial_values))
+        return (point for point in map(self.complete, points) if point is not None)
 
     def starts(self, count: int) -> list[Point]:
         """Simple points that meet the hypotheses, or failing that any simple points."""
@@ -62,14 +62,14 @@ class Space:
     def _values_to_try(self, variable: Symbol) -> list[Expr]:
         own = [h for h in self.probe.given if h.free_symbols == {variable} and not h.has(sympy.Sum)]
         ends = [
-            boundaries.fraction_near(zero)
+            fraction_near(zero)
             for hypothesis in own
-            for edge in boundaries.edges(hypothesis)
-            for zero in boundaries.zeros(edge, variable, {})
+            for edge in edges(hypothesis)
+            for zero in zeros(edge, variable, {})
         ]
         values = _integers(ends) if variable.is_integer else _reals(sorted(set(ends)))
         self.probe.budget.step()
-        return [v for v in dict.fromkeys(values) if not any(_fails(h, {variable: v}) for h in own)]
+        return [v for v in dict.fromkeys(values) if not rules_out(own, {variable: v})]
 
 
 def samples(space: Space, count: int = DRAWS, seed: int = 0) -> Iterator[Point]:
@@ -94,12 +94,13 @@ def _drawn_value(variable: Symbol, choices: list[Expr], random: Random) -> Expr:
 def _integers(ends: list[Rational]) -> list[Expr]:
     near_ends = [end + step for end in ends for step in range(-3, 4)]
     counts = [Integer(sign * count) for count in _COUNTS + _LARGE_COUNTS for sign in (1, -1)]
-    return sorted([*counts, *near_ends, *(2 * end for end in ends)], key=lambda v: (abs(v), -v))
+    values = sorted([*counts, *near_ends, *(2 * end for end in ends)], key=lambda v: (abs(v), -v))
+    return [Integer(1), Integer(2), *values]
 
 
 def _reals(ends: list[Rational]) -> list[Expr]:
-    values = [*PLAIN_REALS[:4], *ends, *((low + high) / 2 for low, high in pairwise(ends))]
-    values += PLAIN_REALS[4:]
+    values = [*PLAIN_REALS[:6], *ends, *((low + high) / 2 for low, high in pairwise(ends))]
+    values += PLAIN_REALS[6:]
     for exponent in _EXPONENTS:
         step = Rational(1, 10**exponent)
         values += [end + side * step for end in (*ends, 1, 0) for side in (-1, 1)]
@@ -110,11 +111,16 @@ def _reals(ends: list[Rational]) -> list[Expr]:
     return values
 
 
-def _fails(hypothesis: sympy.Basic, point: Point) -> bool:
-    try:
-        return truth(hypothesis, point) is False
-    except Undefined:
-        return False
+def rules_out(hypotheses: Iterable[sympy.Basic], point: Point) -> bool:
+    with suppress(Undefined):
+        return any(truth(hypothesis, point) is False for hypothesis in hypotheses)
+    return False
+
+
+def by_rank(options: list[list[Expr]]) -> Iterator[tuple[Expr, ...]]:
+    """Every choice of one of each, those from the front of the lists first."""
+    for total in range(sum(map(len, options)) + 1):
+        yield from _with_total_rank(options, total)
 
 
 def _with_total_rank(trial_values: list[list[Expr]], total: int) -> Iterator[tuple[Expr, ...]]:
@@ -146,3 +152,59 @@ def _solve_equalities(probe: Probe) -> dict[Symbol, Expr]:
                 solved[variable] = value
                 break
     return solved
+
+
+def edges(formula: sympy.Basic) -> list[Expr]:
+    """Terms that are zero where one of the formula's comparisons is a tie."""
+    return [part.lhs - part.rhs for part in sympy.ordered(formula.atoms(Relational))]
+
+
+def singularities(formula: sympy.Basic) -> list[Expr]:
+    """Terms that are zero where a division, a root or a logarithm may lose its value."""
+    bases = {power.base for power in formula.atoms(sympy.Pow) if not _is_natural(power.exp)}
+    arguments = {logarithm.args[0] for logarithm in formula.atoms(sympy.log)}
+    return [term for term in sympy.ordered(bases | arguments) if term.free_symbols]
+
+
+def _is_natural(exponent: Expr) -> bool:
+    return bool(exponent.is_Integer and exponent >= 0)
+
+
+def zeros(term: Expr, variable: Symbol, point: Point) -> list[Expr]:
+    """Values of one variable that make the term zero; for an integer, the nearest ones."""
+    others = {symbol: value for symbol, value in point.items() if symbol != variable}
+    if term.has(sympy.Sum, sympy.Limit, sympy.Derivative) or not term.has(variable):
+        return []
+    line = simplified_at(term, others)
+    if line is None or line.free_symbols != {variable}:
+        return []
+    roots = [root for root in _roots(line.as_numer_denom()[0], variable) if root.is_real]
+    if not variable.is_integer:
+        return roots
+    sizes = [root.evalf(40) for root in roots]
+    nearest = [sympy.Integer(size.round()) for size in sizes if size.is_Number and abs(size) < 1e30]
+    return [whole + step for whole in nearest for step in (0, 1, -1)]
+
+
+def _roots(term: Expr, variable: Symbol) -> list[Expr]:
+    small = all(p.exp.is_Integer and p.exp <= _MAX_DEGREE for p in term.atoms(sympy.Pow))
+    if small and term.is_polynomial(variable):
+        polynomial = sympy.Poly(term, variable)
+        rational = polynomial.domain.is_ZZ or polynomial.domain.is_QQ
+        if rational and 0 < polynomial.degree() <= _MAX_DEGREE:
+            return list(dict.fromkeys(polynomial.real_roots()))
+    if term.count(variable) != 1:
+        return []
+    unknown = sympy.Dummy(real=True)
+    try:
+        solved, values = invert_real(term.xreplace({variable: unknown}), 0, unknown)
+    except (ValueError, TypeError, NotImplementedError):
+        return []
+    if solved != unknown:
+        return []
+    finite = sympy.ordered(values.atoms(sympy.FiniteSet))
+    return [value for found in finite for value in found.args if value.is_number]
+
+
+def fraction_near(number: Expr) -> Rational:
+    return number if number.is_Rational else Rational(number.evalf(60))

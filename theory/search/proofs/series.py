@@ -168,7 +168,8 @@ class _Convergence:
             if head.function == total.function and self.take(Split(total, t.ends(rest)[0])):
                 yield isinstance(goal, Eq) or self._dominate(rest)
         pieces = dict.fromkeys(piece for total in sums for piece in self._pieces(total))
-        yield any([self._shift(total, later) for total, later in permutations(pieces, 2)])
+        for total, later in permutations(pieces, 2):
+            yield self._shift(total, later)
         yield self._termwise(goal)
         for total, sign in product(sums, (1, -1) if t.is_inequality(goal) else ()):
             summand, index, _, _ = outermost(total)

@@ -1,30 +1,141 @@
-"""How near each member of a population comes to refuting a statement, and the climb towards it."""
+"""How near each member of a population comes to refuting a statement, and the climb towards it.
 
-from collections.abc import Iterator
+Hypotheses are met by construction: bounds by clipping, and others by moving a variable.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
-from sympy import Basic
+import sympy
+from sympy import Basic, Expr, Symbol
 
-from theory.proof.mdp_terms import Sort, sort_of
-from theory.proof.terms import Unsettled
-from theory.search.counterexamples.mdp.floats import Array, Floats, largest
-from theory.search.counterexamples.mdp.hypotheses import (
-    Limit,
-    Repair,
-    Solve,
-    bound,
-    bounds,
-    limits,
-    orders,
-)
-from theory.search.counterexamples.mdp.layout import Layout
-from theory.search.counterexamples.mdp.moves import draw, mutate
+from theory.proof.mdp_terms import Sort, Sup, Terminal, sort_of
+from theory.proof.terms import Unsettled, difference, negated
+from theory.search.counterexamples.mdp.floats import Array, Floats, fold, largest
+from theory.search.counterexamples.mdp.population import Layout, draw, mutate
 from theory.search.counterexamples.probe import Probe
 
 UNDEFINED = 2.0  # the height where a term has no value; a false conclusion gives at most 1
+_MARGIN = 1e-4  # by which a strict inequality is met
 _CHILDREN = 24
 _PATIENCE = 12
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`excess` ≤ 0, < 0 or = 0 at every pair."""
+
+    excess: Expr
+    relation: str
+
+    def miss(self, floats: Floats) -> Array:
+        """How much the excess has to fall."""
+        excess = floats.value(self.excess)
+        if self.relation == "==":
+            return excess
+        return np.maximum(excess + _MARGIN * (self.relation == "<"), 0)
+
+    def met(self, floats: Floats) -> Array:
+        return largest(np.abs(self.miss(floats)))[:, 0, 0] < 1e-9
+
+
+def limits(formulas: Iterable[Basic]) -> Iterator[Limit]:
+    """What the formulas require, with a bound on a norm as bounds at each pair."""
+    for formula in formulas:
+        if isinstance(formula, sympy.And):
+            yield from limits(formula.args)
+        elif isinstance(formula, sympy.Eq):
+            yield Limit(difference(formula.lhs, formula.rhs), "==")
+            if isinstance(formula.lhs, sympy.Max | Sup) and formula.rhs.is_Rational:
+                yield from (Limit(excess, "<=") for excess in _below(*formula.args))
+        elif isinstance(formula, sympy.Le | sympy.Lt | sympy.Ge | sympy.Gt):
+            relation = "<=" if "=" in formula.rel_op else "<"
+            yield from (Limit(excess, relation) for excess in _below(formula.lts, formula.gts))
+
+
+def _below(low: Expr, high: Expr) -> Iterator[Expr]:
+    if isinstance(low, sympy.Max | Sup):
+        for part in low.args:
+            yield from _below(part, high)
+    elif isinstance(low, sympy.Abs):
+        yield from _below(low.args[0], high)
+        yield from _below(negated(low.args[0]), high)
+    else:
+        yield difference(low, high)
+
+
+def orders(limits: list[Limit]) -> list[tuple[Symbol, Symbol, str]]:
+    """The limits that only put one variable below another."""
+    return [
+        (small, large, limit.relation)
+        for limit in limits
+        for small, large in permutations(limit.excess.free_symbols, 2)
+        if limit.excess == difference(small, large)
+    ]
+
+
+def bounds(variables: Iterable[Symbol], limits: list[Limit]) -> dict[Symbol, tuple[float, float]]:
+    """The range of each variable. It passes along orders, as in 0 ≤ γ ≤ γ′ < 1."""
+    low, high = dict.fromkeys(variables, -np.inf), dict.fromkeys(variables, np.inf)
+    for variable, least, most in filter(None, map(bound, limits)):
+        low[variable], high[variable] = max(low[variable], least), min(high[variable], most)
+    for small, large, relation in orders(limits) * len(limits):
+        margin = _MARGIN * (relation == "<")
+        low[large] = max(low[large], low[small] + margin)
+        high[small] = min(high[small], high[large] - margin)
+    return {variable: (low[variable], high[variable]) for variable in low}
+
+
+def bound(limit: Limit) -> tuple[Symbol, float, float] | None:
+    """The variable and its least and greatest value, if the limit says no more than that."""
+    excess = limit.excess.xreplace({Terminal(): sympy.S.Zero})
+    if len(excess.free_symbols) != 1 or not all(
+        part.is_Add or part.is_Mul or part.is_Atom for part in sympy.preorder_traversal(excess)
+    ):
+        return None
+    (variable,) = excess.free_symbols
+    rest, slope = (excess := sympy.expand(excess.doit())).coeff(variable, 0), excess.coeff(variable)
+    if slope == 0 or excess != rest + slope * variable:
+        return None
+    end = float(-rest / slope)
+    if limit.relation == "==":
+        return variable, end, end
+    margin = _MARGIN * (limit.relation == "<")
+    return (variable, -np.inf, end - margin) if slope > 0 else (variable, end + margin, np.inf)
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Meets a limit by one step of Newton's method in one variable.
+
+    The step is the same at every pair if `evenly`. So v ≥ Tv is met by raising all of v, or by
+    lowering the rewards of the states where it fails.
+    """
+
+    limit: Limit
+    variable: Symbol
+    evenly: bool
+
+    def __call__(self, floats: Floats, spare: float = 0) -> Floats:
+        """With `spare`, an inequality is met by so much more, which survives rounding."""
+        miss, table = self.limit.miss(floats), floats.tables[self.variable]
+        if spare and self.limit.relation == "<=":
+            miss = np.maximum(floats.value(self.limit.excess) + spare, 0)
+        if not miss.any():
+            return floats
+        raised = floats.changed(self.variable, table + 1).value(self.limit.excess)
+        step = miss / (floats.value(self.limit.excess) - raised)
+        step = np.where(np.abs(step) < 1e9, step, 0)
+        for axis in (1, 2):
+            if self.evenly or table.shape[axis] == 1:
+                up, down = fold(np.maximum, step, axis), fold(np.minimum, step, axis)
+                step = np.where(up > -down, up, down)
+        if self.variable.is_integer:
+            step = np.sign(step) * np.ceil(np.abs(step) - 1e-9)
+        return floats.changed(self.variable, table + step)
 
 
 class Landscape:
@@ -42,9 +153,9 @@ class Landscape:
         self._orders = [(a, b) for a, b, _ in orders(required) if sort_of(a) is sort_of(b)]
         others = [limit for limit in required if bound(limit) is None]
         self.blind = False  # whether floats could not evaluate some formula
-        self.repairs: list[Repair | Solve] = []
+        self.repairs: list[Repair] = []
         for limit in sorted(others, key=lambda limit: limit.relation != "=="):
-            with suppress(Unsettled):
+            with suppress(Unsettled), np.errstate(all="ignore"):
                 self._choose_repair(limit)
 
     def layout(self, states: int, actions: int) -> Layout:
@@ -66,10 +177,8 @@ class Landscape:
         before = self.repaired(layout, self.draw(layout, 48))
         movable = [x for x in self.bounds if sort_of(x) <= Sort.PAIRS and limit.excess.has(x)]
         movable.sort(key=lambda x: (limit.excess.count(x), sort_of(x)))
-        ways: list[Repair | Solve] = [Repair(limit, x, evenly=False) for x in movable]
+        ways = [Repair(limit, x, evenly=False) for x in movable]
         ways += [Repair(limit, x, evenly=True) for x in movable if sort_of(x) > Sort.NUMBER]
-        if limit.relation == "==" and limit.met(before).mean() < 0.1:  # Solving is slow.
-            ways += [Solve(limit, x) for x in movable]
 
         def merit(floats: Floats) -> float:
             moved = layout.population(floats)
@@ -112,12 +221,10 @@ class Landscape:
             self.blind = True
             return np.full(1, unknown)
 
-    def climb(
-        self, layout: Layout, starts: Array, rounds: int, pinned: Array | None = None
-    ) -> Iterator[tuple[Array, Array]]:
+    def climb(self, layout: Layout, starts: Array, rounds: int) -> Iterator[tuple[Array, Array]]:
         """Climbs from each start, and yields the climbers and their heights after each round.
 
-        A climber that stalls starts afresh, unless it has `pinned` entries, which never change.
+        A climber that stalls starts afresh.
         """
         climbers, heights = starts.copy(), self.heights(layout, starts)
         stalled, rows = np.zeros(len(starts)), np.arange(len(starts))
@@ -127,9 +234,7 @@ class Landscape:
             children = mutate(layout, parents, self.random)
             for place, length in enumerate((0.5, 2)):  # Go on as of late.
                 children[place::_CHILDREN] = layout.proper(climbers + length * stride)
-            if pinned is not None:
-                children = np.where(np.repeat(pinned, _CHILDREN, 0), parents, children)
-            elif (afresh := stalled > _PATIENCE).any():
+            if (afresh := stalled > _PATIENCE).any():
                 fresh = np.repeat(afresh, _CHILDREN)
                 children[fresh] = self.draw(layout, fresh.sum())
                 heights[afresh], stalled[afresh] = -np.inf, 0

@@ -9,12 +9,11 @@ from contextlib import suppress
 from itertools import islice
 
 import sympy
-from sympy import And, Basic, Expr, Implies, Symbol, Tuple
-from sympy.core.relational import Relational
+from sympy import Basic, Expr, Symbol, Tuple
 
 from theory.notation.substitution import put
 from theory.proof import mdp_terms as terms
-from theory.proof.evaluate import Point, Undefined, truth
+from theory.proof.evaluate import Point
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, sort_of
 from theory.proof.terms import (
@@ -23,19 +22,15 @@ from theory.proof.terms import (
     Listing,
     Sequence,
     Unsettled,
-    about_sequences,
-    free_symbols,
-    outermost,
-    rebuilt,
     with_parts,
 )
 from theory.search.budget import OutOfTime
-from theory.search.counterexamples.mdp.floats import LONGEST
 from theory.search.counterexamples.mdp.search import search_mdps
-from theory.search.counterexamples.probe import Counterexample, Probe, exactly
-from theory.search.counterexamples.sequences import search_sequences, simple_numbers
+from theory.search.counterexamples.probe import Counterexample, Probe
+from theory.search.counterexamples.solving import sequence_points, simple_numbers, unrolled
+from theory.search.proofs.terms import conjuncts
 
-_WINDOW = 5  # the most terms of a sequence that may differ, or of a sum that is written out
+_WINDOW = 5  # the most terms of a sequence that may differ
 _CHOICES = 4  # of values for the integers
 _QUICK_CHOICES, _ONE_PAIR_CHOICES = 6, 60  # of values for all numbers
 _AXES = {Sort.NUMBER: 0, Sort.STATES: 1, Sort.DISTRIBUTION: 1, Sort.KERNEL: 3}  # Others have 2.
@@ -51,8 +46,10 @@ class _StandIn(Probe):
         variables: list[Symbol],
         lifted: Callable[[Point], Point],
     ) -> None:
-        given = (part for fact in original.given for part in _conjuncts(simpler(fact)))
-        statement = Statement(tuple(dict.fromkeys(given)), simpler(original.then))
+        given = (part for fact in original.given for part in conjuncts(simpler(fact)))
+        statement = Statement(
+            tuple(x for x in dict.fromkeys(given) if x is not sympy.true), simpler(original.then)
+        )
         super().__init__(
             statement, tuple(variables), original.budget, defined_only=original.defined_only
         )
@@ -72,23 +69,19 @@ def search_mdp_sequences(probe: Probe, *, quick: bool) -> Counterexample | None:
 def _attempts(probe: Probe, quick: bool) -> Iterator[Counterexample | None]:
     counts = {x for part in probe.formulas.atoms(Element, ForAll, sympy.Sum) for x in part.atoms()}
     integers = [x for x in probe.variables if x.is_integer and x in counts]
-    plain = [fact for fact in probe.given if not about_sequences(fact)]
-    plain = [fact for fact in plain if free_symbols(fact) <= set(integers)]
-    choices = list(islice(simple_numbers(integers, plain, probe.budget), _CHOICES))
+    choices = list(islice(simple_numbers(probe, integers), _CHOICES))
     if probe.defined_only:
         yield from (search_mdps(_unrolled(probe, choice, 1), quick=True) for choice in choices)
     windows = [(choice, int(max([0, *choice.values()])) + 2) for choice in choices]
-    unrolled = [_unrolled(probe, choice, min(length, _WINDOW)) for choice, length in windows]
-    yield from (search_mdps(stand_in, quick=True) for stand_in in unrolled[:1])
+    stand_ins = [_unrolled(probe, choice, min(length, _WINDOW)) for choice, length in windows]
+    for stand_in in stand_ins[:1] if quick else stand_ins:
+        yield search_mdps(stand_in, quick=True)
     with suppress(Unsettled):
-        yield search_sequences(_at_one_pair(probe), _QUICK_CHOICES if quick else _ONE_PAIR_CHOICES)
-    if not quick:
-        yield from (search_mdps(stand_in, quick=True) for stand_in in unrolled[1:])
-        yield from (search_mdps(stand_in, quick=False) for stand_in in unrolled)
-
-
-def _conjuncts(formula: Basic) -> list[Basic]:
-    return [] if formula is sympy.true else list(sympy.ordered(And.make_args(formula)))
+        small = _at_one_pair(probe)
+        points = sequence_points(small, _QUICK_CHOICES if quick else _ONE_PAIR_CHOICES)
+        yield small.first_refutation(points)
+    for stand_in in () if quick else stand_ins:
+        yield search_mdps(stand_in, quick=False)
 
 
 def _unrolled(probe: Probe, integers: Point, length: int) -> Probe:
@@ -99,27 +92,11 @@ def _unrolled(probe: Probe, integers: Point, length: int) -> Probe:
         if isinstance(x, Sequence)
     }
 
-    def simpler(term: Basic) -> Basic:
-        if isinstance(term, Element):
-            index = None if term.args[1].free_symbols else exactly(term.args[1], {})
-            return rows[term.args[0]][-1 if index is None else int(min(max(index, 0), length - 1))]
-        if isinstance(term, ForAll):
-            places = map(sympy.Integer, range(-1, length + 1))
-            return rebuilt(And, [simpler(put(term.args[1], {term.args[0]: k})) for k in places])
-        if isinstance(term, sympy.Sum):
-            summand, index, first, last = outermost(term)
-            if first.is_Integer and last.is_Integer and last - first < _WINDOW:
-                places = map(sympy.Integer, range(first, last + 1))
-                return rebuilt(sympy.Add, [0, *(simpler(put(summand, {index: k})) for k in places)])
-        if isinstance(term, sympy.Limit) and term.args[2] is sympy.oo:
-            return simpler(put(term.args[0], {term.args[1]: sympy.Integer(LONGEST)}))
-        if isinstance(term, Implies):
-            if (premise := simpler(term.args[0])) in (sympy.true, sympy.false):
-                return simpler(term.args[1]) if premise else sympy.true
-        elif isinstance(term, Relational | And) and not term.has(Symbol, terms.Operation):
-            with suppress(Undefined):
-                return sympy.S(truth(term, {}) is not False)
-        return with_parts(term, [simpler(part) for part in term.args])
+    def element(sequence: Symbol, index: Expr) -> Symbol:
+        return rows[sequence][min(max(int(index), 0), length - 1) if index.is_Integer else -1]
+
+    def simpler(formula: Basic) -> Basic:
+        return unrolled(put(formula, integers), element, range(-1, length + 1))
 
     def lifted(point: Point) -> Point:
         values = {x: [point[term] for term in row] for x, row in rows.items()}
@@ -127,7 +104,7 @@ def _unrolled(probe: Probe, integers: Point, length: int) -> Probe:
         return {**point, **integers, **listings}
 
     variables = [y for x in probe.variables if x not in integers for y in rows.get(x, [x])]
-    return _StandIn(probe, lambda formula: simpler(put(formula, integers)), variables, lifted)
+    return _StandIn(probe, simpler, variables, lifted)
 
 
 def _number_for(variable: Symbol) -> Symbol:
