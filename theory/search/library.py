@@ -1,6 +1,6 @@
 """General lemmas on powers, exp and log. The checker proves each from the axioms."""
 
-from sympy import Abs, And, E, Eq, Equivalent, Expr, Implies, Ne, Pow, Symbol, exp, log
+from sympy import And, E, Eq, Equivalent, Expr, Implies, Ne, Pow, Symbol, exp, log
 from sympy.logic.boolalg import Boolean
 
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER, LOG_OF_PRODUCT, a, b, k, x, y
@@ -131,24 +131,6 @@ POWERS_BY_LOGS = _lemma(
     Use(POWER_BY_LOGS, {y: a**y}),
 )
 
-POWER_TANGENT = _lemma(
-    "power-tangent",
-    [b > 0],
-    And(b**x >= 1 + x * log(b), Implies(Ne(b**x, 1), b**x > 1 + x * log(b))),
-    Use(LOG_OF_POWER),
-    Use(LOG_TANGENT, {x: b**x}),
-)
-
-POWER_STEEP_TANGENT = _lemma(
-    "power-tangent-through-zero",
-    [b > 0],
-    b**x >= E * x * log(b),
-    Use(LOG_OF_POWER),
-    Use(LOG_OF_E),
-    Use(LOG_OF_PRODUCT, {x: b**x / E, y: E}),
-    Use(LOG_TANGENT, {x: b**x / E}),
-)
-
 HORIZON = _lemma(
     "horizon",
     [b >= 0, y > 0, k >= 0, k * (1 - b) >= log(y)],
@@ -186,28 +168,6 @@ REVERSE_BERNOULLI = _lemma(
     ),
 )
 
-_PARABOLA = (b - 1) * (b**k - _LINE - k * (k - 1) / 2 * (b - 1) ** 2) >= 0
-SECOND_ORDER_BERNOULLI = _lemma(
-    "second-order-bernoulli",
-    [b >= 0, k >= 0],
-    _PARABOLA,
-    Induction(j, 0, k, _PARABOLA.subs(k, j)),
-)
-
-_CONVEXITY = x * (x - 1) * (b**x - 1 - x * (b - 1))
-_SLOPE_SIGN = (Derive(t ** (x - 1) > 0),)
-REAL_BERNOULLI = _lemma(
-    "real-bernoulli",
-    [b > 0],
-    _CONVEXITY >= 0,
-    Suppose(
-        b >= 1, _CONVEXITY >= 0, (Increasing(t, 1, b, _CONVEXITY.subs(b, t), _SLOPE_SIGN, False),)
-    ),
-    Suppose(
-        b < 1, _CONVEXITY >= 0, (Increasing(t, b, 1, -_CONVEXITY.subs(b, t), _SLOPE_SIGN, False),)
-    ),
-)
-
 WHOLE_POWER_OF_PRODUCT = _lemma(
     "whole-power-of-product",
     [k >= 0],
@@ -221,14 +181,6 @@ WHOLE_POWER_ORDER = _lemma(
 
 EXPONENT_SUM = _lemma(
     "exponent-sum", [i >= 0, k >= 0], Eq(b ** (i + k), b**i * b**k, evaluate=False)
-)
-
-_SIZE = Eq(Abs(b**k, evaluate=False), Abs(b) ** k, evaluate=False)
-POWER_SIZE = _lemma(
-    "size-of-power",
-    [k >= 0],
-    _SIZE,
-    Induction(j, 0, k, Eq(Abs(b**j, evaluate=False), Abs(b) ** j, evaluate=False)),
 )
 
 POWER_GAP = _lemma(
@@ -259,23 +211,12 @@ DESCRIPTIONS = {
     "exponent-order": ("Powers by their exponents", "bˣ rises if b > 1, and falls if b < 1."),
     "power-by-logs": ("A power by its logarithm", "bˣ compares with y as their logarithms do."),
     "powers-by-logs": ("Two powers by their logarithms", "They compare as their logarithms do."),
-    "power-tangent": ("A power lies above its tangent", "bˣ is at least 1 + x·log b."),
-    "power-tangent-through-zero": ("The tangent through 0", "bˣ is at least e·x·log b."),
     "horizon": ("The effective horizon", "After log(y)/(1 − b) steps, bᵏ is at most 1/y."),
     "bernoulli": ("Bernoulli's inequality", "bᵏ is at least 1 + k(b − 1)."),
     "strict-bernoulli": ("Bernoulli's strict inequality", "It is strict for k ≥ 2 and b ≠ 1."),
     "reverse-bernoulli": ("Bernoulli's inequality, reversed", "bᵏ(1 + k(1 − b)) is at most 1."),
-    "second-order-bernoulli": (
-        "Bernoulli's inequality to second order",
-        "bᵏ lies above its parabola at 1 for b > 1, and below it for b < 1, or on it.",
-    ),
-    "real-bernoulli": (
-        "Bernoulli's inequality for a real exponent",
-        "bˣ is at most 1 + x(b − 1) for x in [0, 1], and otherwise at least that.",
-    ),
     "whole-power-of-product": ("A whole power of a product", "It is the product of the powers."),
     "whole-power-order": ("Whole powers keep order", "A larger base has no smaller a power."),
     "exponent-sum": ("A sum of exponents", "Multiplying powers of b adds their exponents."),
-    "size-of-power": ("The size of a power", "It is the power of the size."),
     "power-gap": ("The gap between two powers", "The slopes at a and at b bound bᵏ − aᵏ."),
 }

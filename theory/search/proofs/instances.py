@@ -204,9 +204,10 @@ def _expanded_log(argument: Expr) -> Iterator[Step]:
 def _log_identities(sight: Sight) -> Iterator[Step]:
     for argument in sight.log_arguments:
         yield from _expanded_log(argument)
-    for first, second in permutations(sight.log_arguments, 2):
-        yield Use(LOG_OF_PRODUCT, {x: first, y: second / first})
-        yield from _log_bounds(second / first)
+    for first, second in permutations([*sight.log_arguments, E, 1 / E], 2):
+        if (second / first).free_symbols:
+            yield Use(LOG_OF_PRODUCT, {x: first, y: second / first})
+            yield from (*_expanded_log(first), *_log_bounds(second / first))
 
 
 def _logarithms(sight: Sight) -> Iterator[Step]:

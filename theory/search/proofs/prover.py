@@ -9,7 +9,6 @@ import sympy
 from sympy import And, Expr, Implies, Symbol
 from sympy.logic.boolalg import Boolean
 
-from theory.notation.plain import formula_text
 from theory.notation.substitution import put
 from theory.proof import language
 from theory.proof.knowledge import Z3_LOCK
@@ -107,7 +106,7 @@ def _search(
             position.checker.run((hint,), position.scope)
             steps, position = (*steps, hint), position.noting(*_stated_by(hint))
         elif (found := first_of(position, hint, _prove)) is None:
-            tried.append(f"the hint {formula_text(hint)}, which was not proved")
+            tried.append(f"the hint {Printer(hint).text(hint)}, which was not proved")
         elif is_infinite(hint):  # That its series converge must stay known.
             position.checker.run(found := (*found, Derive(hint)), position.scope)
             steps, position = steps + found, position.noting(hint)

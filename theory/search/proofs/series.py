@@ -171,13 +171,14 @@ class _Convergence:
         for total, later in permutations(pieces, 2):
             yield self._shift(total, later)
         yield self._termwise(goal)
-        for total, sign in product(sums, (1, -1) if t.is_inequality(goal) else ()):
-            summand, index, _, _ = outermost(total)
-            low = lower_bound(self.position, sign * summand, index)
-            if low is not None and summand.has(Element):
-                other = sympy.S.Zero if low == 0 else _like(total, sign * low)
+        for total, sign, skipped in product(sums, (1, -1) if t.is_inequality(goal) else (), (0, 1)):
+            summand, index, first, _ = outermost(total)
+            low = lower_bound(self.position, sign * summand, index) if total.has(Element) else None
+            if low is not None and (not skipped or self.take(Split(total, first + 1))):
+                rest = _like(total, first=first + skipped)
+                other = sympy.S.Zero if low == 0 else _like(rest, sign * low)
                 if self.settle(other):
-                    yield self._termwise(t.at_most(*(other, total)[::sign]))
+                    yield self._termwise(t.at_most(*(other, rest)[::sign]))
         for total, larger in permutations(sums, 2):
             yield total.limits == larger.limits and self._dominate(total, larger.function)
 
@@ -215,22 +216,23 @@ class _Convergence:
         cues = () if there.has(sympy.zoo, sympy.nan, oo) else (t.equal(limit, there),)
         if any(self.take(Squeeze(limit, term, 0, near), *cues) for near in stretches):
             return True
-        likenesses = product(stretches, self._likenesses(term, variable))
+        likenesses = product(stretches, self._likenesses(term, variable, point))
         guesses = (Squeeze(limit, like, bound, near) for near, (like, bound) in likenesses)
         return any(self.take(squeezed(self.position, guess, _finish)) for guess in guesses)
 
-    def _likenesses(self, term: Expr, variable: Symbol) -> Iterator[tuple[Expr, Expr]]:
+    def _likenesses(self, term: Expr, x: Symbol, point: Expr) -> Iterator[tuple[Expr, Expr]]:
         """Guesses at a term with a visible limit, and at a vanishing bound on the difference."""
         closed = term.replace(lambda part: isinstance(part, Sum), closed_form)
         forms = [closed, sympy.cancel(closed), sympy.expand(closed), sympy.factor(closed)]
         yield from ((like, sympy.S.Zero) for like in dict.fromkeys(forms) if like != term)
-        if is_series(term):
-            size = self._size(*outermost(term)[:2])
-            size = None if size is None else closed_form(_like(term, size))
-        else:
-            size = self._size(term, variable)
-        if size is not None and closed.has(Element):
-            yield sympy.S.Zero, size
+        if closed.has(Element):
+            size = self._size(*outermost(term)[:2]) if is_series(term) else self._size(term, x)
+            if size is not None:
+                yield sympy.S.Zero, closed_form(_like(term, size)) if is_series(term) else size
+        elif not closed.has(Sum):
+            with suppress(Exception):  # SymPy only proposes, and fails in many ways.
+                end, small = sympy.limit(closed, x, point), 1 / x if point is oo else Abs(x - point)
+                yield from ((end, bound) for bound in (small, 2 * sympy.sqrt(small)))
 
 
 def _stretches(limit: Limit, position: Position) -> Iterator[Expr]:
