@@ -53,7 +53,8 @@ def unfoldings(position: Position, goal: Boolean) -> tuple[list[Unfold], list[Ba
 
 def instances(position: Position, seen: Iterable[Basic]) -> dict[Instance, Boolean]:
     """Those of the for_alls that speak of a term in sight, and what each says."""
-    found, elements = {}, t.elements(*map(unfold, seen))
+    found: dict[Instance, Boolean] = {}
+    elements = t.elements(*map(unfold, seen))
     for general in t.general_facts(position.assumed):
         index, fact = general.args
         places = [place for element in elements for place in t.matches(general, element)]

@@ -57,7 +57,7 @@ def conjuncts(formula: Boolean) -> list[Boolean]:
 def used(step: Use) -> Boolean:
     """What the step concludes."""
     values = {x: sympy.S(value) for x, value in step.values.items()}
-    return put(step.source.statement.then, values)  # type: ignore[union-attr]
+    return put(step.source.statement.then, values)
 
 
 def subterms(term: Basic) -> Iterator[Basic]:

@@ -101,7 +101,7 @@ def _consequences(fact: Boolean) -> Iterator[tuple[Boolean, Steps]]:
         policies = fact.args[0].args  # One at distance 0 from a greedy policy is greedy.
         for (values,) in (policy.args for policy in policies if isinstance(policy, terms.Greedy)):
             same = t.equal(*(terms.Mean(policy, values) for policy in policies))
-            yield same, tuple(Coupling(*pair, values) for pair in permutations(policies))
+            yield same, tuple(Coupling(x, y, values) for x, y in permutations(policies))
 
 
 def _unfolded(position: Position, total: sympy.Sum) -> list[Boolean]:
