@@ -11,7 +11,7 @@ import sympy
 import theory
 from tests.mdp.small_models import anything, anywhere, policies, random_model
 from theory.mdp.model import Transition
-from theory.mdp.play.behaviours import Play, chance_range
+from theory.mdp.play.behaviours import Play
 from theory.mdp.play.figures import as_range, is_at_least
 from theory.mdp.play.requirements import Avoid, Reach
 
@@ -85,7 +85,7 @@ def test_chances(seed):
         wish = Reach("", goal and frozenset({goal}), Fraction(1), None)
         sub_mdp = wish.sub_mdp(play)
         assert_extremes(sub_mdp, chances)
-        assert chance_range(sub_mdp) == extremes(chances)
+        assert sub_mdp.chance_range() == extremes(chances)
         assert wish.verdict(play) == (min(chances) == 1)
         assert sub_mdp.may_miss(every=True) == (max(chances) < 1)
         assert sub_mdp.may_hit(every=True) == (min(chances) > 0)

@@ -1,6 +1,7 @@
 """The solver's certificate passes, and none that says anything else does."""
 
 import json
+from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate
 
@@ -118,7 +119,10 @@ def test_a_value_of_any_shape_gets_a_verdict_or_a_message(path, model, data):
 @seeded
 @given(models(), st.integers(0, 99), st.integers(1, 100))
 def test_the_quick_bound_clears_only_negative_advantages(model, start, length):
-    rows = integer_rows(model, range(len(model.states)))
+    model = replace(
+        model, start=dict.fromkeys(range(len(model.states)), Fraction(1, len(model.states)))
+    )
+    rows = integer_rows(model)
     policy = [index for index, (_, action) in enumerate(rows) if action == 0]
     values = Determinants(Table(model, np.arange(len(rows))))
     values.follow(policy)

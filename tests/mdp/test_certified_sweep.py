@@ -181,7 +181,7 @@ def proposal(model, start, width=0.1, share=1e-13):
 def exact_rows(table):
     """Each pair's state, reward and next states, in fractions."""
     model = table.model
-    assert table.states.tolist() == list(range(len(model.states)))
+    assert table.place.tolist() == list(range(len(model.states)))
     for pair, state in enumerate(table.state.tolist()):
         outcomes = model.transitions[state][model.sparse.action[table.pairs[pair]]]
         onward = [(o.probability, o.next_state) for o in outcomes if o.next_state is not None]

@@ -147,7 +147,7 @@ def first_actions(model):
 
 
 def suspects(model, low, high):
-    screen = screening.Screen(list(integer_rows(model, range(len(model.states))).values()))
+    screen = screening.Screen(list(integer_rows(model).values()))
     return screen.suspects(first_actions(model), fmpq(low, 100), fmpq(high, 100))
 
 

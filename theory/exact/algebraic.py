@@ -123,10 +123,6 @@ class Algebraic:
         return self.compare(other) < 0
 
     def __hash__(self) -> int:
-        return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
         """A fraction's own hash if the number is rational, and else that of its first 40 bits."""
         if self.lower < self.upper:
             for factor, _ in self.polynomial.factor()[1]:

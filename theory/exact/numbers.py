@@ -48,14 +48,12 @@ def parse_fraction(value: object, *, name: str) -> Fraction:
     """
     if isinstance(value, str):
         return _parse_text(value, name, shown=value, examples="20, 0.8, 1e-3 or 4/5")
-    if isinstance(value, float | Decimal):
-        return parse_fraction(str(value), name=name)
     if isinstance(value, Rational) and not isinstance(value, bool):
         numerator, denominator = int(value.numerator), int(value.denominator)
         if abs(numerator) > _TOO_LARGE or denominator > _TOO_LARGE:
             raise InputError(f"{name} is out of range: a number has {_LIMITS}")
         return Fraction(numerator, denominator)
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         return parse_fraction(str(value), name=name)
     raise InputError(f"{name} must be a number, not {reprlib.repr(value)}")
 

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from theory.errors import InputError
 from theory.mdp.floats.graph import components, moves
-from theory.mdp.floats.table import Indices, Mask, Row, Table
+from theory.mdp.floats.table import Row, Table
+from theory.mdp.model.sparse import Flags, Indices
 
 MAX_WORK = 4 * 10**9  # in about the cost of one multiplication in a sparse matrix
 MAX_BITS = 3 * 10**8  # in all the fractions together
@@ -27,6 +28,14 @@ _NOTHING = Fraction(0)
 
 class Unsettled(InputError):
     """An exact answer is out of reach, and none is guessed."""
+
+
+class TooLong(Unsettled):
+    def __str__(self) -> str:
+        return (
+            f"the exact values are too long to work out: the limit is {MAX_BITS:,} bits in all, "
+            "and a few hundred states that can reach one another"
+        )
 
 
 class TooMuchWork(Exception):
@@ -71,15 +80,6 @@ class ExactMatrix:
         return np.add.reduceat(entries * other[self.columns], self.starts[:-1])
 
 
-class TooLong(ArithmeticError):
-    """The fractions would be too long."""
-
-
-def check_elimination(states: int) -> None:
-    if states**3 > MAX_ELIMINATION:
-        raise TooLong
-
-
 class RationalValues:
     """The values of the states `among`. The policy leaves those only for states worth 0.
 
@@ -92,7 +92,7 @@ class RationalValues:
         table: Table,
         policy: Indices,
         gamma: Fraction,
-        among: Mask,
+        among: Flags,
         rewards: Mapping[int, Fraction] | None = None,
     ) -> None:
         self.bits = self.work = 0
@@ -100,13 +100,10 @@ class RationalValues:
         self._numbers = [fmpq(0)]
         self._place = [0] * table.size  # where each state's value is in `_numbers`
         self._known: dict[object, int] = {}
-        states = np.flatnonzero(among)
-        pairs = policy.tolist()
-        for part in self._components(policy, states):
-            rows = [table.row(pairs[state]) for state in part]
+        for part in self._components(policy, np.flatnonzero(among)):
+            rows = [table.row(policy.item(state)) for state in part]
             if rewards is not None:
-                paid = (rewards.get(state, _NOTHING) for state in part)
-                rows = [Row(reward, *row[1:]) for reward, row in zip(paid, rows, strict=True)]
+                rows = [Row(rewards.get(s, _NOTHING), *table.row(policy.item(s))[1:]) for s in part]
             if len(part) == 1 and part[0] not in rows[0].states:
                 self._place[part[0]] = self._back_up(rows[0])
             elif all(len(row.states) == 1 for row in rows):
@@ -133,7 +130,8 @@ class RationalValues:
         inside = label[sources] == label[targets]
         distinct = np.unique((sources * len(label) + targets)[inside]) // len(label)
         tangled = np.bincount(label[distinct], minlength=len(sizes)) > sizes
-        check_elimination(int(sizes[tangled].max(initial=0)))
+        if int(sizes[tangled].max(initial=0)) ** 3 > MAX_ELIMINATION:
+            raise TooLong
         members: dict[int, list[int]] = {}
         for state, part in zip(states.tolist(), label[states].tolist(), strict=True):
             members.setdefault(part, []).append(state)
@@ -191,7 +189,6 @@ class RationalValues:
             for weight, state in zip(row.weights, row.states, strict=True):
                 if state in column:
                     matrix[place, column[state]] -= self._gamma * weight / row.scale
-        for state, value in zip(
-            part, matrix.solve(fmpq_mat(size, 1, known)).entries(), strict=True
-        ):
+        values = matrix.solve(fmpq_mat(size, 1, known)).entries()
+        for state, value in zip(part, values, strict=True):
             self._place[state] = self._keep(value)

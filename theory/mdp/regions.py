@@ -11,23 +11,26 @@ and a gap may be just the point at which two intervals meet.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, cached_property
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from theory.errors import InputError
 from theory.exact.algebraic import Algebraic
+from theory.mdp.floats.graph import visited
+from theory.mdp.floats.table import Table
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import Indices
+from theory.mdp.model.sparse import Flags, Indices
 
 # For each state of the model, its optimal actions. Empty for one that is terminal or unreachable.
 ActionSets = tuple[frozenset[int], ...]
 Changes = Mapping[int, frozenset[int]]
+Progress = Callable[[float], None]  # It is told the γ reached.
 Kind = Literal["switch", "touch", "undecided"]
 Method = Literal["exact", "certified"]
 
@@ -168,6 +171,62 @@ class Interrupted(KeyboardInterrupt):
 
     def __init__(self, certain: Regions | None) -> None:
         self.certain = certain
+
+
+class Assembly:
+    """Puts `Regions` together from what a sweep finds, from low γ to high.
+
+    Sets of actions are given as masks of the pairs of a table that has one of each twin.
+    """
+
+    def __init__(self, table: Table, method: Method, precision: Fraction = Fraction(0)) -> None:
+        self._table, self._method, self._precision = table, method, precision
+        # For each of the model's pairs, that of its twin in the table, or else one past the last.
+        places = np.full(len(table.model.sparse.state), len(table.pairs))
+        places[table.pairs] = np.arange(len(table.pairs))
+        self._places = places[table.model.sparse.twin]
+        self._history = History(table.model)
+        self._points: list[BreakPoint] = []
+        self.intervals: list[Interval] = []
+        self.allowed = np.zeros(len(table.pairs), bool)  # on the last interval
+
+    def continues(self, between: Flags, inside: Flags) -> bool:
+        """Whether a break point and an interval with these sets would change nothing."""
+        same = (np.array_equal(pairs, self.allowed) for pairs in (between, inside))
+        return bool(self.intervals) and all(same)
+
+    def extend(self, end: Algebraic, loss: Fraction = Fraction(0)) -> None:
+        self.intervals[-1] = replace(self.intervals[-1], end=end, loss=loss)
+
+    def append(
+        self, start: Algebraic, end: Algebraic, between: Flags, inside: Flags, **facts: Any
+    ) -> None:
+        """Adds an interval with these `facts` and, unless it is the first, the point before it."""
+        table, model, place = self._table, self._table.model, len(self.intervals)
+        masks = self.allowed, between, inside
+        before, at, after = (np.append(pairs, False)[self._places] for pairs in masks)
+        flipped, flipped_at = np.flatnonzero(before != after), np.flatnonzero(before != at)
+        self._history.flips.append(flipped)
+        if place:
+            moving = np.zeros(len(model.states), bool)
+            moving[model.sparse.state[np.append(flipped, flipped_at)]] = True
+            # Play that meets none of those on the left is the same on the right.
+            on_path = bool((visited(model, before, until=moving) & moving).any())
+            lower, upper, gamma = self.intervals[-1].end.lower, start.upper, start
+            kind: Kind = "switch" if len(flipped) else "touch"
+            if self._method == "certified":
+                gamma = Algebraic.rational((lower + upper) / 2)
+                kind = "undecided" if table.largest(self.allowed & inside).all() else "switch"
+            states = tuple(np.flatnonzero(moving).tolist())
+            where = self._history, place - 1, flipped_at, gamma, lower, upper
+            self._points.append(BreakPoint(*where, kind, on_path, states))
+        self.intervals.append(Interval(self._history, place - 1, flipped, start, end, **facts))
+        self.allowed = inside
+
+    def regions(self) -> Regions:
+        """Up to the end of the last interval, even if Ctrl-C came in the middle of a step."""
+        pieces = tuple(self._points[: len(self.intervals) - 1]), tuple(self.intervals)
+        return Regions(self._table.model, *pieces, method=self._method, precision=self._precision)
 
 
 @dataclass(frozen=True)

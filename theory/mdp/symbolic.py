@@ -1,14 +1,17 @@
 """A policy's values as ratios of integer polynomials, kept up to date as the policy changes.
 
 The exact solver rests on these. To the checker of certificates they are only proposals.
+
+`Paths` and `Determinants` have the same methods. Their polynomials are in u = γ/`gamma_unit`, with
+rewards multiplied by `reward_unit`. States with one `number` have the same value.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import count, pairwise
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from flint import fmpz, fmpz_mat, fmpz_poly, nmod_mat
@@ -28,31 +31,8 @@ _DENSE_SHARE = 8  # a matrix with one entry in this many is multiplied by FLINT
 _STATES_PER_STEP = 40  # a new determinant costs about one rank-one step for this many states
 
 
-class Values(Protocol):
-    """Polynomials are in u = γ/`gamma_unit`, and rewards are multiplied by `reward_unit`.
-
-    States with one `number` have the same value.
-    """
-
-    gamma_unit: int
-    reward_unit: int
-    number: list[int]
-
-    def follow(self, pairs: Sequence[int]) -> Indices:
-        """Makes the policy take these pairs. Returns those whose advantage may have changed."""
-
-    def value(self, state: int) -> Ratio:
-        """Its denominator is positive for 0 < γ < 1."""
-
-    def advantage(self, pair: int) -> fmpz_poly:
-        """A polynomial in γ itself, with the sign of the pair's advantage throughout (0, 1)."""
-
-    def keys(self, pairs: list[int]) -> Sequence[Hashable]:
-        """Pairs with equal keys have the same advantage."""
-
-
 class Paths:
-    """The `Values` of a deterministic table, with work that follows the changes.
+    """The values of a deterministic table, with work that follows the changes.
 
     Each state earns one *stream* of rewards, which ends in a cycle. Many states share a stream, and
     many pairs the same comparison of two streams. Stream 0 pays nothing.
@@ -83,6 +63,7 @@ class Paths:
         self._differences: dict[tuple[int, int], fmpz_poly] = {}
 
     def follow(self, pairs: Sequence[int]) -> Indices:
+        """Makes the policy take these pairs. Returns those whose advantage may have changed."""
         policy, number, state_of = self._policy, self.number, self._state
         for pair in pairs:
             policy[state_of[pair]], number[state_of[pair]] = pair, _UNKNOWN
@@ -107,13 +88,16 @@ class Paths:
         return np.fromiter(touched, np.int64)
 
     def value(self, state: int) -> Ratio:
+        """Its denominator is positive for 0 < γ < 1."""
         return self._value(self.number[state])
 
     def keys(self, pairs: list[int]) -> list[tuple[int, int, int]]:
+        """Pairs with equal keys have the same advantage."""
         number, reward, target, state = self.number, self._reward, self._target, self._state
         return [(reward[pair], number[target[pair]], number[state[pair]]) for pair in pairs]
 
     def advantage(self, pair: int) -> fmpz_poly:
+        """A polynomial in γ itself, with the sign of the pair's advantage throughout (0, 1)."""
         ((reward, onward, own),) = self.keys([pair])
         streams, passed = (self._prefixed(reward, onward), own), set()
         if streams[0] == own:
@@ -160,7 +144,7 @@ class Paths:
 
 
 class Determinants:
-    """The `Values` of any table, by Cramer's rule on each part that no transition joins to another.
+    """The values of any table, by Cramer's rule on each part that no transition joins to another.
 
     `rows[p]` has the next states of pair p, by their places in its part, and their weights. A
     chance is its weight over gamma_unit·divisor[p], and the pair earns reward[p] / divisor[p].

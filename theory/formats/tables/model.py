@@ -196,7 +196,10 @@ def _restored(model: Model, saved: Mapping[str, Any]) -> Model:
     """With what the rows do not tell. A pair is untried if the heading offers it, and no row."""
     if "counts" not in saved or model.counts is None:
         raise InputError("the heading is that of a table with the column probability")
-    start, episodes, offered, markov = saved["counts"]
+    stated, weights = saved["counts"], dict(saved["counts"]["start"])
+    episodes, offered, markov = stated["starts"], stated["pairs"], stated["markov"]
+    total = sum(weights.values())
+    start = {state: Fraction(weight, total) for state, weight in weights.items()}
     untried = tuple((s, a) for s, a in offered if a not in model.transitions[s])
     known = {state for state, _ in offered}
     untried += tuple(pair for pair in model.counts.untried if pair[0] not in known)

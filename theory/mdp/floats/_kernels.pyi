@@ -2,8 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from theory.mdp.floats.table import Indices, Mask
-from theory.mdp.model.sparse import Floats
+from theory.mdp.model.sparse import Flags, Floats, Indices
 
 Places = NDArray[np.int32]
 
@@ -54,7 +53,7 @@ def visit(
     first_pair: Indices,
     first_outcome: Indices,
     next_state: Indices,
-    allowed: Mask,
-    seen: Mask,
-    goal: Mask | None = None,
+    allowed: Flags,
+    seen: Flags,
+    goal: Flags | None = None,
 ) -> None: ...

@@ -5,12 +5,14 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components, dijkstra
 
 from theory.mdp.floats._kernels import visit
-from theory.mdp.floats.table import Indices, Mask, Table, distinct_pairs
+from theory.mdp.floats.table import Table, distinct_pairs
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import END
+from theory.mdp.model.sparse import END, Flags, Indices
 
 
-def visited(model: Model, pairs: Indices | Mask | None = None, until: Mask | None = None) -> Mask:
+def visited(
+    model: Model, pairs: Indices | Flags | None = None, until: Flags | None = None
+) -> Flags:
     """The states in which play from the start can find itself, using these pairs or any.
 
     With `until`, the search stops once it has found one of those states.
@@ -24,7 +26,7 @@ def visited(model: Model, pairs: Indices | Mask | None = None, until: Mask | Non
     return seen
 
 
-def acting(model: Model, pairs: Indices | None = None) -> Mask:
+def acting(model: Model, pairs: Indices | None = None) -> Flags:
     """The `visited` states that are not terminal."""
     return np.asarray(visited(model, pairs) & (np.diff(model.sparse.first_pair) > 0))
 
@@ -49,24 +51,24 @@ def parts(table: Table) -> list[Indices]:
     return np.split(order, np.bincount(label[table.state]).cumsum())[:count]
 
 
-def reachable(table: Table, pairs: Indices | Mask, states: Indices) -> Mask:
+def reachable(table: Table, pairs: Indices | Flags, states: Indices) -> Flags:
     """The states that play with these pairs can reach from `states`, which are among them."""
     return _search(table.size, *moves(table, pairs), states)
 
 
-def leading_to(table: Table, pairs: Indices | Mask, states: Indices) -> Mask:
+def leading_to(table: Table, pairs: Indices | Flags, states: Indices) -> Flags:
     """The states from which play with these pairs can reach one of `states`."""
     sources, targets = moves(table, pairs)
     return _search(table.size, targets, sources, states)
 
 
-def can_end(table: Table, pairs: Indices) -> Mask:
+def can_end(table: Table, pairs: Indices) -> Flags:
     return leading_to(table, pairs, table.state[pairs[table.ends[pairs]]])
 
 
 def may_take(
-    table: Table, pairs: Mask, *, every: bool, steps: int | None, or_last: bool = False
-) -> Mask:
+    table: Table, pairs: Flags, *, every: bool, steps: int | None, or_last: bool = False
+) -> Flags:
     """The states from which some policy, or `every` one, has a chance of taking one of the pairs.
 
     That is within so many `steps`. With `or_last`, it counts too if play lasts for all of them.
@@ -81,7 +83,7 @@ def may_take(
     return found
 
 
-def towards(table: Table, pairs: Mask) -> Indices:
+def towards(table: Table, pairs: Flags) -> Indices:
     """A policy that heads for one of the pairs, and takes it. Where it cannot, it is greedy."""
     greedy = table.best(table.reward)
     if not (pairs.any() and table.has_choices):
@@ -98,14 +100,14 @@ def towards(table: Table, pairs: Mask) -> Indices:
     return np.where(heading[best], best, greedy)
 
 
-def components(table: Table, pairs: Indices | Mask) -> Indices:
+def components(table: Table, pairs: Indices | Flags) -> Indices:
     """Labels the states by their strongly connected components, from 0 up."""
     graph = _matrix(table.size, *moves(table, pairs))
     graph.sum_duplicates()  # SciPy's search needs each edge once.
     return np.asarray(connected_components(graph, connection="strong")[1], np.int64)
 
 
-def end_components(table: Table, pairs: Mask) -> tuple[Mask, Indices]:
+def end_components(table: Table, pairs: Flags) -> tuple[Flags, Indices]:
     """Those of the pairs that play among them can take again and again for ever, and a label
     for each state, which those of one maximal end component share.
 
@@ -127,20 +129,20 @@ def end_components(table: Table, pairs: Mask) -> tuple[Mask, Indices]:
     return pairs, label if pairs.any() else np.arange(table.size)
 
 
-def surely_ending(table: Table, pairs: Mask) -> Mask:
+def surely_ending(table: Table, pairs: Flags) -> Flags:
     """Those of the pairs after which some policy among them is sure to end."""
     while (risky := pairs & table.may_enter(~can_end(table, np.flatnonzero(pairs)))).any():
         pairs = pairs & ~risky
     return pairs
 
 
-def marked(table: Table, pairs: Indices | Mask) -> Mask:
+def marked(table: Table, pairs: Indices | Flags) -> Flags:
     mask = np.zeros(len(table.state), bool)
     mask[pairs] = True
     return mask
 
 
-def moves(table: Table, pairs: Indices | Mask) -> tuple[Indices, Indices]:
+def moves(table: Table, pairs: Indices | Flags) -> tuple[Indices, Indices]:
     """The state that each outcome of the pairs leaves, and the one that it enters, if any."""
     kept = marked(table, pairs)[table.owner] & (table.target < table.size)
     return table.state[table.owner[kept]], table.target[kept]
@@ -152,11 +154,10 @@ def _matrix(size: int, sources: Indices, targets: Indices) -> csr_array:
     return csr_array((np.ones(len(columns)), columns, firsts), (size, size))
 
 
-def _search(size: int, sources: Indices, targets: Indices, starts: Indices) -> Mask:
+def _search(size: int, sources: Indices, targets: Indices, starts: Indices) -> Flags:
     found = np.zeros(size + 1, bool)
     if len(starts):  # One more node leads to them all.
         edges = np.append(sources, np.full(len(starts), size)), np.append(targets, starts)
-        found[breadth_first_order(_matrix(size + 1, *edges), size, return_predecessors=False)] = (
-            True
-        )
+        graph = _matrix(size + 1, *edges)
+        found[breadth_first_order(graph, size, return_predecessors=False)] = True
     return found[:size]

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from theory.mdp.floats.graph import can_end
-from theory.mdp.floats.table import UNDERFLOW, Indices, Table
-from theory.mdp.model.sparse import Floats
+from theory.mdp.floats.table import UNDERFLOW, Table
+from theory.mdp.model.sparse import Floats, Indices
 
 _ROUNDS = 60
 _PATIENCE = 64  # steps that a myopic guess looks ahead without learning anything

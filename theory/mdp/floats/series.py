@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from theory.mdp.floats.policy_iteration import Evaluation, optimise
-from theory.mdp.floats.table import UNDERFLOW, Indices, Mask, Table
-from theory.mdp.model.sparse import ROUNDING, Floats
+from theory.mdp.floats.table import UNDERFLOW, Table
+from theory.mdp.model.sparse import ROUNDING, Flags, Floats, Indices
 
 # Below this γ, values far from any reward change too fast to follow to all their digits.
 NEAR_ZERO = 2.0**-10
@@ -155,13 +155,13 @@ class Follower:
         self._table, self.policy = table, table.best(table.reward)
         self._last: Series | None = None
 
-    def forget(self, among: Mask | None = None) -> None:
+    def forget(self, among: Flags | None = None) -> None:
         """Makes the next guess begin with policy iteration, from a policy `among` these pairs."""
         self._last = None
         if among is not None:
             self.policy = np.where(among[self.policy], self.policy, self._table.best(among))
 
-    def series(self, start: float, end: float, share: float, among: Mask | None = None) -> Series:
+    def series(self, start: float, end: float, share: float, among: Flags | None = None) -> Series:
         """A guess for a piece that is near the last. Only pairs `among` these may be optimal."""
         table, middle = self._table, (start + end) / 2
         # Factors from just above the span give widths that have a little to spare.

@@ -14,10 +14,7 @@ from scipy.sparse import csr_array, eye_array
 from theory.mdp.floats._kernels import Rows
 from theory.mdp.floats.linear import ALWAYS_DENSE, Equations, Method, method_for, topological_order
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import END, ROUNDING, SMALLEST_NORMAL, Floats, expected_reward
-
-Indices = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from theory.mdp.model.sparse import END, ROUNDING, Flags, Floats, Indices, expected_reward
 
 UNDERFLOW = 1e-300  # more than all that one row can lose below the smallest normal float
 _SIMILAR = 0.1  # the share of states in which two similar policies differ
@@ -47,7 +44,7 @@ class Table:
     chance of those.
 
     Outcome i belongs to the pair `owner[i]`, and leads to `target[i]`, which is `size` at the end.
-    Its float `chance` is within `relative_error` of the exact one, or else within 2⁻¹⁰⁷⁴.
+    Its float `chance` is within `relative_error` of the exact one, or else within 2⁻¹⁰⁷⁰.
     """
 
     def __init__(
@@ -56,8 +53,8 @@ class Table:
         pairs: Indices,
         place: Indices | None = None,
         *,
-        stopping: Mask | None = None,
-        hits: Mask | None = None,
+        stopping: Flags | None = None,
+        hits: Flags | None = None,
     ) -> None:
         whole = model.sparse
         self.model, self.hits = model, hits
@@ -72,20 +69,20 @@ class Table:
         self.first_pair = np.searchsorted(self.state, np.arange(self.size + 1))
         # The model's own number for each pair. A stop is one past its last.
         self.pairs: Indices = np.append(pairs, np.full(len(stops), len(whole.state)))[order]
-        self.is_stop: Mask = order >= len(pairs)
+        self.is_stop: Flags = order >= len(pairs)
 
         self.outcomes: Indices = np.append(np.diff(whole.first_outcome), 0)[self.pairs]
         # If some chances underflow, the others are as near as ever.
         self.relative_error = whole.relative_error if whole.relative_error < 1 else 8 * ROUNDING
         outcomes, owner = outcomes_of(model, self.pairs[~self.is_stop])
         ending = self._targets(outcomes) == self.size
-        self.ends: Mask = self.is_stop.copy()
+        self.ends: Flags = self.is_stop.copy()
         self.ends[np.flatnonzero(~self.is_stop)[owner[ending]]] = True
 
         # A pair `pays` if its exact reward is not 0, which a float may hide. It `misses` if it may
         # end the episode with none of the `hits`.
         if hits is None:
-            self.pays: Mask = np.append(whole.pays, False)[self.pairs]
+            self.pays: Flags = np.append(whole.pays, False)[self.pairs]
             self.misses = self.ends
             reward = np.append(whole.reward, 0.0)[self.pairs]
             error = np.append(whole.reward_error, 0.0)[self.pairs]
@@ -101,12 +98,12 @@ class Table:
         self._numbers: dict[object, tuple[Fraction, int, list[int]]] = {}
 
     @classmethod
-    def on(cls, model: Model, pairs: Indices, states: Mask, hits: Mask | None = None) -> "Table":
+    def on(cls, model: Model, pairs: Indices, states: Flags, hits: Flags | None = None) -> "Table":
         """Only these states, with those of the pairs that are theirs."""
         place = np.where(states, np.cumsum(states) - 1, END)
         return cls(model, pairs[states[model.sparse.state[pairs]]], place, hits=hits)
 
-    def only(self, pairs: Indices | Mask, *, stopping: Mask | None = None) -> "Table":
+    def only(self, pairs: Indices | Flags, *, stopping: Flags | None = None) -> "Table":
         """The same states, with some of this table's pairs."""
         moves = self.pairs[pairs][~self.is_stop[pairs]]
         return Table(self.model, moves, self.place, stopping=stopping, hits=self.hits)
@@ -118,11 +115,6 @@ class Table:
         vars(other).pop("largest_reward", None)
         return other
 
-    @cached_property
-    def states(self) -> Indices:
-        """The model's own number for each state, unless `place` merges some."""
-        return np.flatnonzero(self.place != END)
-
     # Arrays with an entry for each outcome are kept only if they are asked for.
     @cached_property
     def target(self) -> Indices:
@@ -130,7 +122,7 @@ class Table:
 
     @cached_property
     def chance(self) -> Floats:
-        return self._chances(self._sources())
+        return self.model.sparse.probability[self._sources()]
 
     def _sources(self) -> Indices:
         return outcomes_of(self.model, self.pairs[~self.is_stop])[0]
@@ -138,13 +130,6 @@ class Table:
     def _targets(self, outcomes: Indices) -> Indices:
         places = np.append(np.where(self.place == END, self.size, self.place), self.size)
         return places[self.model.sparse.next_state[outcomes]]
-
-    def _chances(self, outcomes: Indices) -> Floats:
-        chance = self.model.sparse.probability[outcomes]
-        if self.model.sparse.relative_error >= 1:
-            for tiny in np.flatnonzero(chance < 2 * SMALLEST_NORMAL).tolist():
-                chance[tiny] = float(_exact_chance(self.model, outcomes[tiny]))
-        return chance
 
     @cached_property
     def owner(self) -> Indices:
@@ -169,21 +154,18 @@ class Table:
         outcomes = self._sources()
         target = self._targets(outcomes).astype(np.int32)
         onward = target < self.size
-        firsts = np.append(0, np.cumsum(onward, dtype=np.int32))[
-            np.append(0, self.outcomes.cumsum())
-        ]
-        shape = len(self.state), self.size
-        chance = self.chance if "chance" in vars(self) else self._chances(outcomes)
-        entries = chance[onward], target[onward], firsts.astype(np.int32)
-        chances = csr_array(entries, shape)
+        firsts = np.append(0, np.cumsum(onward))[np.append(0, self.outcomes.cumsum())]
+        chance = self.model.sparse.probability[outcomes[onward]]
+        entries = chance, target[onward], firsts.astype(np.int32)
+        chances = csr_array(entries, (len(self.state), self.size))
         chances.sum_duplicates()
         return chances
 
-    def summed(self, of_outcomes: Floats | Mask) -> Floats:
+    def summed(self, of_outcomes: Floats | Flags) -> Floats:
         """For each pair, the sum over its outcomes."""
         return np.asarray(np.bincount(self.owner, of_outcomes, len(self.state)), float)
 
-    def may_enter(self, states: Mask) -> Mask:
+    def may_enter(self, states: Flags) -> Flags:
         """The pairs that may lead to one of the states, however small the chance."""
         return self.summed(np.append(states, False)[self.target]) > 0
 
@@ -255,7 +237,7 @@ class Table:
             rows, row_of_pair = self._dense_rows
             return Equations(rows[row_of_pair[policy]], gamma, self.method)
         chances = csr_array(self._sparse_rows.chosen(policy), (self.size, self.size))
-        if self.method == "iterative":
+        if self.method != "sparse":
             return Equations(chances, gamma, self.method)
         # Finding an order takes longer than factoring, and one serves for every similar policy.
         order = self._topological_order
@@ -349,12 +331,6 @@ def outcomes_of(model: Model, pairs: Indices) -> tuple[Indices, Indices]:
     counts = whole.first_outcome[pairs + 1] - firsts
     owner = np.repeat(np.arange(len(pairs)), counts)
     return (firsts - np.cumsum(counts) + counts)[owner] + np.arange(len(owner)), owner
-
-
-def _exact_chance(model: Model, outcome: int) -> Fraction:
-    whole = model.sparse
-    pair = whole.outcome_pair.item(outcome)
-    return whole.outcomes(pair)[outcome - int(whole.first_outcome[pair])].probability
 
 
 def distinct_pairs(model: Model) -> Indices:

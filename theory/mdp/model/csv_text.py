@@ -12,10 +12,12 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+
+from msgspec import Meta, ValidationError, convert
 
 from theory.errors import InputError
 
@@ -104,9 +106,9 @@ def parse_heading(cells: Sequence[str]) -> dict[str, Any]:
         (cell,) = cells
         fields = json.loads(cell)
         if (version := fields.pop("version")) == VERSION:
-            readers = _field_readers(len(fields["states"]), len(fields["actions"]))
-            return {key: readers[key](fields[key]) for key in {"actions", *fields}}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            kinds = _field_types(len(fields["states"]), len(fields["actions"]))
+            return {key: convert(value, kinds[key]) for key, value in fields.items()}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ValidationError):
         raise InputError(
             f"the column {HEADING} must have one filled cell, as `to_csv` wrote it: restore that, "
             "or remove the column and so lose the time limit and the groups"
@@ -114,37 +116,22 @@ def parse_heading(cells: Sequence[str]) -> dict[str, Any]:
     raise InputError(f"the table has version {version!r}, not {VERSION}: upgrade Farsighted")
 
 
-def _field_readers(states: int, actions: int) -> dict[str, Callable[[Any], object]]:
-    def checked(value: Any, kind: type, valid: Callable[[Any], object] = lambda _: True) -> Any:
-        if type(value) is not kind or not valid(value):
-            raise ValueError(value)
-        return value
+def _field_types(states: int, actions: int) -> dict[str, Any]:
+    State = Annotated[int, Meta(ge=0, lt=states)]
+    Positive = Annotated[int, Meta(gt=0)]
 
-    def texts(value: Any) -> tuple[str, ...]:
-        return tuple(checked(text, str) for text in checked(value, list))
-
-    def state(value: Any) -> Any:
-        return checked(value, int, range(states).__contains__)
-
-    def moves(value: Any) -> frozenset[tuple[int, int | None]]:
-        return frozenset((state(at), None if to is None else state(to)) for at, to in value)
-
-    def counts(value: Any) -> object:
-        weights = {state(at): checked(n, int, lambda n: n > 0) for at, n in value["start"]}
-        total = checked(sum(weights.values()), int, bool)
-        return (
-            {at: Fraction(weight, total) for at, weight in weights.items()},
-            checked(value["starts"], int, range(2**53).__contains__),
-            {(state(s), checked(a, int, range(actions).__contains__)) for s, a in value["pairs"]},
-            None if value["markov"] is None else checked(value["markov"], bool),
-        )
+    class Counted(TypedDict):
+        start: Annotated[list[tuple[State, Positive]], Meta(min_length=1)]
+        starts: Annotated[int, Meta(ge=0, lt=2**53)]
+        pairs: set[tuple[State, Annotated[int, Meta(ge=0, lt=actions)]]]
+        markov: bool | None
 
     return {
-        "counts": counts,
-        **dict.fromkeys(("states", "actions", "notes", "map"), texts),
-        **dict.fromkeys(("time_limit", "holds_for"), lambda n: checked(n, int, lambda n: n > 0)),
-        **dict.fromkeys(("start_named", "positional", "from_costs"), lambda b: checked(b, bool)),
-        "passed_through": lambda value: frozenset(map(state, value)),
-        "groups": lambda value: {name: frozenset(map(state, value[name])) for name in value},
-        "paid_moves": lambda value: {symbol: moves(value[symbol]) for symbol in value},
+        "counts": Counted,
+        **dict.fromkeys(("states", "actions", "notes", "map"), tuple[str, ...]),
+        **dict.fromkeys(("time_limit", "holds_for"), Positive),
+        **dict.fromkeys(("start_named", "positional", "from_costs"), bool),
+        "passed_through": frozenset[State],
+        "groups": dict[str, frozenset[State]],
+        "paid_moves": dict[str, frozenset[tuple[State, State | None]]],
     }

@@ -13,9 +13,19 @@ from numpy.typing import NDArray
 
 from theory.mdp.model import Transition
 
+if TYPE_CHECKING:
+    from flint import fmpq
+    from scipy.sparse import csr_array
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+END = -1  # the next state of an outcome that ends the episode
+ROUNDING = 2.0**-53  # the most that one rounding changes a float, relative to its size
+SMALLEST_NORMAL = 2.0**-1022  # Below this, floats have fewer digits.
+_OUTCOMES_KEPT = 700_000
+Moves = Mapping[int, tuple[Transition, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +96,7 @@ def distribution_sums(weights: Floats, first_outcome: Indices) -> Floats:
     return np.add.reduceat(coarse, starts) + np.add.reduceat(weights - coarse, starts)
 
 
-def nearest_float(number: Fraction) -> float:
+def nearest_float(number: "Fraction | fmpq") -> float:
     try:
         return float(number)
     except OverflowError:
@@ -97,25 +107,6 @@ def exact_sum(numbers: Sequence[Fraction]) -> Fraction:
     # Adding fractions one by one would take a gcd each time.
     bottom = math.lcm(*[number.denominator for number in numbers])
     return Fraction(sum(n.numerator * (bottom // n.denominator) for n in numbers), bottom)
-
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-
-END = -1  # the next state of an outcome that ends the episode
-ROUNDING = 2.0**-53  # the most that one rounding changes a float, relative to its size
-SMALLEST_NORMAL = 2.0**-1022  # Below this, floats have fewer digits.
-_OUTCOMES_KEPT = 700_000
-Moves = Mapping[int, tuple[Transition, ...]]
-
-
-@dataclass
-class _Kept:
-    """What was made lately: outcomes by pair, and how many outcomes those are."""
-
-    rows: dict[int, tuple[Transition, ...]] = field(default_factory=dict)
-    outcomes: int = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,7 +131,7 @@ class SparseTable(Sequence[Moves]):
     weight: Numbers
     paid: Numbers
     scaled: bool = False
-    _kept: _Kept = field(default_factory=_Kept, init=False)
+    _kept: dict[int, tuple[Transition, ...]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, transitions: Sequence[Moves]) -> "SparseTable":
@@ -182,10 +173,10 @@ class SparseTable(Sequence[Moves]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, SparseTable | tuple):
             return NotImplemented
-        if self is other:
-            return True
         if isinstance(other, SparseTable):
-            if all(map(bytes.__eq__, self.defining_bytes(), other.defining_bytes())):
+            if self is other or all(
+                map(bytes.__eq__, self.defining_bytes(), other.defining_bytes())
+            ):
                 return True
             if not np.array_equal(np.sort(self.paid.floats()), np.sort(other.paid.floats())):
                 return False
@@ -207,12 +198,10 @@ class SparseTable(Sequence[Moves]):
 
     def outcomes(self, pair: int) -> tuple[Transition, ...]:
         """The pair's outcomes in fractions."""
-        kept = self._kept
-        if (row := kept.rows.get(pair)) is None:
-            if kept.outcomes > _OUTCOMES_KEPT:
-                kept.rows, kept.outcomes = {}, 0
-            row = kept.rows[pair] = self._make(pair)
-            kept.outcomes += len(row)
+        if (row := self._kept.get(pair)) is None:
+            if len(self._kept) * len(self.arrives) > _OUTCOMES_KEPT * len(self.action):
+                self._kept.clear()
+            row = self._kept[pair] = self._make(pair)
         return row
 
     def _make(self, pair: int) -> tuple[Transition, ...]:
@@ -323,7 +312,7 @@ class SparseTable(Sequence[Moves]):
     def twin(self) -> Indices:
         """For each pair, the first of its state with the very same chances and expected reward."""
         twin = np.arange(len(self.action))
-        for group in self.lookalikes():
+        for group in self._lookalikes():
             as_listed: dict[object, int] = {}
             for pair in group:
                 twin[pair] = as_listed.setdefault(self._listing(pair), pair)
@@ -333,7 +322,7 @@ class SparseTable(Sequence[Moves]):
                     twin[pair] = by_effect.setdefault(_effect(self.outcomes(pair)), pair)
         return twin[twin]
 
-    def lookalikes(self) -> list[list[int]]:
+    def _lookalikes(self) -> list[list[int]]:
         """Groups of pairs of one state that the floats can hardly tell apart, each in order."""
         mark = self.chances @ np.random.default_rng(0).random(len(self))
         order = np.lexsort((mark, self.state))

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from theory.mdp.floats.graph import visited
-from theory.mdp.floats.table import Indices, Mask, outcomes_of
+from theory.mdp.floats.table import outcomes_of
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import Numbers
-from theory.mdp.play.figures import ANY_CHANCE, Bounds, Range, as_range, narrowed
+from theory.mdp.model.sparse import Flags, Indices, Numbers
+from theory.mdp.play.figures import Bounds, Range, as_range, narrowed
 from theory.mdp.play.sub_mdp import Event, SubMDP
 from theory.mdp.regions import ActionSets, BreakPoint, Interval, Regions, Span, action_sets
 
@@ -55,7 +55,9 @@ class Play:
         return cls.of_pairs(model, taken, undecided)
 
     @classmethod
-    def of_pairs(cls, model: Model, taken: Mask, undecided: frozenset[int] = frozenset()) -> "Play":
+    def of_pairs(
+        cls, model: Model, taken: Flags, undecided: frozenset[int] = frozenset()
+    ) -> "Play":
         seen = visited(model, taken)
         packed = np.packbits(taken & seen[model.sparse.state]).tobytes()
         return cls(model, packed, not seen[list(undecided)].any())
@@ -124,20 +126,13 @@ class Play:
     @cached_property
     def chance_of_ending(self) -> Range:
         """The chance that an episode ends, within the time limit if any. A time-out is no end."""
-        return chance_range(self.sub_mdp(self.model.time_limit, "end"))
+        return self.sub_mdp(self.model.time_limit, "end").chance_range()
 
 
 @lru_cache(maxsize=1)
 def earning(play: Play) -> SubMDP:
     """A play's figures are asked for in a row, and the tables of all would fill the memory."""
     return play.sub_mdp(play.model.time_limit)
-
-
-def chance_range(sub_mdp: SubMDP, start: int = 0) -> Range:
-    def chance(sign: int, exactly: bool) -> Bounds:
-        return sub_mdp.bounds(sign, exactly=exactly)[start]
-
-    return as_range(*narrowed(partial(chance, -1), partial(chance, 1))) or ANY_CHANCE
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -160,7 +155,7 @@ def spanned(regions: Regions) -> Iterator[tuple[Interval | BreakPoint, Span]]:
         yield interval, Span(interval.start, interval.end)
 
 
-def allowed_pairs(regions: Regions) -> Iterator[tuple[Interval | BreakPoint, Mask]]:
+def allowed_pairs(regions: Regions) -> Iterator[tuple[Interval | BreakPoint, Flags]]:
     """Each piece in turn, with the model's pairs that are in its sets."""
     on_interval = np.zeros(len(regions.model.sparse.action), bool)
     for piece in regions.pieces():

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple, cast
 
 from theory.exact.algebraic import Algebraic
-from theory.mdp.play.behaviours import Behaviour, Known, Play, behaviours, chance_range, spanned
+from theory.mdp.play.behaviours import Behaviour, Known, Play, behaviours, spanned
 from theory.mdp.play.figures import Range
 from theory.mdp.play.requirements import (
     Avoid,
@@ -130,21 +130,15 @@ def discounts_meeting(
 def chance(requirement: Reach | Avoid, play: Play) -> Chance:
     sub_mdp = requirement.sub_mdp(play)
     if not starts_anywhere(play.model):
-        return Chance(chance_range(sub_mdp), None)
+        return Chance(sub_mdp.chance_range(), None)
     sign = 1 if isinstance(requirement, Avoid) else -1
-
-    def worst_start(exactly: bool) -> tuple[int, bool]:
-        """Its place, and whether its bounds are narrow, so that no other is much worse."""
+    for exactly in (False, True):
         found = sub_mdp.bounds(sign, exactly=exactly)
-        place = max(
-            range(len(found)), key=lambda at: found[at].high if sign > 0 else -found[at].low
-        )
-        return place, found[place].narrow()
-
-    place, clear = worst_start(exactly=False)
-    if not clear:
-        place, _ = worst_start(exactly=True)
-    return Chance(chance_range(sub_mdp, place), sub_mdp.starts[place])
+        worst = max(found, key=lambda bounds: bounds.high if sign > 0 else -bounds.low)
+        if worst.narrow():  # So no other start is much worse.
+            break
+    place = found.index(worst)
+    return Chance(sub_mdp.chance_range(place), sub_mdp.starts[place])
 
 
 def best_chances(

@@ -17,19 +17,20 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
+from theory.mdp import rational
 from theory.mdp.floats import graph
 from theory.mdp.floats.bounds import Errors
 from theory.mdp.floats.linear import Equations
 from theory.mdp.floats.policy_iteration import Evaluation, optimal, optimise
-from theory.mdp.floats.table import UNDERFLOW, Indices, Mask, Table
-from theory.mdp.model.sparse import END, Floats
+from theory.mdp.floats.table import UNDERFLOW, Table
+from theory.mdp.model.sparse import END, Flags, Floats, Indices
 from theory.mdp.rational import (
     ROW_COST,
     ExactMatrix,
     RationalValues,
+    TooLong,
     Unsettled,
     Work,
-    check_elimination,
     to_fmpq,
     to_fraction,
 )
@@ -116,7 +117,7 @@ def exact_per_step(table: Table, sign: int, work: Work) -> Numbers:
     return _ending_values(_InFractions(merged, work), reward)[label]
 
 
-def _for_total(table: Table) -> tuple[Table, Indices, Mask, Mask]:
+def _for_total(table: Table) -> tuple[Table, Indices, Flags, Flags]:
     """The merged table and each state's place there, the states that still lead to a reward, and
     those from which no policy is sure to end or to stop earning.
     """
@@ -130,7 +131,7 @@ def _for_total(table: Table) -> tuple[Table, Indices, Mask, Mask]:
     return merged, label, live, trapped
 
 
-def _merged(table: Table, dropped: Mask, label: Indices, stopping: Mask) -> Table:
+def _merged(table: Table, dropped: Flags, label: Indices, stopping: Flags) -> Table:
     """The states of each label as one, without the `dropped` pairs."""
     if not dropped.any() and np.array_equal(label, np.arange(table.size)):
         return table
@@ -141,7 +142,7 @@ def _merged(table: Table, dropped: Mask, label: Indices, stopping: Mask) -> Tabl
     )
 
 
-def _loops(table: Table, inner: Mask, sign: int) -> Table:
+def _loops(table: Table, inner: Flags, sign: int) -> Table:
     """The end components alone."""
     states = np.append(table.largest(inner), False)[table.place]
     loops = Table.on(table.model, table.pairs[inner], states)
@@ -187,7 +188,7 @@ class _InFloats:
     def __init__(self, table: Table) -> None:
         self.table, self.expected = table, table.expected
 
-    def solver(self, policy: Indices, anchors: Mask) -> Solver:
+    def solver(self, policy: Indices, anchors: Flags) -> Solver:
         """Gives what the policy gathers of some rewards until it is at an anchor."""
         step = self.table.chances[policy]
         step.data *= np.repeat(~anchors, np.diff(step.indptr))
@@ -204,14 +205,16 @@ class _InFractions:
         work.spend(ROW_COST * len(table.target), TASK)
         # Where so many states that reach one another leave all to chance, no policy is tried.
         random = ~table.largest(np.diff(table.chances.indptr) <= 1)
-        check_elimination(int(np.bincount(graph.components(table, ~table.is_stop), random).max()))
+        sizes = np.bincount(graph.components(table, ~table.is_stop), random)
+        if sizes.max() ** 3 > rational.MAX_ELIMINATION:
+            raise TooLong
         self.table, self._work = table, work
         rows = [table.row(pair) for pair in range(len(table.state))]
         self.reward = np.array([to_fmpq(row.reward) for row in rows], object)
         chances = [(row.states, [fmpq(w, row.scale) for w in row.weights]) for row in rows]
         self.expected = ExactMatrix(chances).__matmul__
 
-    def solver(self, policy: Indices, anchors: Mask) -> Solver:
+    def solver(self, policy: Indices, anchors: Flags) -> Solver:
         def solve(reward: Numbers) -> Numbers:
             paid = {state: to_fraction(fmpq(earned)) for state, earned in enumerate(reward)}
             values = RationalValues(self.table, policy, Fraction(1), ~anchors, paid)
@@ -268,7 +271,7 @@ def _gain_and_bias(
     return gain, bias
 
 
-def _anchors(table: Table, policy: Indices) -> Mask:
+def _anchors(table: Table, policy: Indices) -> Flags:
     """A state in each of the policy's closed classes.
 
     One that is often visited keeps the laps short, and so the equations well conditioned. A class

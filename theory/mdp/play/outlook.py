@@ -5,7 +5,7 @@ visits, ties are broken at random.
 """
 
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array, eye_array
@@ -15,7 +15,7 @@ from scipy.sparse.linalg import gmres
 from theory.mdp.floats.linear import Equations, method_for, topological_order
 from theory.mdp.floats.table import UNDERFLOW, outcomes_of
 from theory.mdp.model.sparse import END, ROUNDING, Floats
-from theory.mdp.play.behaviours import Play, chance_range
+from theory.mdp.play.behaviours import Play
 from theory.mdp.play.figures import ANY_CHANCE, Bounds, Range, as_range, narrowed
 from theory.mdp.play.sub_mdp import backward
 
@@ -99,18 +99,14 @@ class Outlook:
         for name, states in exits:
             hits = np.zeros(len(self.model.sparse.ends), bool)
             hits[self._outcomes] = self._ends & np.isin(self._target, states)
-            chances[name] = chance_range(self.play.sub_mdp(self.model.time_limit, hits))
+            chances[name] = self.play.sub_mdp(self.model.time_limit, hits).chance_range()
         return {name: chance for name, chance in chances.items() if chance.high}
 
     @cached_property
     def unfinished(self) -> Range:
         """The chance that time runs out or, with no limit, that play never ends; to 10⁻⁷."""
         ending = self.play.sub_mdp(self.model.time_limit, "end")
-
-        def chance(sign: int, exactly: bool) -> Bounds:
-            return ending.bounds(sign, exactly=exactly)[0]
-
-        ends = narrowed(partial(chance, 1), partial(chance, -1))
+        ends = narrowed(ending.figure(1), ending.figure(-1))
         rest = (Bounds(1 - Fraction(high), 1 - Fraction(low)) for low, high in ends)
         return as_range(*rest, size=1) or ANY_CHANCE
 
@@ -121,9 +117,8 @@ class Outlook:
         It is empty with several starts, or if not ending is likelier than any exit.
         """
         chances, size = self._rough_endings, len(self._start)
-        if len(self.model.start) > 1 or max(chances.values(), default=0) < 1 - sum(
-            chances.values()
-        ):
+        unfinished = 1 - sum(chances.values())
+        if len(self.model.start) > 1 or max(chances.values(), default=0) < unfinished:
             return ()
         # Node size + s is the end in s. Whole lengths make equally likely routes tie exactly.
         places = self._target + size * self._ends, self._source

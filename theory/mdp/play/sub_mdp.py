@@ -2,8 +2,6 @@
 
 A policy is optimal exactly when it takes only optimal actions. It may break a tie at random, or
 differently on each visit, so "every optimal policy" means every way through a `SubMDP`.
-
-The least and the greatest that a table earns in a set number of steps: backward induction.
 """
 
 import math
@@ -18,16 +16,17 @@ from numpy.typing import NDArray
 
 from theory.errors import InputError
 from theory.mdp.floats import graph
-from theory.mdp.floats.table import UNDERFLOW, Indices, Mask, Table
+from theory.mdp.floats.table import UNDERFLOW, Table
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import END, ROUNDING, Floats
+from theory.mdp.model.sparse import END, ROUNDING, Flags, Floats, Indices
 from theory.mdp.play import endless_play
-from theory.mdp.play.figures import Bounds
-from theory.mdp.rational import ROW_COST, ExactMatrix, TooLong, Unsettled, Work, to_fraction
+from theory.mdp.play.figures import ANY_CHANCE, Bounds, Figure, Range, as_range, narrowed
+from theory.mdp.rational import ROW_COST, ExactMatrix, Unsettled, Work, to_fraction
 
+MAX_STEPS = 100_000
 # Starting in one of some states, entering it or ending there; or the end, which a time-out is not;
 # or some of the model's outcomes that end the episode.
-Event = frozenset[int] | Literal["end"] | Mask
+Event = frozenset[int] | Literal["end"] | Flags
 
 
 def starts_anywhere(model: Model) -> bool:
@@ -72,7 +71,7 @@ class SubMDP:
         self._known: dict[tuple[int, bool, bool], list[Bounds]] = {}
 
     @cached_property
-    def _looping(self) -> Mask:
+    def _looping(self) -> Flags:
         return graph.end_components(self.table, ~self.table.ends)[0]
 
     @cached_property
@@ -102,14 +101,13 @@ class SubMDP:
         if ((self._places == END) & ~self._hit_at_once).any():
             return True
         if steps is not None:
-            return self._from_a_start(
-                graph.may_take(table, table.misses, every=every, steps=steps, or_last=True)
-            )
+            missing = graph.may_take(table, table.misses, every=every, steps=steps, or_last=True)
+            return self._from_a_start(missing)
         if not every:
             return bool(table.misses.any() or self._looping.any())
         return self._from_a_start(~table.largest(graph.surely_ending(table, ~table.misses)))
 
-    def _from_a_start(self, states: Mask) -> bool:
+    def _from_a_start(self, states: Flags) -> bool:
         return bool(np.append(states, False)[self._places].any())
 
     def bounds(self, sign: int, *, exactly: bool, per_step: bool = False) -> list[Bounds]:
@@ -123,6 +121,13 @@ class SubMDP:
                 self._known[key] = self._bounds(*key)
         return self._known[key]
 
+    def figure(self, sign: int, start: int = 0) -> Figure:
+        """The total from the start at this place in `starts`, or the mean over them."""
+        return lambda exactly: self.bounds(sign, exactly=exactly)[start]
+
+    def chance_range(self, start: int = 0) -> Range:
+        return as_range(*narrowed(self.figure(-1, start), self.figure(1, start))) or ANY_CHANCE
+
     def _bounds(self, sign: int, exactly: bool, per_step: bool) -> list[Bounds]:
         table, is_chance = self.table, self.table.hits is not None
         if not table.pays.any() or (per_step and self.has_total):
@@ -132,20 +137,19 @@ class SubMDP:
         if exactly:
             try:
                 return self._from_fractions(self._in_fractions(sign, per_step))
-            except (Unsettled, TooLong):
+            except Unsettled:
                 return self.bounds(sign, exactly=False, per_step=per_step)
-        low, high = (
-            np.append(np.where(np.isfinite(ends), ends, unknown), 0.0)[self._places]
-            for ends, unknown in zip(
-                self._in_floats(sign, per_step), (-np.inf, np.inf), strict=True
-            )
-        )
-        low, high = low + self._hit_at_once, high + self._hit_at_once
+        low, high = self._in_floats(sign, per_step)
+        low, high = self._at_starts(low, -np.inf), self._at_starts(high, np.inf)
         if not self._each_start and len(self.starts) > 1:
             low, high = self._mean(low, -1), self._mean(high, 1)
         if is_chance:
             low, high = np.maximum(low, 0), np.minimum(high, 1)
         return list(map(Bounds, low.tolist(), high.tolist()))
+
+    def _at_starts(self, values: Floats, unknown: float) -> Floats:
+        known = np.where(np.isfinite(values), values, unknown)
+        return np.asarray(np.append(known, 0.0)[self._places] + self._hit_at_once)
 
     def _in_floats(self, sign: int, per_step: bool) -> tuple[Floats, Floats]:
         if self.steps is not None:
@@ -159,7 +163,7 @@ class SubMDP:
     @cached_property
     def _within(self) -> tuple[Floats, Floats, Floats]:
         table, steps = self.table, self.steps or 0
-        least, greatest, error = in_floats(table, steps)
+        least, greatest, error = _finite_in_floats(table, steps)
         if self._from_a_start((least == 0) & (greatest == 0)):  # The graph tells 0 from tiny.
             error = np.where(graph.may_take(table, table.pays, every=False, steps=steps), error, 0)
         return least, greatest, error
@@ -167,7 +171,7 @@ class SubMDP:
     def _in_fractions(self, sign: int, per_step: bool) -> list[Fraction]:
         table, work = self.table, Work(self._effort)
         if self.steps is not None:
-            values = in_fractions(table, self.steps, sign, work)
+            values = _finite_in_fractions(table, self.steps, sign, work)
         else:
             find = endless_play.exact_per_step if per_step else endless_play.exact_total
             values = find(table, sign, work)
@@ -177,9 +181,8 @@ class SubMDP:
         return [sign * to_fraction(value) if value else Fraction(0) for value in found]
 
     def _from_fractions(self, values: list[Fraction]) -> list[Bounds]:
-        values = [
-            Fraction(1) if hit else v for v, hit in zip(values, self._hit_at_once, strict=True)
-        ]
+        for place in np.flatnonzero(self._hit_at_once):
+            values[place] = Fraction(1)
         if not self._each_start:
             chances = (self.table.model.start[state] for state in self.starts)
             values = [sum((p * v for p, v in zip(chances, values, strict=True) if v), Fraction(0))]
@@ -191,12 +194,8 @@ class SubMDP:
         sizes = np.abs(values)
         error = 2 * (len(values) + 4) * ROUNDING * (chances @ sizes)
         error += UNDERFLOW * (1 + sizes.max()) if sizes.any() else 0
-        return np.nan_to_num(
-            [chances @ values + side * error], nan=side * np.inf, posinf=np.inf, neginf=-np.inf
-        )
-
-
-MAX_STEPS = 100_000
+        mean = chances @ values + side * error
+        return np.array([side * np.inf if np.isnan(mean) else mean])
 
 
 def check_steps(steps: int | None) -> None:
@@ -214,7 +213,7 @@ def backward(backup: Callable[[Floats], Floats], values: Floats, steps: int) -> 
     return values
 
 
-def in_floats(table: Table, steps: int) -> tuple[Floats, Floats, Floats]:
+def _finite_in_floats(table: Table, steps: int) -> tuple[Floats, Floats, Floats]:
     """For each state, the least, the greatest, and a bound on the error of both.
 
     A step errs by at most its slack times the rewards' sizes that are still to come. Earlier errors
@@ -234,7 +233,7 @@ def in_floats(table: Table, steps: int) -> tuple[Floats, Floats, Floats]:
     return -least, greatest, error + steps * UNDERFLOW * (1 + steps * sizes.max())
 
 
-def in_fractions(table: Table, steps: int, sign: int, work: Work) -> NDArray[Any]:
+def _finite_in_fractions(table: Table, steps: int, sign: int, work: Work) -> NDArray[Any]:
     """For each state, the greatest of the rewards times `sign`: in integers, until the end."""
     work.spend(ROW_COST * len(table.target), endless_play.TASK)
     rows = [table.row(pair) for pair in range(len(table.state))]
@@ -245,9 +244,8 @@ def in_fractions(table: Table, steps: int, sign: int, work: Work) -> NDArray[Any
         steps * len(table.target) * (8 + steps * bits * (1 + bits / 30) / 400), endless_play.TASK
     )
     rewards = np.array([int(sign * row.reward * unit) for row in rows], object)
-    moves = ExactMatrix(
-        [(row.states, [w * base // row.scale for w in row.weights]) for row in rows]
-    )
+    weights = [(row.states, [w * base // row.scale for w in row.weights]) for row in rows]
+    moves = ExactMatrix(weights)
     values, power = np.zeros(table.size, object), 1
     for _ in range(steps):
         power *= base

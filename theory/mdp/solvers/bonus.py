@@ -4,12 +4,10 @@ The optimal actions are the same from one break point in x to the next. At a bre
 include those of both sides, so it can meet a requirement only if both sides do. The set is
 therefore made of open intervals, and two of them may share an end at which a tie fails.
 
-Parametric policy iteration in a bonus x, at one γ below 1, in exact fractions.
-
-Pair p pays r_p + x c_p, where c_p is its chance of earning the bonus. So a policy's values are
-linear in x, and so is each advantage: level + x · slope. The policy stays optimal until an
-advantage rises to 0, at a break point. There, policy iteration on the slopes of the tied pairs
-gives a policy that is optimal just beyond it.
+The method is parametric policy iteration in x, in fractions. Pair p pays r_p + x c_p, where c_p is
+its chance of earning the bonus. So each advantage is linear in x: level + x · slope. The policy
+stays optimal until an advantage rises to 0, at a break point. There, policy iteration on the slopes
+of the tied pairs gives a policy that is optimal just beyond it.
 
 A switch at x₀ among tied pairs adds (x − x₀) w to the values, where w is the new policy's value if
 each switched pair pays its slope and no other pays. So a switch costs one evaluation, of only the
@@ -18,7 +16,7 @@ before the next break point, and only the others get exact advantages.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
@@ -29,23 +27,22 @@ from flint import fmpq
 from theory.errors import InputError
 from theory.exact.algebraic import Algebraic
 from theory.mdp.floats.graph import leading_to
-from theory.mdp.floats.table import UNDERFLOW, Indices, Mask, Table
+from theory.mdp.floats.table import UNDERFLOW, Table
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import END, ROUNDING, Floats, nearest_float
+from theory.mdp.model.sparse import END, ROUNDING, Flags, Floats, Indices, nearest_float
 from theory.mdp.play.requirements import Avoid, Reach, Take, all_of, verdicts
 from theory.mdp.rational import (
-    MAX_BITS,
     RationalValues,
-    TooLong,
     Unsettled,
     Work,
     to_fmpq,
     to_fraction,
 )
-from theory.mdp.regions import ActionSets, Span, action_sets
+from theory.mdp.regions import Span, action_sets
 from theory.mdp.solvers.one_discount import optimum
 
 MAX_OUTCOMES = 100_000
+_TASK = "follow the optimal actions through every bonus"
 
 
 @dataclass(frozen=True)
@@ -63,21 +60,20 @@ class Target:
     moves: frozenset[tuple[int, int | None]] | None = None
     unpaid: frozenset[int] = frozenset()
 
-    def outcomes(self, model: Model) -> Mask:
+    def outcomes(self, model: Model) -> Flags:
         """Which outcomes of `model.sparse` earn the bonus."""
         table = model.sparse
+        sources = table.state[table.outcome_pair]
         if self.states is None:
-            return ~np.isin(table.state[table.outcome_pair], list(self.unpaid))
+            return ~np.isin(sources, list(self.unpaid))
         if self.moves is not None:
             paid = {(at, END if to is None else to) for at, to in self.moves}
-            made = zip(
-                table.state[table.outcome_pair].tolist(), table.arrives.tolist(), strict=True
-            )
+            made = zip(sources.tolist(), table.arrives.tolist(), strict=True)
             return np.array([move in paid for move in made], bool)
         if self.action is None:
             return np.isin(table.arrives, list(self.states))
-        taken = np.isin(table.state, list(self.states)) & (table.action == self.action)
-        return np.asarray(taken[table.outcome_pair])
+        taken: Flags = table.action[table.outcome_pair] == self.action
+        return taken & np.isin(sources, list(self.states))
 
 
 @dataclass(frozen=True)
@@ -140,61 +136,36 @@ def bonuses_meeting(
     earning = Table(model, table.pairs[~table.is_stop], hits=target.outcomes(model))
     chances = [earning.row(pair).reward for pair in range(len(table.pairs))]
 
-    def meets(optimal: ActionSets) -> bool:
-        if (verdict := all_of(verdicts(requirements, model, optimal))) is None:
+    def meets(pairs: set[int]) -> bool:
+        sources = table.pairs[[pair for pair in pairs if not table.is_stop[pair]]]
+        verdict = all_of(verdicts(requirements, model, action_sets(model, sources)))
+        if verdict is None:
             raise Unsettled(
                 "with some bonus the chance is too near `at_least` for floats, and play is too "
                 "large for fractions. Try a slightly different `at_least`"
             )
         return verdict
 
-    work = Work()
-    ends: list[Fraction] = []  # An x that ends two spans is there twice.
-    break_points: set[Fraction] = set()
-    unbounded: list[bool] = []
-    try:
-        for sign in (1, -1):
-            before = None
-            for piece in Sweep(table, policy, gamma, [sign * c for c in chances], work).pieces():
-                x, beyond = sign * piece.start, meets(piece.beyond)
-                if progress is not None:
-                    progress(x)
-                if piece.at != piece.beyond:
-                    break_points.add(x)
-                if before is None:
-                    ends += [x] if beyond and not meets(piece.at) else []
-                elif not (before and beyond and meets(piece.at)):
-                    ends += [x for side_meets in (before, beyond) if side_meets]
-                before = beyond
-            unbounded.append(bool(before))
-    except TooLong:
-        raise Unsettled(
-            "`bonus` needs exact values, and this model's are too long: the limit is "
-            f"{MAX_BITS:,} bits in all, and a few hundred states that can reach one another"
-        ) from None
-
-    above, below = unbounded
-    bounds: list[Fraction | None] = [*sorted(ends)]
-    if below:
-        bounds.insert(0, None)
-    if above:
-        bounds.append(None)
+    work, break_points, met_at, intervals = Work(), set(), set(), []
+    for sign in (-1, 1):
+        sweep = _Sweep(table, policy, gamma, [sign * chance for chance in chances], work)
+        for start, at, beyond in sweep.pieces():
+            x, met = sign * start, meets(beyond)
+            if progress is not None:
+                progress(x)
+            if at != beyond:
+                break_points.add(x)
+            if met and meets(at):
+                met_at.add(x)
+            intervals.append((x, sign, met))
+    ends = sorted({x for x, _, _ in intervals})
+    spans: list[BonusSpan] = []
+    for low, high, (_, _, met) in zip([None, *ends], [*ends, None], sorted(intervals), strict=True):
+        if met:
+            spans.append(BonusSpan(spans.pop().low if low in met_at else low, high))
     sources = sparse.state[sparse.outcome_pair]
     staying = target.outcomes(model) & solved.solved[sources] & (sparse.arrives == sources)
-    spans = tuple(map(BonusSpan, bounds[::2], bounds[1::2]))
-    return Bonuses(spans, len(break_points), any(chances), bool(staying.any()))
-
-
-_TASK = "follow the optimal actions through every bonus"
-_ZERO = fmpq(0)
-
-
-class Piece(NamedTuple):
-    """The optimal actions `at` the bonus `start`, and `beyond` it until the next piece starts."""
-
-    start: Fraction
-    at: ActionSets
-    beyond: ActionSets
+    return Bonuses(tuple(spans), len(break_points), any(chances), bool(staying.any()))
 
 
 class _Advantages:
@@ -202,19 +173,17 @@ class _Advantages:
 
     def __init__(self, table: Table, gamma: Fraction, rewards: list[Fraction], work: Work) -> None:
         self._table, self._gamma, self._rewards, self._work = table, to_fmpq(gamma), rewards, work
-        self._values, self._float_values = [_ZERO] * table.size, np.zeros(table.size)
+        self._values, self._float_values = [fmpq(0)] * table.size, np.zeros(table.size)
         self._float_rewards = np.array([nearest_float(reward) for reward in rewards])
         self._known: dict[int, fmpq] = {}
 
-    def add(self, unit: fmpq, changes: Mapping[int, fmpq], changed_pairs: Mask) -> None:
+    def add(self, unit: fmpq, changes: Mapping[int, fmpq], touched: Flags) -> None:
         """Adds `unit` times its change to each state's value."""
         for state, change in changes.items():
             value = self._values[state] = self._values[state] + unit * change
-            self._float_values[state] = _float(value)
+            self._float_values[state] = nearest_float(value)
             self._work.spend(3 * _cost(value), _TASK)
-        self._known = {
-            pair: known for pair, known in self._known.items() if not changed_pairs[pair]
-        }
+        self._known = {pair: value for pair, value in self._known.items() if not touched[pair]}
 
     def __getitem__(self, pair: int) -> fmpq:
         if pair not in self._known:
@@ -227,7 +196,7 @@ class _Advantages:
 
     def bounds(self) -> tuple[Floats, Floats]:
         """A lower and an upper bound for each pair. Where floats overflow, they prove nothing."""
-        table, values, discount = self._table, self._float_values, _float(self._gamma)
+        table, values, discount = self._table, self._float_values, nearest_float(self._gamma)
         rewards, sizes = self._float_rewards, np.abs(values)
         near = rewards + discount * (table.chances @ values) - values[table.state]
         terms = np.abs(rewards) + discount * (table.chances @ sizes) + sizes[table.state]
@@ -235,7 +204,7 @@ class _Advantages:
         return near - error, near + error
 
 
-class Sweep:
+class _Sweep:
     """Follows the optimal actions from x = 0 upwards. `policy` must be optimal at 0.
 
     `chances` has the c_p of the pairs of `table`. Their negatives make the sweep go downwards.
@@ -246,12 +215,12 @@ class Sweep:
     ) -> None:
         self._table, self._policy, self._gamma, self._work = table, policy.copy(), gamma, work
         self._state: list[int] = table.state.tolist()
-        self._level = self._advantages([table.row(pair).reward for pair in range(len(chances))])
-        self._slope = self._advantages(chances)
+        rewards = [table.row(pair).reward for pair in range(len(chances))]
+        self._level, self._slope = map(self._advantages, (rewards, chances))
 
-    def pieces(self) -> Iterator[Piece]:
-        """The first starts at 0, and each other at a break point. The last has no end."""
-        x: fmpq | None = _ZERO
+    def pieces(self) -> Iterator[tuple[Fraction, set[int], set[int]]]:
+        """0 and each break point, with the optimal pairs at it, and beyond it until the next."""
+        x: fmpq | None = fmpq(0)
         with np.errstate(all="ignore"):
             doubtful = self._others(~(self._level.bounds()[1] < 0))
         tied = {pair for pair in doubtful if self._level[pair] == 0}
@@ -261,7 +230,7 @@ class Sweep:
                 self._switch(better, x)
             own = set(self._policy.tolist())
             still_tied = {pair for pair in tied if pair in own or self._slope[pair] == 0}
-            yield Piece(to_fraction(x), self._actions(tied), self._actions(still_tied))
+            yield to_fraction(x), tied, still_tied
             x, rising = self._next_break_point()
             tied = still_tied | rising
 
@@ -274,7 +243,7 @@ class Sweep:
         doubtful = ~(slope < 0)
         if len(rising := np.flatnonzero(least_slope > 0)):
             guess = int(rising[np.argmin(-level[rising] / slope[rising])])
-            latest = _float(-self._level[guess] / self._slope[guess]) + UNDERFLOW
+            latest = nearest_float(-self._level[guess] / self._slope[guess]) + UNDERFLOW
             doubtful &= ~(latest * slope * (1 + 8 * ROUNDING) + UNDERFLOW < -level)
         ties_at = {
             pair: -self._level[pair] / self._slope[pair]
@@ -285,7 +254,7 @@ class Sweep:
         first = min(ties_at.values(), default=None)
         return first, {pair for pair, x in ties_at.items() if x == first}
 
-    def _others(self, pairs: Mask) -> list[int]:
+    def _others(self, pairs: Flags) -> list[int]:
         """Those that the policy does not take."""
         return [int(pair) for pair in np.setdiff1d(np.flatnonzero(pairs), self._policy)]
 
@@ -308,27 +277,14 @@ class Sweep:
         self._slope.add(unit, *changes)
         self._level.add(-x * unit, *changes)
 
-    def _evaluate(self, rewards: Mapping[int, Fraction]) -> tuple[dict[int, fmpq], Mask]:
+    def _evaluate(self, rewards: Mapping[int, Fraction]) -> tuple[dict[int, fmpq], Flags]:
         """The policy's values if only these states pay, and the pairs that those values bear on."""
         table = self._table
         among = leading_to(table, self._policy, np.fromiter(rewards, np.int64))
         pairs = among[table.state] | table.may_enter(among)
-        if not among.any():
-            return {}, pairs
         values = RationalValues(table, self._policy, self._gamma, among, rewards)
         self._work.spend(10**5 + 10 * len(pairs) + 1000 * int(among.sum()) + values.work, _TASK)
         return {state: values.value(state) for state in np.flatnonzero(among).tolist()}, pairs
-
-    def _actions(self, pairs: Iterable[int]) -> ActionSets:
-        table, chosen = self._table, np.fromiter(pairs, np.int64)
-        return action_sets(table.model, table.pairs[chosen[~table.is_stop[chosen]]])
-
-
-def _float(number: fmpq) -> float:
-    try:
-        return int(number.p) / int(number.q)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
 
 
 def _cost(number: fmpq) -> float:

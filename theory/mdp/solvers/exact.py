@@ -21,13 +21,13 @@ from flint import fmpz_poly
 from theory.exact.algebraic import Algebraic, between, roots, sign_at, simplest_dyadic
 from theory.mdp.floats.graph import is_deterministic, marked, parts, reachable_table
 from theory.mdp.floats.policy_iteration import myopic_policy, optimal
-from theory.mdp.floats.table import Indices, Mask, Table
+from theory.mdp.floats.table import Table
 from theory.mdp.model import Model
+from theory.mdp.model.sparse import Flags, Indices
 from theory.mdp.rational import TooMuchWork
-from theory.mdp.regions import Interrupted, Regions
-from theory.mdp.solvers.assembly import Assembly, Progress
+from theory.mdp.regions import Assembly, Interrupted, Progress, Regions
 from theory.mdp.solvers.certified.sweep import by_switches
-from theory.mdp.symbolic import Determinants, Paths, Values
+from theory.mdp.symbolic import Determinants, Paths
 
 SCREEN_FROM = 2000  # states × pairs of a part; below it, exact roots for every pair are quicker
 LAST_SCREENED = 1 - 2.0**-24  # Nearer to 1, floats rule nothing out.
@@ -109,7 +109,7 @@ class _Sweep:
     def __init__(self, table: Table, low: Fraction, allowance: float) -> None:
         self._table, self._allowance, self._gamma = table, allowance, Algebraic.rational(low)
         self._deterministic = is_deterministic(table.model)
-        self._values: Values = Paths(table) if self._deterministic else Determinants(table)
+        self._values = Paths(table) if self._deterministic else Determinants(table)
         self._first_policy = guessed_policy(table, 0 if self._deterministic else float(low))
         self._values.follow(self._first_policy.tolist())
         self._contest = np.empty(len(table.state), object)
@@ -117,7 +117,7 @@ class _Sweep:
         self._by_key: dict[Hashable, _Contest] = {}
         self._by_fingerprint: dict[int, _Contest] = {}
 
-    def stretches(self, high: Fraction) -> Iterator[tuple[Algebraic, Algebraic, Mask, Mask]]:
+    def stretches(self, high: Fraction) -> Iterator[tuple[Algebraic, Algebraic, Flags, Flags]]:
         """Open intervals in turn, each with the optimal pairs at its start and inside it."""
         at_start = np.zeros(len(self._sign), bool)
         for cell_end, possible in self._cells(self._gamma.lower, high):
@@ -135,7 +135,7 @@ class _Sweep:
                 yield self._gamma, end, at_start, inside
                 self._gamma, at_start = end, inside | marked(self._table, stale)
 
-    def _cells(self, start: Fraction, end: Fraction) -> Iterator[tuple[Fraction, Mask]]:
+    def _cells(self, start: Fraction, end: Fraction) -> Iterator[tuple[Fraction, Flags]]:
         """Closed cells that cover the range: each one's end, and the pairs that may be optimal.
 
         A cell goes on until another pair may be optimal, or half of the policy's rivals cannot be.
@@ -157,7 +157,8 @@ class _Sweep:
         """Puts each pair in its contest, as that stands just above the present γ."""
         if not self._deterministic:  # There contests end with their cell, and are too long to keep.
             self._by_key, self._by_fingerprint = {}, {}
-        keys, now = self._values.keys(listed := pairs.tolist()), float(self._gamma.upper)
+        listed, now = pairs.tolist(), float(self._gamma.upper)
+        keys: Sequence[Hashable] = self._values.keys(listed)
         for key, pair in dict(zip(keys, listed, strict=True)).items():
             if key not in self._by_key:
                 self._by_key[key] = self._contest_of(self._values.advantage(pair))

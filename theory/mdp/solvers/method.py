@@ -9,13 +9,13 @@ import numpy as np
 from theory.errors import InputError
 from theory.mdp.floats.graph import is_deterministic, parts, reachable_table
 from theory.mdp.floats.policy_iteration import Evaluation
-from theory.mdp.floats.table import Indices, Table
+from theory.mdp.floats.table import Table
 from theory.mdp.model import Model
+from theory.mdp.model.sparse import Indices
 from theory.mdp.rational import TooMuchWork
-from theory.mdp.regions import CERTIFIED_HIGH, USUAL_PRECISION, Regions
+from theory.mdp.regions import CERTIFIED_HIGH, USUAL_PRECISION, Progress, Regions
 from theory.mdp.solvers import certified
 from theory.mdp.solvers import exact as solver
-from theory.mdp.solvers.assembly import Progress
 
 # A part with chance has S states, K outcomes for a pair, and B binary digits in their denominator.
 # There are about as many switches as states, and each multiplies long numbers by the table.

@@ -6,16 +6,12 @@ values are 0, in fractions where those are short, and otherwise by iterative ref
 guessed: past a limit on work, its state is undecided.
 
 An action is optimal if taking it, and playing optimally after, attains the state's value. Below
-γ = 1, a policy is optimal just when it takes only such actions. At γ = 1 it must also not put off
-its rewards for ever, by going round a loop that pays nothing.
+γ = 1, a policy is optimal just when it takes only such actions.
 
-Policy iteration in which floats lead, and every sign that decides the answer is proved.
-
-γ = 1, where a state's value is the greatest expected total reward from it.
-
-Where play can go on for ever with no reward, it may as well stop. So such states gain a stop, and
-only policies that end are compared. That finds the value unless a loop pays, or cannot be left, or
-has rewards that cancel and so never add up to a total.
+At γ = 1 a value is the greatest expected total, and a policy must also not put off its rewards for
+ever. Where play can go on for ever with no reward, it may as well stop. So such states gain a stop,
+and only policies that end are compared. That finds the value unless a loop pays, or cannot be left,
+or has rewards that cancel and so never add up to a total.
 """
 
 import math
@@ -24,14 +20,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from theory.errors import InputError
 from theory.mdp.floats.bounds import Errors
 from theory.mdp.floats.graph import (
-    can_end,
     end_components,
     leading_to,
     marked,
@@ -40,11 +34,10 @@ from theory.mdp.floats.graph import (
     visited,
 )
 from theory.mdp.floats.policy_iteration import Evaluation, optimise
-from theory.mdp.floats.table import Indices, Mask, Table, distinct_pairs
+from theory.mdp.floats.table import Table, distinct_pairs
 from theory.mdp.model import Model
-from theory.mdp.model.sparse import Floats
+from theory.mdp.model.sparse import Flags, Floats, Indices
 from theory.mdp.rational import (
-    MAX_BITS,
     ROW_COST,
     RationalValues,
     TooLong,
@@ -59,6 +52,19 @@ MAX_EXACT_STATES = 1000
 MAX_EXACT_OUTCOMES = 20_000
 _WIDEST_ERROR = 1e-11  # of the largest value; past it, the floats are refined
 _REFINED_BITS = 64
+_FIRST_BITS = 192  # enough to tell most near-ties from ties
+_MOST_SINGLE_TRIES = 100
+
+
+class NoTotal(InputError):
+    """The total reward, and so the value at γ = 1, is not defined."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(why)
+        self.why = why
+
+    def __str__(self) -> str:
+        return f"values are not defined at γ = 1: {self.why}. Give a `gamma` below 1"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +74,7 @@ class Optimum:
     errors: Errors
     pairs: Indices  # the optimal ones of `errors.table`, which has one for each set of twins
     regret: Floats  # how far a tie that is not settled may lift each value above the policy's
-    solved: Mask
+    solved: Flags
 
     @cached_property
     def optimal(self) -> ActionSets:
@@ -97,15 +103,9 @@ class Optimum:
     def exact_values(self) -> tuple[Fraction, ...]:
         """Each state's value. Raises `Unsettled` if the fractions would be too long."""
         table, policy, gamma = self.errors.table, self.errors.policy, self.errors.gamma
-        try:
-            if self.undecided:
-                raise TooLong
-            values = RationalValues(table, policy, gamma, self.solved)
-        except TooLong:
-            raise Unsettled(
-                f"the exact values are too long to work out: the limit is {MAX_BITS:,} bits in "
-                "all, and a few hundred states that can reach one another"
-            ) from None
+        if self.undecided:
+            raise TooLong
+        values = RationalValues(table, policy, gamma, self.solved)
         return tuple(to_fraction(values.value(state)) for state in range(table.size))
 
     @cached_property
@@ -125,27 +125,20 @@ class Optimum:
 
         They are fractions with no error, if the model is small.
         """
-        values, size = self.errors.evaluation.values, self.errors.table.size
-        if (
-            size <= MAX_EXACT_STATES
-            and len(self.errors.table.model.sparse.next_state) <= MAX_EXACT_OUTCOMES
-        ):
-            with suppress(Unsettled):
+        table, values = self.errors.table, self.errors.evaluation.values
+        if table.size <= MAX_EXACT_STATES and len(table.model.sparse.ends) <= MAX_EXACT_OUTCOMES:
+            with suppress(TooLong):
                 return [(value, Fraction(0)) for value in self.exact_values()]
-        errors = self.errors.of_values
-        if errors.max() <= _WIDEST_ERROR * np.abs(values).max() < np.inf:
-            if (np.abs(values) <= errors).any():  # The graph tells 0 from what is merely tiny.
-                paying = paying_states(self.errors, np.arange(size))
-                values, errors = values * paying, errors * paying
+        # The graph tells 0 from what is merely tiny.
+        errors, paying = self.errors.of_values, _paying_states(self.errors, np.arange(table.size))
+        if errors.max() <= _WIDEST_ERROR * np.abs(values).max() < np.inf or not paying.any():
+            values, errors = np.where(paying, [values, errors], 0.0)
             return list(zip(values.tolist(), (1.01 * (errors + self.regret)).tolist(), strict=True))
+        refinement = IterativeRefinement(self.errors, paying, self.pairs[:0], "bound the values")
+        refined, error = refinement.values(Work(), _REFINED_BITS)
         bounded = [(Fraction(0), Fraction(regret)) for regret in self.regret.tolist()]
-        among = paying_states(self.errors, np.arange(size))
-        if among.any():
-            no_pairs = np.zeros(0, np.int64)
-            refinement = IterativeRefinement(self.errors, among, no_pairs, "bound the values")
-            refined, error = refinement.values(Work(), _REFINED_BITS)
-            for state, value in zip(refinement.states.tolist(), refined, strict=True):
-                bounded[state] = value, error + bounded[state][1]
+        for state, value in zip(refinement.states.tolist(), refined, strict=True):
+            bounded[state] = value, error + bounded[state][1]
         return bounded
 
 
@@ -156,54 +149,40 @@ def optimum(model: Model, gamma: Fraction, *, everywhere: bool = False) -> Optim
         raise InputError(f"`gamma` must be from 0 to 1, not {gamma}")
     solved = np.ones(len(model.states), bool) if everywhere else visited(model)
     pairs = distinct_pairs(model)
-    table = Table(model, pairs[solved[model.sparse.state[pairs]]])
+    table, work = Table(model, pairs[solved[model.sparse.state[pairs]]]), Work()
     if gamma == 1:
-        table = with_stops(table)
-    return Optimum(*find_optimum(table, gamma, Work()), solved)
+        idle, _ = end_components(table, ~table.pays)
+        table = table.only(~table.is_stop, stopping=table.largest(idle))
 
-
-_FIRST_BITS = 192  # enough to tell most near-ties from ties
-_MOST_SINGLE_TRIES = 100
-
-
-class Found(NamedTuple):
-    """A policy with its `errors`, and the `pairs` that are optimal.
-
-    Where a tie is not settled, they may hold others, and the optimal value may exceed the policy's
-    by the state's `regret`. Elsewhere that is 0.
-    """
-
-    errors: Errors
-    pairs: Indices
-    regret: Floats
-
-
-def find_optimum(table: Table, gamma: Fraction, work: Work) -> Found:
     def evaluate(policy: Indices) -> Evaluation:
         work.spend(10**5 + 10 * table.chances.nnz + 200 * table.size, "find an optimal policy")
         return Evaluation(table, policy, float(gamma))
 
-    if gamma == 1:
-        policy = ending_policy(table)
-    else:
-        # Heading for the best reward saves a round for each step of the way there.
-        paying = (table.reward == table.reward.max()) & (table.reward > 0)
-        policy = towards(table, paying if paying.any() else table.ends)
+    def refuse_loops(pairs: Indices, why: str) -> None:
+        if (
+            gamma == 1
+            and (loops := end_components(table, marked(table, pairs))[0] & table.pays).any()
+        ):
+            raise NoTotal(why.format(model.states[table.state[loops][0]]))
+
+    # Heading for the best reward saves a round for each step of the way there.
+    paying = (table.reward == table.reward.max()) & (table.reward > 0)
+    policy = towards(table, paying if gamma < 1 and paying.any() else table.ends)
+    refuse_loops(policy, "from state {}, no policy ever ends or stops gaining or losing reward")
     evaluation = optimise(evaluate, policy)
     while (signs := _Signs(Errors(evaluation, gamma), work)).any_gain:
-        gains = np.where(signs.sign > 0, np.fmax(evaluation.advantages, 0), -1)
-        best = table.best(gains)
+        best = table.best(np.where(signs.sign > 0, np.fmax(evaluation.advantages, 0), -1))
         policy = np.where(signs.sign[best] > 0, best, evaluation.policy)
-        if gamma == 1:
-            check_improved(table, policy)
+        # A strict improvement on a policy that ends has no loop, unless that loop gains.
+        refuse_loops(policy, "a loop through state {} earns more and more for ever")
         evaluation = evaluate(policy)
-    found = signs.conclusion()
-    if gamma == 1:
-        check_optimal(table, found.pairs)
+    found = Optimum(signs.errors, *signs.conclusion(), solved)
+    why = "gains and losses cancel on a loop through state {}, so they have no total"
+    refuse_loops(found.pairs, why)
     return found
 
 
-def paying_states(errors: Errors, states: Indices) -> Mask:
+def _paying_states(errors: Errors, states: Indices) -> Flags:
     """Those that the policy can reach from `states` and that still lead to a reward.
 
     Any other state that it reaches is worth exactly 0.
@@ -220,7 +199,7 @@ class _Signs:
     """
 
     def __init__(self, errors: Errors, work: Work) -> None:
-        self._errors, self._work = errors, work
+        self.errors, self._work = errors, work
         advantages = errors.evaluation.advantages
         clear = (np.abs(advantages) > errors.of_advantages) & np.isfinite(advantages)
         self.sign = np.where(clear, np.sign(advantages), np.nan)
@@ -240,18 +219,18 @@ class _Signs:
     def any_gain(self) -> bool:
         return bool((self.sign > 0).any())
 
-    def conclusion(self) -> Found:
-        """If no advantage exceeds δ, no policy gains more than δ/(1 − γ) over this one."""
-        errors, table, unsettled = self._errors, self._errors.table, self._open()
+    def conclusion(self) -> tuple[Indices, Floats]:
+        """The optimal pairs, and the regret: with no advantage above δ, it is at most δ/(1 − γ)."""
+        errors, table, unsettled = self.errors, self.errors.table, self._open()
         if not len(unsettled):
-            return Found(errors, np.flatnonzero(self.sign == 0), np.zeros(table.size))
+            return np.flatnonzero(self.sign == 0), np.zeros(table.size)
         regret = 1.01 * np.abs(self.ceiling[unsettled]).max() * errors.horizon
         if errors.gamma == 1 or not math.isfinite(regret):
             raise self._obstacle
         possible = ~((self.sign < 0) & (self.ceiling + regret < 0))
         affected = leading_to(table, possible, table.state[unsettled])
         pairs = np.where(affected[table.state], possible, self.sign == 0)
-        return Found(errors, np.flatnonzero(pairs), np.where(affected, regret, 0.0))
+        return np.flatnonzero(pairs), np.where(affected, regret, 0.0)
 
     def _open(self) -> Indices:
         return np.flatnonzero(np.isnan(self.sign))
@@ -260,12 +239,11 @@ class _Signs:
         """By the graph, by fractions if they are short, or by so many bits of refinement."""
         if self.any_gain or not len(pairs):
             return
-        errors, table, work = self._errors, self._errors.table, self._work
+        errors, table, work = self.errors, self.errors.table, self._work
         onward = table.target[np.isin(table.owner, pairs) & (table.target < table.size)]
-        among = paying_states(errors, np.union1d(onward, table.state[pairs]))
-        self.sign[pairs] = np.where(
-            (among[table.state] | table.may_enter(among) | table.pays)[pairs], np.nan, 0
-        )
+        among = _paying_states(errors, np.union1d(onward, table.state[pairs]))
+        earning = among[table.state] | table.may_enter(among) | table.pays
+        self.sign[pairs[~earning[pairs]]] = 0
         pairs = pairs[np.isnan(self.sign[pairs])]
         if not len(pairs):
             return
@@ -283,48 +261,3 @@ class _Signs:
             refinement = IterativeRefinement(errors, among, pairs, task)
             self.sign[pairs] = refinement.signs(work, most_bits)
             self.ceiling[pairs] = np.fmin(self.ceiling[pairs], refinement.ceilings)
-
-
-class NoTotal(InputError):
-    """The total reward, and so the value at γ = 1, is not defined."""
-
-    def __init__(self, why: str) -> None:
-        super().__init__(why)
-        self.why = why
-
-    def __str__(self) -> str:
-        return f"values are not defined at γ = 1: {self.why}. Give a `gamma` below 1"
-
-
-def with_stops(table: Table) -> Table:
-    idle, _ = end_components(table, ~table.pays)
-    return table.only(~table.is_stop, stopping=table.largest(idle))
-
-
-def ending_policy(table: Table) -> Indices:
-    policy = towards(table, table.ends)
-    why = "from state {}, no policy ever ends or stops gaining or losing reward"
-    _refuse_loops(table, policy, why)
-    return policy
-
-
-def check_improved(table: Table, policy: Indices) -> None:
-    """A strict improvement on a policy that ends has no loop, unless that loop gains."""
-    _refuse_loops(table, policy, "a loop through state {} earns more and more for ever")
-
-
-def check_optimal(table: Table, optimal: Indices) -> None:
-    loops = end_components(table, marked(table, optimal))[0]
-    if table.pays[loops].any():
-        why = "gains and losses cancel on a loop through state {}, so they have no total"
-        raise _no_total(table, loops, why)
-
-
-def _refuse_loops(table: Table, policy: Indices, why: str) -> None:
-    ending = can_end(table, policy)
-    if not ending.all():
-        raise _no_total(table, end_components(table, marked(table, policy[~ending]))[0], why)
-
-
-def _no_total(table: Table, loops: Mask, why: str) -> NoTotal:
-    return NoTotal(why.format(table.model.states[table.state[loops & table.pays][0]]))

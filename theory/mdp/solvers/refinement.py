@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from theory.mdp.floats.bounds import Errors
-from theory.mdp.floats.table import UNDERFLOW, Indices, Mask
-from theory.mdp.model.sparse import Floats
+from theory.mdp.floats.table import UNDERFLOW
+from theory.mdp.model.sparse import Flags, Floats, Indices
 from theory.mdp.rational import ExactMatrix, Unsettled, Work
 
 _BITS_A_ROUND = 44
@@ -34,7 +34,7 @@ class IterativeRefinement:
     `ceilings` up to date: for each of the pairs, a float that its advantage does not exceed.
     """
 
-    def __init__(self, errors: Errors, among: Mask, pairs: Indices, task: str) -> None:
+    def __init__(self, errors: Errors, among: Flags, pairs: Indices, task: str) -> None:
         table, gamma = errors.table, errors.gamma
         self._errors, self._task = errors, task
         if not math.isfinite(errors.horizon):
@@ -129,7 +129,7 @@ class IterativeRefinement:
         self._sizes = _log2(self._residual) - self._log_scales
         self._largest = float(self._sizes[: self._own].max(initial=-np.inf))
 
-    def _refine(self, work: Work, settled: Mask | None = None) -> tuple[int, Indices]:
+    def _refine(self, work: Work, settled: Flags | None = None) -> tuple[int, Indices]:
         """One round. X becomes 2^shift X + correction, or X + 2^−shift correction if shift < 0."""
         work.spend(self._cost, self._task)
         before, own, size = self._accuracy, self._own, math.ceil(self._largest)

@@ -6,21 +6,25 @@ whose advantage is the same polynomial form one *contest*, which is judged once,
 past its root. A switch alters only the advantages that read a value which has changed.
 """
 
+import reprlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
+from math import ceil
 from operator import itemgetter
 
 import numpy as np
 from flint import fmpq, fmpq_poly, fmpz_poly
 
-from theory.errors import InputError
+from theory.errors import FarsightedError, InputError
 from theory.mdp.certificates.exact_checker.roots import Root, between, compare, rational, roots
-from theory.mdp.certificates.exact_checker.rows import IntegerRow, Screen
+from theory.mdp.certificates.exact_checker.rows import Screen, integer_rows
+from theory.mdp.certificates.files import Changes
 from theory.mdp.floats.graph import acting, is_deterministic
 from theory.mdp.floats.table import Table
 from theory.mdp.model import Model
-from theory.mdp.symbolic import Determinants, Paths, Values
+from theory.mdp.symbolic import Determinants, Paths
 
 Sets = Mapping[int, frozenset[int]]  # For states, some of their rows.
 
@@ -29,11 +33,8 @@ MAX_STEPS = 5000
 GRID = 2**40  # Roots are sorted roughly, by the multiple of 1 / GRID below them.
 
 
-class Misstated(Exception):
-    """A row whose advantage on an interval is not as stated: `{}` in `fault` stands for it."""
-
-    def __init__(self, index: int, fault: str) -> None:
-        self.index, self.fault = index, fault
+class Invalid(FarsightedError):
+    """The message names a statement that is false."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,29 +47,32 @@ class _Value:
 
 @dataclass(frozen=True, eq=False)
 class _Contest:
-    """Its advantage is negative from where it was judged, up to its `root` or as far as is asked.
-
-    With no root, it is `due` past 1.
-    """
+    """Its advantage is negative from where it was judged up to its `root`, which is `due` then."""
 
     root: Root | None
     due: int
 
 
-_TIED, _BEHIND = _Contest(None, GRID + 1), _Contest(None, GRID + 1)
+_TIED, _BEHIND, _AHEAD = (_Contest(None, GRID + 1) for _ in range(3))
 
 
-class Intervals:
-    """`sets` are those of the last interval crossed, and `rows` are the model's reachable ones."""
+class Walk:
+    """Holds the sets of the last interval crossed. States are places, and actions are rows."""
 
-    def __init__(self, model: Model, rows: Sequence[IntegerRow], size: int) -> None:
-        self.sets: dict[int, frozenset[int]] = {}
-        self._rows, self._screen = rows, None if is_deterministic(model) else Screen(rows)
+    def __init__(self, model: Model) -> None:
+        by_pair = integer_rows(model)
+        self._rows = rows = list(by_pair.values())
+        self._names = [(model.states[state], model.actions[action]) for state, action in by_pair]
+        self._by_name = {name: index for index, name in enumerate(self._names)}
+        self._starts = {row.state for (state, _), row in by_pair.items() if model.start.get(state)}
+        self._sets: dict[int, frozenset[int]] = {}
+        size = len({row.state for row in rows})
+        self._screen = None if is_deterministic(model) else Screen(rows)
         if self._screen and size > MAX_STATES:
             limit = f"{MAX_STATES} reachable states, not {size}"
             raise InputError(f"unless a model is deterministic, recheck takes {limit}")
         table = Table.on(model, np.arange(len(model.sparse.state)), acting(model))
-        self._proposer: Values = Determinants(table) if self._screen else Paths(table)
+        self._proposer = Determinants(table) if self._screen else Paths(table)
         self._units = self._proposer.gamma_unit, self._proposer.reward_unit
         assert min(self._units) > 0
         self._policy, self._values = [-1] * size, [_Value(fmpz_poly(), fmpz_poly([1]))] * size
@@ -85,12 +89,52 @@ class Intervals:
         self._contests, self._due = [_BEHIND] * len(rows), np.full(len(rows), _BEHIND.due)
         self._joining: set[int] = set()
 
-    def cross(self, changes: Sets, begin: Root, limit: Root) -> tuple[Root, set[int]]:
-        """Confirms the `sets`, which have had these changes, from `begin` on.
+    def named(self, index: int) -> str:
+        return "action {1!r} in state {0!r}".format(*self._names[index])
 
-        That is where the last call ended. Returns where they end, and the rows that join them
-        there. None joins if they hold all the way to `limit`, or to 1.
+    def holds(self, index: int) -> bool:
+        return index in self._sets[self._rows[index].state]
+
+    def read(self, changes: Changes, where: str) -> Sets:
+        sets = {}
+        for state, actions in changes.items():
+            found = frozenset(self._by_name.get((state, action), -1) for action in actions)
+            if not found or -1 in found:
+                stated = f"{reprlib.repr(sorted(actions))} in state {reprlib.repr(state)}"
+                raise Invalid(f"{where} states {stated}, which no play can choose")
+            sets[self._rows[min(found)].state] = found
+        return sets
+
+    def differing(self, changes: Sets) -> set[int]:
+        """The rows that the changes add or take away."""
+        return {index for state, rows in changes.items() for index in rows ^ self._sets[state]}
+
+    def meets(self, rows: Iterable[int]) -> bool:
+        """Whether play within the sets can reach the state of one of these rows."""
+        wanted = {self._rows[index].state for index in rows}
+        seen, frontier = set[int](), self._starts
+        while frontier and frontier.isdisjoint(wanted):
+            seen |= frontier
+            played = (self._rows[index] for state in frontier for index in self._sets[state])
+            frontier = {target for row in played for target in row.weights} - seen
+        return bool(frontier)
+
+    def cross(
+        self, changes: Sets, begin: Root, upto: Fraction, where: str
+    ) -> tuple[Root, set[int]]:
+        """Confirms the sets, with these changes, from `begin` on, where the last call ended.
+
+        Returns where they end, and the rows that join them there. None joins if they hold all the
+        way `upto` a limit, or to 1.
         """
+        self._sets.update(changes)
+        if len(self._sets) < len(self._policy):
+            idle = next(i for i, row in enumerate(self._rows) if row.state not in self._sets)
+            raise Invalid(f"{where} gives no action for state {self._names[idle][0]!r}")
+        # Rounded up, since telling a root from a limit of thousands of digits is slow.
+        limit = rational(fmpq(min(ceil(upto * GRID), GRID), GRID))
+        if compare(begin, limit) >= 0:
+            return limit, set()
         if self._screen:  # All is judged afresh, and only as far as the limit.
             self._known, self._proposed = {}, {}
         changed = self._follow(changes)
@@ -100,12 +144,12 @@ class Intervals:
         else:
             touched = self._joining.union(*(self._readers[state] for state in {*changed, *changes}))
             spans = dict.fromkeys(touched, (fmpq(0), fmpq(1)))
-        try:
-            self._judge(touched, spans, begin, limit if self._screen else rational(fmpq(1)))
-        except Misstated:
+        if fault := self._fault(
+            touched, spans, begin, limit if self._screen else rational(fmpq(1))
+        ):
             if not all(self._advantage(index).is_zero() for index in self._policy):
-                raise ArithmeticError("the proposed values are not the policy's") from None
-            raise
+                raise ArithmeticError("the proposed values are not the policy's")
+            raise Invalid(f"{where} {fault}")
 
         nearby = defaultdict(list)
         for index in np.flatnonzero(self._due <= _below(limit.high)).tolist():
@@ -141,10 +185,10 @@ class Intervals:
                 changed.append(state)
         return changed
 
-    def _judge(
+    def _fault(
         self, rows: Iterable[int], spans: Mapping[int, tuple[fmpq, fmpq]], begin: Root, end: Root
-    ) -> None:
-        """Confirms that just the stated rows tie, and that the others are behind after `begin`."""
+    ) -> str | None:
+        """None if just the stated rows tie, and the others are behind after `begin`."""
         known, passed, values = self._known, _below(begin.high), self._values
 
         def stands(key: Hashable) -> bool:
@@ -158,12 +202,15 @@ class Intervals:
                 if not stands(key := (self._numbers[index], self._reads[index](values))):
                     advantage = self._advantage(index)
                     if not stands(text := str(advantage)):
-                        known[text] = _contest(index, advantage, spans[index], begin, end)
+                        known[text] = _contest(advantage, spans[index], begin, end)
                     known[key] = known[text]
                 contest = known[key]
-            if (tied := contest is _TIED) != (index in self.sets[self._rows[index].state]):
-                raise Misstated(index, "omits the tied {}" if tied else "has a false tie with {}")
+            if contest is _AHEAD:
+                return f"is wrong: {self.named(index)} beats the stated ones"
+            if (tied := contest is _TIED) != self.holds(index):
+                return f"{'omits the tied' if tied else 'has a false tie with'} {self.named(index)}"
             self._contests[index], self._due[index] = contest, contest.due
+        return None
 
     def _advantage(self, index: int) -> fmpz_poly:
         """Under the proposed values, times something that is positive for 0 < γ < 1."""
@@ -187,10 +234,8 @@ class Intervals:
         return fmpq_poly(proposed)(fmpq_poly([0, 1], self._units[0])).numer()
 
 
-def _contest(
-    index: int, advantage: fmpz_poly, span: tuple[fmpq, fmpq], begin: Root, end: Root
-) -> _Contest:
-    """Confirms that the advantage is 0, or else negative from `begin` to its next root or `end`."""
+def _contest(advantage: fmpz_poly, span: tuple[fmpq, fmpq], begin: Root, end: Root) -> _Contest:
+    """By the advantage's sign from `begin` to its next root, or else to `end`."""
     if advantage.is_zero():
         return _TIED
     first = None
@@ -198,7 +243,7 @@ def _contest(
         if root.low < 1 and compare(begin, root) < 0 and compare(root, end) <= 0:
             first = end = root
     if advantage(between(begin, end)) >= 0:
-        raise Misstated(index, "is wrong: {} beats the stated ones")
+        return _AHEAD
     return _Contest(first, _below(first.low)) if first else _BEHIND
 
 

@@ -30,8 +30,17 @@ class IntegerRow(NamedTuple):
     weights: dict[int, int]
 
 
-def integer_rows(model: Model, states: Sequence[int]) -> dict[tuple[int, int], IntegerRow]:
-    """By state and action. The rows number the `states` by their places."""
+def integer_rows(model: Model) -> dict[tuple[int, int], IntegerRow]:
+    """By state and action, for the reachable states that act. The rows number those afresh."""
+    seen: set[int] = set()
+    frontier = {state for state, chance in model.start.items() if chance}
+    while frontier:
+        seen |= frontier
+        moves = [row for state in frontier for row in model.transitions[state].values()]
+        frontier = {
+            to for row in moves for chance, to, _, _ in row if chance and to is not None
+        } - seen
+    states = sorted(state for state in seen if model.transitions[state])
     place: dict[int | None, int] = {state: index for index, state in enumerate(states)}
     rows = {}
     for state in states:

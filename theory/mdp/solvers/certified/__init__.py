@@ -11,11 +11,19 @@ import numpy as np
 
 from theory.exact.algebraic import Algebraic
 from theory.mdp.floats.graph import reachable_table
-from theory.mdp.floats.table import Mask, Table
+from theory.mdp.floats.table import Table
 from theory.mdp.model import Model
+from theory.mdp.model.sparse import Flags
 from theory.mdp.play.behaviours import allowed_pairs
-from theory.mdp.regions import CERTIFIED_HIGH, BreakPoint, Interrupted, Interval, Regions
-from theory.mdp.solvers.assembly import Assembly, Progress
+from theory.mdp.regions import (
+    CERTIFIED_HIGH,
+    Assembly,
+    BreakPoint,
+    Interrupted,
+    Interval,
+    Progress,
+    Regions,
+)
 from theory.mdp.solvers.certified.check import MARGIN
 from theory.mdp.solvers.certified.sweep import Stretch, sweep
 
@@ -52,7 +60,7 @@ def refine(
     """The same regions, with the `chosen` intervals cut finer or resolved into their switches."""
     table, wanted = reachable_table(regions.model), set(chosen)
 
-    def finer(start: float, end: float, possible: Mask) -> Iterable[Stretch]:
+    def finer(start: float, end: float, possible: Flags) -> Iterable[Stretch]:
         undecided = np.count_nonzero(possible) - table.size
         if undecided > _FEW_STATES and end - start > _NARROWEST:
             parts = list(sweep(table, start, end, float(regions.precision), (end - start) / _CUTS))
@@ -135,7 +143,7 @@ class _Stretches(Assembly):
         self.append(start, end, between, inside, loss=loss, decided=decided, resolved=resolved)
         self._allowed_loss = stretch.allowed
 
-    def _loss(self, stretch: Stretch, pairs: Mask) -> Fraction:
+    def _loss(self, stretch: Stretch, pairs: Flags) -> Fraction:
         losses = stretch.losses
         loss = losses if isinstance(losses, float) else float(losses[pairs].max())
         if math.isfinite(loss):  # Eight binary digits are short to write.

@@ -45,8 +45,8 @@ most m times the spread of the coefficients; m + 1 pays for rounding.
 import numpy as np
 
 from theory.mdp.floats.series import Guess
-from theory.mdp.floats.table import UNDERFLOW, Mask, Table
-from theory.mdp.model.sparse import ROUNDING, Floats
+from theory.mdp.floats.table import UNDERFLOW, Table
+from theory.mdp.model.sparse import ROUNDING, Flags, Floats
 
 # Claims leave this much room for rounding, so that a checker with another guess can prove them.
 MARGIN = 16
@@ -114,7 +114,7 @@ class Proof:
         table, guess = advantages.table, advantages.guess
         slack = guess.end * table.expected(above) + UNDERFLOW * (1 + above.max())
         self.slack = 1.01 * (slack + advantages.error + below[table.state])
-        self.possible: Mask = ~(advantages.top + margin * self.slack < -room)
+        self.possible: Flags = ~(advantages.top + margin * self.slack < -room)
 
     def loss(self, demand: Floats, width: Floats) -> float:
         """The most that a policy loses, by this L, if `demand` is at least −l on its pairs."""
@@ -153,7 +153,7 @@ class Parts:
         self.in_cell = ~(parts.max(axis=0) + MARGIN * (slack[self._varies] + cutting) < 0)
         self._cell_shortfall = error[self._varies] + cutting - parts.min(axis=0)
 
-    def possible(self, cells: slice) -> Mask:
+    def possible(self, cells: slice) -> Flags:
         """The pairs that may be optimal somewhere in these cells."""
         possible = self.proof.possible.copy()
         possible[self._varies] = self.in_cell[cells].any(axis=0)

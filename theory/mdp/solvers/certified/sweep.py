@@ -23,8 +23,8 @@ from theory.mdp.floats.series import (
     cover,
     optimal_at,
 )
-from theory.mdp.floats.table import Indices, Mask, Table
-from theory.mdp.model.sparse import Floats
+from theory.mdp.floats.table import Table
+from theory.mdp.model.sparse import Flags, Floats, Indices
 from theory.mdp.solvers.certified.check import MARGIN, Advantages, Parts, Proof, Unproved
 
 # How much may be trimmed from each end of a piece, where two actions are too close to tell apart.
@@ -48,7 +48,7 @@ class Stretch:
 
     start: float
     end: float
-    possible: Mask
+    possible: Flags
     losses: Floats | float
     edge: bool = False
     allowed: float = math.inf
