@@ -49,6 +49,8 @@ def chances(model, state=0, action=0):
         ([H + ",id", "a,big,end,1,1,500", "a,small,end,1,20"], "line 2: 1,500 is ambiguous"),
         ([H + ",done", "a,go,,1,1,false"], "line 2: the next_state is missing"),
         ([H + ",done", "a,go,b,1,1,0.5"], "line 2: terminated must be"),
+        ([H + ",terminal", "a,go,b,1,1,true"], "the column terminal has no meaning"),
+        (["episode,obs,action,reward,next_obs", "1,a,go,1,b"], "`log=True` estimates"),
         ([H, "a,go,a,0,0"], "every state is terminal"),
         ([H + ",start", "a,go,b,1,1,1", "a,run,b,1,1,0"], "line 3: .* another start on line 2"),
         ([H + ",start", "a,go,b,1,1,0.5"], "the start: the probabilities sum to 0.5"),
@@ -214,7 +216,8 @@ def test_a_start_in_such_a_loop_ends_at_once():
 def test_rows_of_zeros_end_and_keep_their_reward():
     chain = [[[0, 1], [0, 0]]]
     assert load_model((chain, [1, 0])).transitions[1] == {}
-    assert load_model((chain, [1, 7])).transitions[1] == {0: ((1, None, 7, None),)}
+    for rows in (chain, [[[0, 1], None]]):
+        assert load_model((rows, [1, 7])).transitions[1] == {0: ((1, None, 7, None),)}
 
 
 def test_unnamed_arrays_and_one_start(tmp_path):

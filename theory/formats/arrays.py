@@ -292,9 +292,10 @@ def _columns(
     row, column = row[available[row]], column[available[row]]
     filled = np.bincount(row, minlength=len(state)) > 0
     pays = rewards != 0 if rewards.ndim == 1 else np.zeros_like(filled)
-    pays[marked] = False
+    blank = ~pays
+    blank[marked] = True
     empty, goes_on = available & ~filled, np.isin(state, state[filled])
-    if (missing := empty & goes_on & ~pays).any():
+    if (missing := empty & goes_on & blank).any():
         names = [f"action {pairs.action[n]} in state {state[n]}" for n in np.flatnonzero(missing)]
         notes.append(f"not available, having no outcomes: {abridged(names)}")
     # With no next state at all, V = R: a reward there is paid once, as in the matrix equation.

@@ -58,7 +58,9 @@ def read_csv(text: str, schema: Schema) -> Records:
             f"no line is a header such as {','.join(schema.usual)}. It must be among the first "
             f"{HEADER_WITHIN}: if the file was sorted, move it back to the top"
         )
-    titles = _split(top[above].rstrip(f" \n{delimiter}"), delimiter)
+    titles = _split(top[above], delimiter)
+    while not titles[-1]:
+        titles.pop()
     places = schema.places(titles, f"line {above + 1}: ")
     check_titles({f"line {n + 1}": _split(top[n], delimiter) for n in range(above)}, places)
     usual_limit = csv.field_size_limit(len(text))  # A saved model lists its states in one cell.

@@ -42,7 +42,8 @@ _MOST_BREAKS = 0.2
 
 def schema_of(*, log: bool = False, minimize: bool = False) -> Schema:
     """`minimize` only permits a column named cost: the caller changes the signs."""
-    fields = _FIELDS | _LOG_FIELDS | ({"cost": "reward"} if minimize else {})
+    of_logs = _LOG_FIELDS if log else {key: key for key in _LOG_FIELDS}  # Those are refused later.
+    fields = _FIELDS | of_logs | ({"cost": "reward"} if minimize else {})
     return Schema(fields, _OF_A_STEP if log else COLUMNS)
 
 
@@ -97,7 +98,7 @@ def _check_fields(records: Records, log: bool, saved: Mapping[str, Any]) -> None
     hint = "" if log else ". If the rows are observed steps, `log=True` estimates a model"
     if missing := [field for field in needed if field not in fields]:
         raise InputError(f"the header has no column {', '.join(missing)}{hint}")
-    for field in ("probability", "start") if log else ("count", "truncated", "episode", "step"):
+    for field in ("probability", "start") if log else ("count", *_LOG_FIELDS):
         if field in fields and any(fields[field].values):
             kind = "an estimate" if log else "a table with probabilities"
             raise InputError(f"the column {field} has no meaning in {kind}: remove it")
