@@ -20,7 +20,7 @@ from theory.proof.evaluate import at_each_pair, enclose
 from theory.proof.language import Lemma, Statement
 from theory.proof.mdp_rules import Extremum
 from theory.proof.precision import working_precision
-from theory.syntax.parser import parse, parse_term
+from theory.syntax.parser import parse
 
 pytestmark = pytest.mark.deep
 
@@ -114,7 +114,7 @@ def test_coqs_definitions_give_the_values_that_our_evaluation_gives(built, text)
         cuts = sorted(Rational(draw.randint(0, 5), 5) for _ in range(sizes[0] - 1))
         return Tuple(*(high - low for low, high in pairwise([0, *cuts, 1])))
 
-    term = parse_term(f"mean(mu, under(new, {text}))", LET)
+    term = parse(f"mean(mu, under(new, {text}))", LET)
     shapes = {1: [2], 2: [2, 2], 3: [2, 2], 4: [2, 2, 2], 5: [2]}
     point = {
         x: table(x, shapes[x.sort]) if isinstance(x, mdp_terms.Variable) else Rational(2, 3)
@@ -156,7 +156,7 @@ def test_a_fault_planted_in_a_rule_of_the_checker_is_caught(built, monkeypatch):
         return (step.term <= top) & Eq(step.term, top, evaluate=False)
 
     monkeypatch.setattr(mdp_rules.Extremum, "conclusion", property(conclusion))
-    v = parse_term("v", LET)
+    v = parse("v", LET)
     false = Lemma("false", Statement((), parse("v >= sup(v)", LET)), {v: (0,)}, (Extremum(v),))
     assert "Error" in coqc(built, coq_file(check(false).lemma, str).text)
 

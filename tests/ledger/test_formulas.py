@@ -5,7 +5,7 @@ from sympy import Tuple, preorder_traversal
 
 from theory import ledger
 from theory.proof.terms import unfold
-from theory.syntax.operators import evaluated
+from theory.syntax.vocabulary import evaluated
 from theory.treasure import formulas
 
 

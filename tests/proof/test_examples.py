@@ -63,3 +63,11 @@ def test_an_example_runs_and_needs_its_last_step(test):
 def test_each_rule_has_an_example(rule):
     examples = doctest.DocTestParser().get_examples(rule.__doc__)
     assert any(f"{rule.__name__}(" in example.source for example in examples)
+
+
+def test_a_step_of_ones_own_is_no_rule():
+    class Admit(RULES[0]):
+        def apply(self, checker, scope):
+            checker.assume(self.fact, scope)
+
+    assert not accepts(Statement((), sympy.false), {}, (Admit(sympy.false),), None)

@@ -62,3 +62,9 @@ def test_the_word_of_a_search_makes_no_claim_ill_posed(monkeypatch):
     monkeypatch.setattr(attempt, "find_example", lambda *_: None)
     monkeypatch.setattr(attempt, "find_contradiction", lambda *_: ())
     assert not claim("c", let="x: real", given="x > 0", then="2/x > 0").check().ill_posed
+
+
+def test_a_limit_is_undefined_from_the_side_where_its_term_is():
+    below, above = (parse(f"Limit(sqrt(x**3), x, 0, '{side}') == 0", "x: real") for side in "-+")
+    assert failure_at(Statement((), below), {}).undefined
+    assert failure_at(Statement((), above), {}) is None

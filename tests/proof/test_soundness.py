@@ -169,8 +169,9 @@ def test_no_mutation_of_a_true_statement_is_both_proved_and_false():
     assert seen["falsified"] >= seen["drawn"] / 4, seen
 
 
-def test_no_random_statement_is_both_proved_and_false():
-    seen = tally(random_statements(), 40)
+@pytest.mark.parametrize("count", [16, pytest.param(40, marks=pytest.mark.deep)])
+def test_no_random_statement_is_both_proved_and_false(count):
+    seen = tally(random_statements(), count)
     assert seen["proved"] >= seen["drawn"] / 8, seen
     assert seen["falsified"] >= seen["drawn"] / 4, seen
 

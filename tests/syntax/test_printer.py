@@ -11,11 +11,9 @@ from theory.bellman import MDP, ActionValues, Distribution, Policy, Values
 from theory.proof import mdp_terms as terms
 from theory.proof.mdp_terms import Sort
 from theory.proof.terms import Call, Element, ForAll, Sequence, rebuilt
-from theory.syntax.definitions import definition
-from theory.syntax.operators import evaluated
 from theory.syntax.parser import parse
 from theory.syntax.printer import as_text, declarations
-from theory.syntax.vocabulary import RELATIONS
+from theory.syntax.vocabulary import RELATIONS, definition, evaluated
 
 REALS = [Symbol(name, real=True) for name in ("x", "γ", "lambda", "gamma'", "E", "k", "in", "ϵ")]
 k, n = Symbol("k", integer=True), Symbol("n", integer=True)

@@ -20,8 +20,8 @@ from theory.proof.evaluate import Point
 from theory.proof.language import Axiom, Lemma, Statement, Step, Steps, Use, field_types
 from theory.proof.mdp_terms import Variable
 from theory.proof.terms import Listing, Sequence, free_symbols
-from theory.syntax.operators import evaluated
 from theory.syntax.parser import Names, declared, parse
+from theory.syntax.vocabulary import evaluated
 
 
 def listed(things: Any) -> tuple[Any, ...]:

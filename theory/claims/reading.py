@@ -31,9 +31,8 @@ from theory.proof.terms import (
     with_parts,
     with_values,
 )
-from theory.syntax.definitions import require_no_capture
 from theory.syntax.parser import Names, declared, parse_formula, parse_hypotheses
-from theory.syntax.vocabulary import is_formula
+from theory.syntax.vocabulary import is_formula, require_no_capture
 
 _NO_NAMES = declared("")
 # Each row: an assumption, and the hypothesis that says it. The first of a group that applies wins.

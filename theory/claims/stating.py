@@ -27,9 +27,9 @@ from theory.notation.plain import statement_text
 from theory.proof.language import Statement, Step
 from theory.proof.terms import Definition
 from theory.run_options import require_seconds
-from theory.syntax.definitions import definition
 from theory.syntax.parser import Names
 from theory.syntax.printer import claim_arguments, declarations
+from theory.syntax.vocabulary import definition
 
 Expected = Literal["holds", "refuted", "undecided"]
 Formula: TypeAlias = str | Boolean

@@ -127,7 +127,7 @@ def use(cite: Callable[[Any, str], str]) -> Callable[[Reader, Use, Scope], None]
     """The rule Use. `cite` proves the conclusion of an axiom or a lemma, given its arguments."""
 
     def rule(reader: Reader, step: Use, scope: Scope) -> None:
-        statement = step.source.statement  # type: ignore[union-attr]
+        statement = step.source.statement
         with reader.everywhere():
             values = {x: reader.settled(step.values.get(x, x), scope) for x in statement.variables}
             kinds = [(variable_for(x, ""), value) for x, value in values.items()]

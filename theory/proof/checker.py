@@ -9,6 +9,7 @@ Terms are never substituted into, because SymPy would simplify the result. They 
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import InitVar, dataclass
 from functools import partial, reduce
 from typing import Any
@@ -21,7 +22,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from theory.errors import InputError
-from theory.proof import arithmetic, knowledge, language, limits, mdp_rules, series, terms
+from theory.proof import arithmetic, knowledge, language, mdp_rules, series, terms
 from theory.proof.axioms import AXIOMS
 from theory.proof.evaluate import Point, all_true, sign, truth
 from theory.proof.knowledge import Z3_LOCK, Formula, Knowledge, Scope, conjunction, is_whole, normal
@@ -118,15 +119,11 @@ class Checker(Knowledge):
             scope = self.declare(variable, scope)
         waiting = list(statement.given)
         for _ in statement.given:
-            waiting = [hypothesis for hypothesis in waiting if not self._admit(hypothesis, scope)]
+            for hypothesis in list(waiting):
+                with suppress(ProofError):
+                    self.assume(hypothesis, scope)
+                    waiting.remove(hypothesis)
         return scope, waiting
-
-    def _admit(self, hypothesis: Boolean, scope: Scope) -> bool:
-        try:
-            self.assume(hypothesis, scope)
-        except ProofError:
-            return False
-        return True
 
     def run(self, steps: Steps, scope: Scope) -> Scope:
         for step in steps:
@@ -223,7 +220,7 @@ class Checker(Knowledge):
             case sympy.Sum():
                 return series.read_sum(self, term, scope)
             case sympy.Limit():
-                return self.convergent(limits.limit_atom(self, term, scope), term)
+                return self.convergent(arithmetic.limit_atom(self, term, scope), term)
         return arithmetic.read_function(self, term, scope)
 
     def value(self, term: Expr | int, scope: Scope, wanted: Sort = Sort.PAIRS) -> Expr:

@@ -16,10 +16,9 @@ from sympy import Expr, Symbol, oo
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from theory.proof.arithmetic import applied
+from theory.proof.arithmetic import Approach, applied, limit_atom, nearby
 from theory.proof.knowledge import Scope, normal
 from theory.proof.language import ProofError, Step, Steps
-from theory.proof.limits import Approach, limit_atom, nearby
 from theory.proof.mdp_terms import Sort
 from theory.proof.terms import PLACE, is_series, outermost, rebuilt, require_plain, text
 

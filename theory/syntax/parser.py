@@ -24,8 +24,7 @@ from theory.bellman import MDP, MDPSequence
 from theory.errors import InputError
 from theory.proof.mdp_terms import sort_of
 from theory.proof.terms import Call, Definition, Sequence, rebuilt
-from theory.syntax import operators, vocabulary
-from theory.syntax.definitions import definition, require_no_capture, require_small
+from theory.syntax import vocabulary
 from theory.syntax.mistakes import TextError, not_in_language, pointing, suggestion, syntax_advice
 from theory.syntax.vocabulary import CONSTANTS, FUNCTIONS, KINDS, as_formula, as_number, as_term
 
@@ -44,10 +43,6 @@ _TOKENS = re.compile(r"""'[^'\n]*'|"[^"\n]*"|#.*|[<>=!]=|[][(){};:=\n]""")
 def parse(text: str, let: str | Names = "") -> Any:
     """The term or formula that the text writes, over the names of `let`."""
     return _read(text, let, lambda reader, tree: reader.whole(tree))
-
-
-def parse_term(text: str, let: str | Names = "") -> Expr:
-    return _read(text, let, lambda reader, tree: reader.whole(tree, as_term))
 
 
 def parse_formula(text: str, let: str | Names = "") -> Boolean:
@@ -206,7 +201,7 @@ class _Reader:
             isinstance(value, Expr)
             and not (isinstance(value, Sequence) or value.has(sympy.Derivative))
         ):
-            value = self.at(head, definition, self.name(called), parameters, value)
+            value = self.at(head, vocabulary.definition, self.name(called), parameters, value)
         self.bind(called, value)
 
     def parameter(self, node: ast.expr) -> Symbol:
@@ -223,7 +218,7 @@ class _Reader:
 
     def checked(self, node: ast.expr, value: Any) -> Any:
         if isinstance(value, Basic):
-            for check in (require_small, sort_of, require_no_capture):
+            for check in (vocabulary.require_small, sort_of, vocabulary.require_no_capture):
                 self.at(node, check, value)
         return value
 
@@ -251,7 +246,7 @@ class _Reader:
                 return self.part(operand)
             case ast.UnaryOp(ast.USub(), operand):
                 grouped = operand.end_col_offset != node.end_col_offset
-                return operators.negative(self.part(operand), grouped)
+                return vocabulary.negative(self.part(operand), grouped)
             case ast.UnaryOp(ast.Not(), operand):
                 return rebuilt(sympy.Not, [self.part(operand, as_formula)])
             case ast.BinOp():
@@ -301,12 +296,12 @@ class _Reader:
         for link in reversed(chain):
             right, grouped = self.part(link.right), link.left.col_offset != link.col_offset
             if isinstance(link.op, ast.Sub):
-                right = operators.negative(right, link.right.end_col_offset != link.end_col_offset)
+                right = vocabulary.negative(right, link.right.end_col_offset != link.end_col_offset)
             if isinstance(link.op, ast.Pow):
-                term = operators.power(term, right)
+                term = vocabulary.power(term, right)
             else:
-                combine = {ast.Mult: operators.times, ast.Div: operators.over}
-                term = combine.get(type(link.op), operators.plus)(term, right, grouped)
+                combine = {ast.Mult: vocabulary.times, ast.Div: vocabulary.over}
+                term = combine.get(type(link.op), vocabulary.plus)(term, right, grouped)
         return term
 
     def links(self, node: ast.Compare) -> list[Boolean]:

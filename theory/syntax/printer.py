@@ -19,7 +19,7 @@ from sympy.logic.boolalg import Boolean
 from theory.errors import InputError
 from theory.proof import mdp_terms as terms
 from theory.proof.terms import Call, Definition, Element, ForAll, rebuilt
-from theory.syntax import operators
+from theory.syntax import vocabulary
 from theory.syntax.parser import parse
 from theory.syntax.vocabulary import CONSTANTS, KINDS
 
@@ -149,7 +149,7 @@ class Printer:
         text = self.text(first, _Binding.PRODUCT)
         for term in others:
             size = _without_sign(term)
-            if size is not None and operators.negative(size) == term:
+            if size is not None and vocabulary.negative(size) == term:
                 text += f" - {self.text(size, _Binding.PRODUCT)}"
             else:
                 text += f" + {self.text(term, _Binding.PRODUCT)}"

@@ -28,7 +28,7 @@ from theory.bellman import MDP
 from theory.errors import InputError
 from theory.proof.mdp_terms import UntilEnd
 from theory.proof.terms import Element, ForAll, free_symbols, rebuilt
-from theory.syntax import operators, vocabulary
+from theory.syntax import vocabulary
 from theory.syntax.vocabulary import is_formula
 
 HOOKS = "__farsighted__"  # the name by which rewritten code finds this module
@@ -38,13 +38,13 @@ _HEADS = (sympy.Add, sympy.Mul, sympy.Pow, Application, *vocabulary.RELATIONS.va
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _LOGICAL = {"and": sympy.And, "or": sympy.Or, "invert": sympy.Not, "rshift": sympy.Implies}
 _OPERATORS: Mapping[str, Callable[..., Any]] = {
-    "add": operators.plus,
-    "sub": lambda a, b: operators.plus(a, operators.negative(b)),
-    "mul": operators.times,
-    "truediv": operators.over,
-    "floordiv": lambda a, b: rebuilt(sympy.floor, [operators.over(a, b)]),
-    "pow": operators.power,
-    "neg": operators.negative,
+    "add": vocabulary.plus,
+    "sub": lambda a, b: vocabulary.plus(a, vocabulary.negative(b)),
+    "mul": vocabulary.times,
+    "truediv": vocabulary.over,
+    "floordiv": lambda a, b: rebuilt(sympy.floor, [vocabulary.over(a, b)]),
+    "pow": vocabulary.power,
+    "neg": vocabulary.negative,
     "pos": lambda a: a,
     **{
         name: partial(lambda head, *parts: rebuilt(head, parts), head)
@@ -55,11 +55,11 @@ _OPERATORS: Mapping[str, Callable[..., Any]] = {
     },
 }
 _FUNCTIONS: Mapping[Any, Callable[..., Any]] = {
-    sympy.sqrt: operators.sqrt,
-    sympy.cbrt: lambda a: operators.power(a, sympy.Rational(1, 3)),
-    sympy.root: lambda a, n: operators.power(a, operators.over(sympy.S.One, n)),
-    sympy.log: operators.log,
-    sympy.Pow: operators.power,
+    sympy.sqrt: vocabulary.sqrt,
+    sympy.cbrt: lambda a: vocabulary.power(a, sympy.Rational(1, 3)),
+    sympy.root: lambda a, n: vocabulary.power(a, vocabulary.over(sympy.S.One, n)),
+    sympy.log: vocabulary.log,
+    sympy.Pow: vocabulary.power,
     sympy.Max: partial(vocabulary.extreme, sympy.Max),
     sympy.Min: partial(vocabulary.extreme, sympy.Min),
     sympy.Derivative: lambda *parts: rebuilt(sympy.Derivative, parts),

@@ -1,4 +1,4 @@
-"""Looks for points, the cheap and fruitful first. `theory.proof.points` confirms each one.
+"""Looks for points, the cheap and fruitful first. `theory.proof.checker` confirms each one.
 
 Each tactic has a fixed amount of work, so more time only lets the same sequence run further.
 The search for MDPs needs NumPy, and so is imported only when it is needed.

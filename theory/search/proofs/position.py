@@ -16,10 +16,10 @@ from sympy import And, Equivalent, Expr, Implies, Symbol
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put
+from theory.proof.arithmetic import nearby
 from theory.proof.checker import Checker
 from theory.proof.knowledge import Formula, Scope
 from theory.proof.language import Derive, Generalize, Lemma, ProofError, Step, Steps, Suppose
-from theory.proof.limits import nearby
 from theory.proof.mdp_terms import Sort, sort_of
 from theory.proof.series import Squeeze
 from theory.proof.terms import ForAll, free_symbols, rebuilt
