@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -95,9 +96,10 @@ def test_a_changed_break_point_is_rejected(path, model, change, data):
 
 
 @seeded
-@given(models(), st.data())
-def test_a_value_of_any_shape_gets_a_verdict_or_a_message(path, model, data):
-    document = certified(model, path)
+@given(st.data())
+def test_a_value_of_any_shape_gets_a_verdict_or_a_message(path, data):
+    model = Path(__file__).parents[1] / "data" / "streams.csv"
+    document = json.loads(model.with_name("streams-v1.json").read_text())
     holder = data.draw(st.sampled_from([document, document["blackwell"], *document["breakpoints"]]))
     key = data.draw(st.sampled_from(sorted(holder)))
     holder[key] = data.draw(

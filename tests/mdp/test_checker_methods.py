@@ -10,7 +10,7 @@ from flint import fmpq, fmpq_mat, fmpz_poly
 
 from theory import InputError, recheck
 from theory.mdp import symbolic
-from theory.mdp.certificates.exact_checker import intervals
+from theory.mdp.certificates import exact_checker
 from theory.mdp.certificates.files import write_certificate
 from theory.mdp.floats.graph import reachable_table
 from theory.mdp.model import Model, Transition
@@ -49,7 +49,7 @@ def altered(document, rng):
 @pytest.mark.parametrize("method", ["paths", "components", "rank one"])
 def test_each_method_passes_only_the_truth(method, monkeypatch, tmp_path):
     if method != "paths":
-        monkeypatch.setattr(intervals, "is_deterministic", lambda rows: False)
+        monkeypatch.setattr(exact_checker, "is_deterministic", lambda rows: False)
     if method == "rank one":
         monkeypatch.setattr(symbolic, "_STATES_PER_STEP", 0)
     path, points = tmp_path / "certificate.json", 0
@@ -114,6 +114,6 @@ def test_a_path_past_the_limit_is_refused(monkeypatch, tmp_path):
     )
     model = Model(tuple("abcdefghij"), ("go",), table, {0: Fraction(1)})
     write_certificate(solve(model), tmp_path / "certificate.json")
-    monkeypatch.setattr(intervals, "MAX_STEPS", 5)
+    monkeypatch.setattr(exact_checker, "MAX_STEPS", 5)
     with pytest.raises(InputError, match="at most 5 steps"):
         recheck(model, tmp_path / "certificate.json")

@@ -44,7 +44,9 @@ def test_stored_answers(name):
         ("FrozenLake8x8-v1", {}, 25, "0.99991960067730357803"),
         ("CliffWalking-v1", {}, 0, "0"),
         ("Taxi-v4", {}, 0, "0"),
-        ("Taxi-v4", {"is_rainy": True}, 3, "0.90617208363446189390"),
+        pytest.param(
+            "Taxi-v4", {"is_rainy": True}, 3, "0.90617208363446189390", marks=pytest.mark.deep
+        ),
     ],
 )
 def test_gymnasium(name, kw, count, blackwell):

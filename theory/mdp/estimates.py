@@ -10,12 +10,10 @@ Take f = reward + γ·V*(next state). It is unknown, but a backup is monotone: o
 over q turns an upper bound on V* into another (extended value iteration, as in KL-UCRL). So
 iteration may stop at any time. Lower bounds, and chances, go the same way.
 
-Optimal play at one γ: as the frequencies suggest it, and the actions that the data rule out.
-
-Let π be the policy that looks best, V its values and P its moves, all by the frequencies. Let ε be
-the error of each pair's mean of reward + γ·V*(next state), and g ≥ 0 what π's action truly forgoes
-in each state. Then V* − V = (I − γP)⁻¹(ε + g), as in the simulation lemma. So an action's true
-advantage over π's is linear in ε and g, and their weights are differences of discounted visits.
+Actions are ruled out in a second way too. Let π be the policy that looks best, V its values and P
+its moves, all by the frequencies. Let ε be the error of each pair's mean of f, and g ≥ 0 what π's
+action truly forgoes. Then V* − V = (I − γP)⁻¹(ε + g), as in the simulation lemma. So an action's
+true advantage over π's is linear in ε and g, whose weights are differences of discounted visits.
 Those vanish once the two actions' paths have met, however long play then goes on.
 """
 
@@ -222,9 +220,8 @@ class EstimatedOptimum:
     def __init__(self, data: Confidence, gamma: float) -> None:
         self._data, self._gamma, self._range = data, gamma, data.value_range(gamma)
         table = Table(data.model, np.arange(len(data.table.action)))
-        table.reward = table.reward + (table.is_stop & data.live[table.state]) * np.mean(
-            self._range
-        )
+        unknown = table.is_stop & data.live[table.state]
+        table.reward = np.where(unknown, np.mean(self._range), table.reward)
         self._found = optimal(table, table.best(table.reward), min(gamma, _NEARLY_ONE))
         self.values = self._found.values
         self.low, self.high = (data.values(gamma, side) for side in (-1, 1))

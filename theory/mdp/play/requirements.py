@@ -1,17 +1,11 @@
-"""The best return that any γ gives, and whether some play comes near it.
-
-The return is the sum within the time limit, or else the total. If play at some γ gains for ever,
-or at none has a total, it is the reward per step in the long run. A γ is judged by its worst
-optimal policy.
-
-What a user may require of every optimal policy.
+"""What a user may require of every optimal policy, and whether some play meets it.
 
 A verdict is True if every policy within the sets of actions meets the requirement, and False if
 an optimal one surely does not. Otherwise it is None: undecided.
 
-Requirements that no policy meets together, so that no reward and no γ can help.
-
-Each test is sufficient. A conflict between chances may go unnoticed.
+The *return* is the sum within the time limit, or else the total. If play at some γ gains for ever,
+or at none has a total, it is the reward per step in the long run. A γ is judged by its worst
+optimal policy.
 """
 
 import math
@@ -291,6 +285,7 @@ def find_conflict(model: Model, requirements: Sequence[Requirement]) -> Conflict
 
 
 def _impossible(model: Model, aims: Sequence[Requirement]) -> bool:
+    """Each test is sufficient. A conflict between chances may go unnoticed."""
     whole = model.sparse
     allowed = np.ones(len(whole.state), bool)
     for take in (aim for aim in aims if isinstance(aim, Take)):

@@ -91,7 +91,7 @@ class _Contest:
         self.measure()
 
     def measure(self) -> None:
-        """Comparisons narrow a root's enclosure."""
+        """Takes the floats from the root's enclosure, which comparisons narrow."""
         ends = (self.ahead[0].lower, self.ahead[0].upper) if self.ahead else (2, 2)
         self.earliest, self.latest = map(float, ends)
 

@@ -159,11 +159,10 @@ def optimum(model: Model, gamma: Fraction, *, everywhere: bool = False) -> Optim
         return Evaluation(table, policy, float(gamma))
 
     def refuse_loops(pairs: Indices, why: str) -> None:
-        if (
-            gamma == 1
-            and (loops := end_components(table, marked(table, pairs))[0] & table.pays).any()
-        ):
-            raise NoTotal(why.format(model.states[table.state[loops][0]]))
+        if gamma == 1:
+            loops, _ = end_components(table, marked(table, pairs))
+            if len(states := table.state[loops & table.pays]):
+                raise NoTotal(why.format(model.states[states[0]]))
 
     # Heading for the best reward saves a round for each step of the way there.
     paying = (table.reward == table.reward.max()) & (table.reward > 0)

@@ -1,9 +1,8 @@
-"""The sweep that resolves every switch: each piece ends where another action starts to gain.
+"""Chooses the pieces of a range of γ, and has each one proved.
 
-The sweep that ends its pieces at a tolerance, so that its cost does not follow the switches.
-
-A piece is as wide as it can be while play within its sets loses at most the share `precision` of
-the largest value, and few states are undecided that a narrower piece would decide.
+`by_switches` ends a piece where another action starts to gain. The cost of `sweep` does not follow
+the switches: a piece is as wide as it can be while play within its sets loses at most the share
+`precision` of the largest value, and few states are undecided that a narrower piece would decide.
 """
 
 import math
@@ -33,7 +32,18 @@ _MIDDLE_CELLS = 2
 _LEAST_STEP = 1e-15
 _FAR_SIGHTED = 0.9999  # Past this γ, play often ends long before 1/(1 − γ) steps.
 _GRID = np.linspace(0, 1, 33)
-_SPARE = 1.0
+_SPARE = 1.0  # the share by which a W may be too large
+
+_ROOM = 1.1  # for a checker whose W⁺ and L are not quite ours
+_ROUNDING_ROOM = 3
+_TOLERANT_SPARE = 0.1
+_ENOUGH = 0.98  # of the loss that is allowed, since it is rounded up when it is stated
+_AIM, _STEADY = 0.7, 0.88  # the strain to aim at after a failure, and long after one
+_UNDECIDED = 4  # times the precision: the share of undecided states to aim at
+_MYOPIC = 3 / 32  # Below this γ, deciding a state far from any reward takes very narrow pieces.
+_FINEST = 1e-7  # Finer pieces would outnumber the switches.
+_MOST_FAILURES = 12
+_MOST_ALIKE = 24  # narrow pieces in a row with the same sets
 
 
 @dataclass(frozen=True)
@@ -187,18 +197,6 @@ def _stretch(at: Centre, parts: Parts, first: int, last: int, *, edge: bool) -> 
     return Stretch(start, end, possible, MARGIN * losses, edge)
 
 
-_ROOM = 1.1  # for a checker whose W⁺ and L are not quite ours
-_ROUNDING_ROOM = 3
-_SPARE = 0.1
-_ENOUGH = 0.98  # of the loss that is allowed, since it is rounded up when it is stated
-_AIM, _STEADY = 0.7, 0.88  # the strain to aim at after a failure, and long after one
-_UNDECIDED = 4  # times the precision: the share of undecided states to aim at
-_MYOPIC = 3 / 32  # Below this γ, deciding a state far from any reward takes very narrow pieces.
-_FINEST = 1e-7  # Finer pieces would outnumber the switches.
-_MOST_FAILURES = 12
-_MOST_ALIKE = 24  # narrow pieces in a row with the same sets
-
-
 def sweep(
     table: Table, start: float, high: float, precision: float, widest: float = 1.0
 ) -> Iterator[Stretch]:
@@ -256,11 +254,11 @@ def _attempt(
     try:
         advantages = Advantages(table, series.guess(start, end), room=_ROUNDING_ROOM)
         errors = float(series.at.precision.min())  # A checker's guess may have as many.
-        proof = Proof(advantages, *widths(advantages, series.at, _SPARE), _ROOM, errors)
+        proof = Proof(advantages, *widths(advantages, series.at, _TOLERANT_SPARE), _ROOM, errors)
         loss, allowed = 0.0, precision * proof.largest_value()
         if np.count_nonzero(proof.possible) > table.size:
             demand = np.where(proof.possible, advantages.shortfall, -np.inf)
-            width = cover(series.at, demand, end, _SPARE, _SPARE * allowed)
+            width = cover(series.at, demand, end, _TOLERANT_SPARE, _TOLERANT_SPARE * allowed)
             loss = _ROOM * proof.loss(demand, width) + errors
     except Unproved:
         follower.forget()
