@@ -7,7 +7,7 @@ import theory
 from theory.display import plots
 from theory.display.exhibits import Plot
 from theory.display.html import as_html
-from theory.display.text import as_wrapped
+from theory.display.text import as_text
 from theory.studies import exhibits
 from theory.verification.pages.render import fragment
 
@@ -45,7 +45,7 @@ def test_table_4_marks_the_rows_that_differ_in_words_too():
     (table,) = exhibits_of("lin2022/eq04-vs-table4")
     differing = ["[0,4]", "[1,3]", "[2,2]", "[3,1]"]  # A move right from these ends in no treasure.
     assert [table.rows[index][0] for index in table.stressed] == differing
-    lines = as_wrapped([table]).splitlines()
+    lines = as_text([table], 100).splitlines()
     assert [line.split()[0] for line in lines if "differs" in line] == differing
     assert fragment([table])[0].count('class="stressed"') == 4
     assert as_html([table]).count("≠ differs") == 4

@@ -177,11 +177,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_save_figure(tmp_path):
     figure = plots.draw(Plot("", "x", "y", (Curve("_line", (0, 1), (1, 2)),)))
     assert [text.get_text() for text in figure.legends[0].get_texts()] == ["_line"]
-    plots.save_figure(figure, tmp_path / "plot.PNG")
+    plots.saved(figure, tmp_path / "plot.PNG")
     assert contents(tmp_path)["plot.PNG"].startswith(b"\x89PNG")
     for name, cause in [("plot.py", "end the name in"), ("missing/plot.svg", "cannot write")]:
         with pytest.raises(InputError, match=cause):
-            plots.save_figure(figure, tmp_path / name)
+            plots.saved(figure, tmp_path / name)
 
 
 def test_the_recheck_command_of_a_file_runs(tmp_path):

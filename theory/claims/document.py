@@ -7,14 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from theory.claims.claim import Claim, counted_kinds
-from theory.claims.diagram import CAPTION, diagram
 from theory.claims.verdict import Verdict
-from theory.display.document import Columns, Folded, Line, Marked, Part, Pictured
+from theory.display.document import Columns, Line, Marked, Part
 from theory.display.exhibits import Table
 from theory.display.text import as_text
 from theory.notation.legend import legend
 from theory.notation.outline import outline
-from theory.notation.plain import AXIOM, PROSE, RULE, names_of, statement_line
+from theory.notation.plain import AXIOM, PROSE, RULE, joined, names_of, statement_line
 from theory.notation.symbols import symbol_text
 from theory.notation.trust import rules_beneath
 from theory.proof.checker import Theorem
@@ -86,8 +85,9 @@ def proofs(verdict: Verdict) -> Iterator[Part]:
 def proof(theorem: Theorem, lead: str = "Theorem") -> Iterator[Part]:
     yield from (statement_line(theorem.lemma.statement, lead), *outline(theorem.lemma))
     if rules := rules_beneath(theorem):
-        yield Line(_listed(rules, RULE), "Rules", "aside")
-    yield Line(_listed(sorted(theorem.axioms), AXIOM) or ["none"], "Axioms", "aside")
+        yield Line(joined(((Marked(name, target=RULE),) for name in rules), ", "), "Rules", "aside")
+    axioms = [(Marked(name, target=AXIOM),) for name in sorted(theorem.axioms)]
+    yield Line(joined(axioms, ", ") or ["none"], "Axioms", "aside")
 
 
 def failure(verdict: Verdict, *, tables: bool = False) -> Iterator[Part]:
@@ -95,18 +95,14 @@ def failure(verdict: Verdict, *, tables: bool = False) -> Iterator[Part]:
     if verdict.counterexample:
         yield Line([counterexample_text(verdict)], "Counterexample", "failure")
     if (mdp := verdict.mdp) and tables:
-        caption = f"{CAPTION} The claim fails in the red state." if mdp.state else CAPTION
-        for (name, model), table in zip(mdp.models.items(), mdp.tables, strict=False):
-            yield Pictured(table, diagram(name, model, mdp.state), caption)
-        yield from mdp.tables[len(mdp.models) :]
-        yield ""
+        yield from (*mdp.tables, "")
     if mdp and mdp.state:
         action = f", for action {mdp.action}" if mdp.action else ""
         yield Line([f"It fails in state {mdp.state}{action}."])
     yield from (Line(sides.spans()) for sides in verdict.sides)
 
 
-def _stated(claim: Claim, *, formally: bool = True) -> Iterator[Part]:
+def _stated(claim: Claim, *, formally: bool = True) -> Iterator[Line]:
     """The claim's words, and what is decided. Words that only spell that out stand once."""
     is_spelled_out = claim.statement == claim.formula
     if not is_spelled_out:
@@ -140,7 +136,6 @@ def _remarks(claim: Claim, *, cite: bool = True) -> Iterator[Part]:
 def _row(result: Result) -> tuple[list[str], list[Part]]:
     claim, verdict = result.claim, result.verdict
     first, *stated = _stated(claim)
-    assert isinstance(first, Line)
     parts: list[Part] = [Line([Marked(claim.id, "name"), "  ", *first.spans]), *stated]
     if result.kind:
         parts.append(Line([result.kind.label], "Kind"))
@@ -148,8 +143,6 @@ def _row(result: Result) -> tuple[list[str], list[Part]]:
     if result.as_expected and not verdict.evidence:
         parts.append(Line([verdict.summary]))
     parts += (*sampling(verdict), *_remarks(claim, cite=False))
-    title = "Proof" if verdict.theorems else "Details"
-    parts.append(Folded(title, lambda: (*_found(verdict), *_evidence(verdict))))
     return [_outcome(result), verdict.evidence or ""], parts
 
 
@@ -165,10 +158,6 @@ def _outcome(result: Result) -> Marked:
 
 def _replay(result: Result) -> list[Line]:
     return [Line([result.replay], "Replay", "command")] if result.replay else []
-
-
-def _listed(names: Iterable[str], target: str) -> list[str]:
-    return [span for name in names for span in (", ", Marked(name, target=target))][1:]
 
 
 def sampling(verdict: Verdict) -> list[Line]:
@@ -199,7 +188,7 @@ def surprise(result: Result) -> str:
 
 def surprise_text(result: Result) -> str:
     """Why a claim's test fails, in a few lines, and how to replay it."""
-    return as_text(_surprising(result), ruled=True)
+    return as_text(_surprising(result))
 
 
 def refuted_kinds(results: Iterable[Result]) -> str:

@@ -11,14 +11,15 @@ import sympy
 from flint import fmpq
 from sympy import Basic, Expr, Tuple
 
+from theory.claims.diagram import captioned
 from theory.display.exhibits import Table
 from theory.mdp.model import Model, Transition
 from theory.mdp.model.csv_text import COLUMNS
 from theory.notation.formula import phrase
 from theory.notation.mdp_notation import own_reward
-from theory.notation.plain import formula_text, names_of
+from theory.notation.plain import names_of
 from theory.proof import mdp_terms as terms
-from theory.proof.evaluate import HERE, Point, enclose
+from theory.proof.evaluate import HERE, Point, at_each_pair, enclose
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, model_name, sort_of
 from theory.proof.precision import working_precision
@@ -35,6 +36,7 @@ from theory.proof.terms import (
 )
 
 _REPEATS = "A sequence repeats its first and its last term for ever"
+_HEADER = tuple(name.replace("_", " ") for name in COLUMNS)
 _OF_AN_MDP = (terms.Value, terms.Iterate, terms.Lookahead)  # They begin with a kernel and a reward.
 
 
@@ -84,6 +86,10 @@ def found_mdp(statement: Statement, point: Point) -> FoundMDP | None:
     if not variables:
         return None
     reader = _Reader(point)
+    depends = sort_of(statement.then) if HERE in point else Sort.NUMBER
+    here = reader.pairs[int(point.get(HERE, 0))]
+    state = here[0] if depends >= Sort.STATES else None
+    action = here[1] if depends >= Sort.PAIRS else None
     parts = [
         part
         for part in dict.fromkeys(_parts(Tuple(statement.then, *statement.given)))
@@ -104,25 +110,19 @@ def found_mdp(statement: Statement, point: Point) -> FoundMDP | None:
         with suppress(ArithmeticError):  # A derived MDP may be undefined here.
             if name not in models:
                 models[name] = reader.model(kernel, paid)
-                tables.append(_transitions(phrase("The MDP ", symbol, *meaning), models[name]))
+                title = phrase("The MDP ", symbol, *meaning)
+                rows = (tuple(x[c] for c in COLUMNS) for x in models[name].to_dict()["transitions"])
+                picture = captioned(name, models[name], state)
+                tables.append(Table(title, _HEADER, tuple(rows), picture=picture))
     shown = Tuple(*declared).free_symbols
     others = [term for term in listed if not term.free_symbols <= shown]
     values = [part for part in parts if isinstance(part, terms.Value)]
     computed = [*values, *(policy for value in values for policy in value.args[3:])]
-    tables += reader.tables({term: formula_text(term, statement) for term in (*others, *computed)})
+    tables += reader.tables({term: names.formula(term) for term in (*others, *computed)})
     if any(isinstance(x, Sequence) and not _has_formula(x, point) for x in variables):
         tables[-1] = replace(tables[-1], title=f"{tables[-1].title}. {_REPEATS}")
-    depends = sort_of(statement.then) if HERE in point else Sort.NUMBER
-    state, action = reader.pairs[int(point.get(HERE, 0))]
-    return FoundMDP(
-        reader.states,
-        reader.actions,
-        models,
-        tuple(str(x) for x in variables if not _has_formula(x, point)),
-        tuple(tables),
-        state if depends >= Sort.STATES else None,
-        action if depends >= Sort.PAIRS else None,
-    )
+    tabled = tuple(str(x) for x in variables if not _has_formula(x, point))
+    return FoundMDP(reader.states, reader.actions, models, tabled, tuple(tables), state, action)
 
 
 def _parts(term: Basic) -> Iterator[Basic]:
@@ -148,16 +148,11 @@ def _listed(variable: Variable, point: Point) -> list[Expr]:
     return [Element(variable, index) for index in range(first, start + len(values) + 1)]
 
 
-def _transitions(title: str, model: Model) -> Table:
-    rows = (tuple(row[column] for column in COLUMNS) for row in model.to_dict()["transitions"])
-    return Table(title, tuple(name.replace("_", " ") for name in COLUMNS), tuple(rows))
-
-
 class _Reader:
     """Reads terms off a point by the exact evaluation that confirmed it."""
 
     def __init__(self, point: Point) -> None:
-        self.point, small = point, SmallMDP(point)
+        self._points, small = at_each_pair(point), SmallMDP(point)
         self.states = tuple(f"s{state + 1}" for state in range(small.states))
         if any(isinstance(variable, terms.EpisodicKernel) for variable in point):
             self.states = (*self.states[:-1], "end")
@@ -166,11 +161,8 @@ class _Reader:
 
     def column(self, term: Basic, more: Point | None = None) -> list[Fraction]:
         """The term's value at each pair."""
-        point = {**self.point, **(more or {})}
         with working_precision(PRECISIONS[-1]):
-            found = [
-                enclose(term, {**point, HERE: sympy.Integer(i)}) for i in range(len(self.pairs))
-            ]
+            found = [enclose(term, {**point, **(more or {})}) for point in self._points]
         if not all(isinstance(number, fmpq) for number in found):
             raise Unsettled
         return [Fraction(int(number.p), int(number.q)) for number in found]

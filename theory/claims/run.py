@@ -17,7 +17,7 @@ from theory.claims.claim import Claim, Kind, verify_command
 from theory.claims.verdict import Outcome, Verdict
 from theory.display.document import Part
 from theory.display.shown import Answer
-from theory.display.text import as_rich
+from theory.display.text import Coloured
 from theory.errors import InputError
 from theory.run_options import current, run_options
 
@@ -126,7 +126,7 @@ class Verification(Answer):
         return document.tally(self)
 
     def __rich__(self) -> RenderableType:
-        return as_rich(self._parts())
+        return Coloured(self._parts())
 
     def _parts(self) -> Iterable[Part]:
         return document.of_verification(self)

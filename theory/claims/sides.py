@@ -24,10 +24,11 @@ def sides(statement: Statement, point: Point) -> tuple[Sides, ...]:
     found = []
     for relation in _deciding(statement.then, point):
         with suppress(ArithmeticError):  # A side may lie in a branch that does not count here.
-            for digits in _DIGITS:
-                left, right = (_number(side, point, digits) for side in relation.args)
-                if not _look_alike(relation, point, digits):
+            is_tie = truth(sympy.Eq(*relation.args, evaluate=False), point)
+            for digits in _DIGITS:  # as many as tell the sides apart
+                if is_tie or len({_digits(side, point, digits) for side in relation.args}) > 1:
                     break
+            left, right = (_number(side, point, digits) for side in relation.args)
             found.append(Sides(formula_text(relation, statement), left, right))
     return tuple(found)
 
@@ -50,12 +51,6 @@ def _deciding(formula: sympy.Basic, point: Point) -> Iterator[Relational]:
         for part in formula.args:
             if not failing or truth(part, point) is False:
                 yield from _deciding(part, point)
-
-
-def _look_alike(relation: Relational, point: Point, digits: int) -> bool:
-    """Whether the sides differ, though not in so many digits."""
-    left, right = (_digits(side, point, digits) for side in relation.args)
-    return left == right and not truth(sympy.Eq(*relation.args, evaluate=False), point)
 
 
 def _number(term: sympy.Expr, point: Point, digits: int) -> str:

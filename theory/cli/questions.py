@@ -14,7 +14,7 @@ from theory.cli import options
 from theory.cli.common import ExitStatus, print_json, progress, show, stderr, stdout
 from theory.cli.options import BEHAVIOUR, CSV, JSON, LEARNER, METHOD, MODEL, PLOT, Command
 from theory.display.document import Columns
-from theory.display.text import as_rich
+from theory.display.text import Coloured
 from theory.errors import InputError
 from theory.files import make_folder
 from theory.studies.study import write_record
@@ -194,14 +194,14 @@ def study(
     if csv:
         write_csv(csv, [row for result in found for row in result.rows()])
     if plot:
-        from theory.display.plots import save_figure
+        from theory.display.plots import saved
         from theory.studies.plot import draw_studies
 
-        save_figure(draw_studies(found), plot)
+        saved(draw_studies(found), plot)
     if as_json:
         print_json({"studies": [result.to_dict() for result in found]})
     else:
-        stdout.print(as_rich(studies_parts(found)))
+        stdout.print(Coloured(studies_parts(found)))
 
 
 def _list(as_json: bool) -> None:
@@ -214,4 +214,4 @@ def _list(as_json: bool) -> None:
     else:
         rows = [((study.name, study.extra), [study.question]) for study in known]
         advice = "Name a study to run it. With --recorded, its results are shown without training."
-        stdout.print(as_rich([Columns(("Study", "Extra", "Question"), rows), "", advice]))
+        stdout.print(Coloured([Columns(("Study", "Extra", "Question"), rows), "", advice]))

@@ -5,7 +5,7 @@ A part is a line or a table. A line is made of spans, and each span is a `str`: 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
@@ -50,23 +50,6 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Pictured:
-    """A table, and SVG of the same for a page to show beside it."""
-
-    table: Table
-    svg: str
-    caption: str
-
-
-@dataclass(frozen=True)
-class Folded:
-    """Parts that a notebook shows on a click. Text leaves them out, and so never makes them."""
-
-    title: str
-    parts: Callable[[], Iterable[Part]]
-
-
-@dataclass(frozen=True)
 class Columns:
     """A table whose rows have some short cells, and then a document."""
 
@@ -75,4 +58,4 @@ class Columns:
 
 
 # A bare `str` is a line whose spaces are kept. An empty one ends a paragraph.
-Part: TypeAlias = str | Line | Table | Pictured | Folded | Columns
+Part: TypeAlias = str | Line | Table | Columns

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Table:
     """The rows whose indices are in `stressed` stand out. Let one of their cells say why, since
-    plain text has no emphasis."""
+    plain text has no emphasis. A page shows its `picture`, which is HTML, beside it."""
 
     title: str
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     stressed: tuple[int, ...] = ()
+    picture: str = ""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from theory.display.document import Line, Marked, Part, Pictured, Typeset
+from theory.display.document import Line, Marked, Part, Typeset
 from theory.display.exhibits import Table
 
 PREAMBLE = r"\usepackage[T1]{fontenc} \usepackage{lmodern,amsmath,amssymb,graphicx}"
@@ -37,8 +37,8 @@ _DEEPEST_INDENT = 6
 def as_latex(parts: Iterable[Part], label: Callable[[Marked], str | None]) -> Iterator[str]:
     """Paragraphs. `label` gives that of a marked span's target, if the paper has one."""
     for part in parts:
-        if isinstance(part, Table | Pictured):
-            yield latex_table(part if isinstance(part, Table) else part.table)
+        if isinstance(part, Table):
+            yield latex_table(part)
         elif isinstance(part, Line):
             text = rf"\textbf{{{latex_text(part.lead)}:}} " if part.lead else ""
             for span in part.spans:

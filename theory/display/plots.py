@@ -77,30 +77,19 @@ def figure_bytes(figure: matplotlib.figure.Figure, format: str) -> bytes:
     return buffer.getvalue()
 
 
-def save_figure(figure: matplotlib.figure.Figure, path: str | Path) -> None:
-    """Writes a PNG, SVG or PDF, whole or not at all."""
-    write_bytes(path, figure_bytes(figure, figure_format(path)))
-
-
 def saved(figure: Figure, path: str | Path | None) -> Figure:
-    """What a result's `plot` returns: the figure, once it is written to `path` if there is one."""
+    """The figure. With a `path`, it is also written as a PNG, SVG or PDF, whole or not at all."""
     if path is not None:
-        save_figure(figure, path)
+        write_bytes(path, figure_bytes(figure, figure_format(path)))
     return figure
-
-
-def _legend_columns(labels: list[str]) -> int:
-    widths = [len(label) + 6 for label in labels] or [1]  # with the sample line and the gap
-    if sum(widths) <= _LEGEND_LETTERS:
-        return len(widths)
-    return max(1, _LEGEND_LETTERS // max(widths))
 
 
 def draw(plot: Plot) -> Figure:
     """A claim's plot, without its title, which the page sets as a caption."""
     labels = [mark.label for mark in plot.curves] + [mark.label for mark in plot.points]
     # The legend stands above the axes, where it can cover nothing, and the figure grows to hold it.
-    columns = _legend_columns(labels)
+    widest = max(map(len, labels), default=0) + 6  # with the sample line and the gap
+    columns = max(1, _LEGEND_LETTERS // widest)
     with house_style():
         figure = Figure(figsize=(4.4, 2.9 + 0.22 * math.ceil(len(labels) / columns)))
         axes = figure.subplots()

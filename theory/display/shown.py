@@ -43,7 +43,6 @@ class Shown(ABC):
 class Answer(Shown):
     """A result that is a document: one list of parts gives both its text and its HTML."""
 
-    _ruled = False  # whether text has a line under a table's header
     _wrapped = False  # whether its lines are prose and formulas, which text must wrap
 
     @abstractmethod
@@ -51,10 +50,9 @@ class Answer(Shown):
         """Lines and tables."""
 
     def __str__(self) -> str:
-        from theory.display.text import as_text, as_wrapped
+        from theory.display.text import as_text
 
-        parts = self._parts()
-        return as_wrapped(parts) if self._wrapped else as_text(parts, ruled=self._ruled)
+        return as_text(self._parts(), 100).rstrip() if self._wrapped else as_text(self._parts())
 
     def _repr_html_(self) -> str:
         from theory.display.html import as_html

@@ -1,25 +1,20 @@
 """Writes a document for a terminal."""
 
-import io
 import re
-import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from rich import box
-from rich.console import Console, ConsoleOptions, Group, RenderableType
-from rich.segment import Segment, Segments
-from rich.table import Table as Grid
+from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from theory.display.document import Columns, Line, Marked, Part, Pictured, Typeset
+from theory.display.document import Columns, Line, Marked, Part, Typeset
 from theory.display.exhibits import Table
 
-WIDTH = 100
 _HANG = 4
 _WIDEST_TABLE = 120
-_CELL_WIDTHS = (120, 64, 48, 40, 32, 24)  # The first with which a table fits is taken.
+_CELL_WIDTHS = (120, 64, 48, 40, 32, 24, 16)  # The first with which a table fits is taken.
+_GLUE = "\ue000"  # stands for a space at which a line is not to break
 _STYLES = {
     "aside": "dim",
     "failure": "magenta",
@@ -30,107 +25,92 @@ _STYLES = {
     "not-run": "yellow",
     "surprise": "bold red",
 }
+_CONSOLE = Console()
 
 
-def as_text(parts: Iterable[Part], *, ruled: bool = False) -> str:
-    """Only the lists in a wide table are wrapped. `ruled` puts a line under a table's header."""
-    lines = []
-    for part in parts:
-        if isinstance(part, Table | Pictured):
-            lines += _columns(part if isinstance(part, Table) else part.table, ruled)
-        elif isinstance(part, str | Line):
-            lines.append(part if isinstance(part, str) else _line(part).plain)
-    return "\n".join(lines)
-
-
-def _columns(table: Table, ruled: bool) -> list[str]:
-    for longest in _CELL_WIDTHS:
-        cells = ([_folded(cell, longest) for cell in row] for row in table.rows)
-        rows = [table.header, *(line for row in cells for line in zip_longest(*row, fillvalue=""))]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        if sum(widths) + 2 * len(widths) <= _WIDEST_TABLE:
-            break
-    header, *body = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    title = ["", table.title] if table.title else []
-    head = [header, "─" * len(header)] if ruled else [header]
-    return [*title, *filter(None, head), *body]
-
-
-def _folded(cell: str, longest: int) -> list[str]:
-    """Its lines. It is broken only between the items of a list."""
-    first, *others = re.split(r"(?<=[,;]) ", cell) if len(cell) > longest else [cell]
-    lines = [first]
-    for item in others:
-        if len(lines[-1]) + len(item) < longest:
-            lines[-1] += f" {item}"
-        else:
-            lines.append(f" {item}")
-    return lines
-
-
-def as_rich(parts: Iterable[Part]) -> RenderableType:
-    """In colour, and wrapped to the terminal's width."""
-    return Group(*(block for part in parts for block in _blocks(part)))
-
-
-def as_wrapped(parts: Iterable[Part]) -> str:
-    """What a terminal of 100 columns would show, without colours or trailing spaces."""
-    out = io.StringIO()
-    console = Console(file=out, width=WIDTH, color_system=None, force_jupyter=False)
-    console.print(as_rich(parts), crop=False)
-    return "\n".join(line.rstrip() for line in out.getvalue().rstrip().split("\n"))
-
-
-def _blocks(part: Part) -> Iterator[RenderableType]:
-    match part:
-        case str():
-            yield Text(part)
-        case Line(style="command"):
-            yield Segments([Segment(_line(part).plain), Segment.line()])
-        case Line(style="step"):
-            yield _Step(part)
-        case Line():
-            yield _line(part)
-        case Pictured(table):
-            yield from _blocks(table)
-        case Table(title, header, rows, stressed):
-            grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-            for name in header:
-                grid.add_column(Text(name), overflow="fold")
-            for index, row in enumerate(rows):
-                grid.add_row(*map(Text, row), style="bold" if index in stressed else None)
-            yield from (Text(f"\n{title}", "italic"), grid)
-        case Columns():
-            grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-            for name in part.header:
-                grid.add_column(name, overflow="fold", no_wrap=name != part.header[-1])
-            for cells, document in part.rows:
-                grid.add_row(*map(_span, cells), as_rich(document))
-            yield grid
+def as_text(parts: Iterable[Part], width: int | None = None) -> str:
+    """Without a `width`, only the cells of a wide table are wrapped."""
+    return "\n".join(map(str, _rows(parts, width)))
 
 
 @dataclass
-class _Step:
-    """A line of a proof, with a hanging indent. A formula is broken only if it fits in no row."""
+class Coloured:
+    """A document that rich prints in colour, wrapped to the terminal's width."""
 
-    line: Line
+    parts: Iterable[Part]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        indent = min(2 + 2 * self.line.depth, options.max_width // 2)
-        room, text, start = max(options.max_width - indent - _HANG, 1), _line(self.line), 0
-        glued = "".join(
-            span.replace(" ", "\0") if isinstance(span, Typeset) and len(span) < room else span
-            for span in self.line.spans
-        )
-        for row in textwrap.wrap(glued, room, break_on_hyphens=False):
-            margin, start = indent + (_HANG if start else 0), glued.index(row, start) + len(row)
-            yield Text(" " * margin) + text[start - len(row) : start]
+        return (Text(x) if isinstance(x, str) else x for x in _rows(self.parts, options.max_width))
 
 
-def _line(line: Line) -> Text:
-    lead = f"{line.lead}: " if line.lead else ""
-    return Text.assemble(lead, *map(_span, line.spans), style=_STYLES.get(line.style, ""))
+def _rows(parts: Iterable[Part], width: int | None) -> Iterator[str | Text]:
+    for part in parts:
+        match part:
+            case str():
+                yield from _wrapped(Line([part]), width) if width else [part]
+            case Line():
+                yield from _wrapped(part, width)
+            case Table():
+                yield from _table(part, width or _WIDEST_TABLE)
+            case Columns(header, rows):
+                columns = zip(header, *(cells for cells, _ in rows), strict=False)
+                widths = [max(map(len, column)) + 2 for column in columns]
+                head = "".join(map(str.ljust, header, widths)) + header[-1]
+                yield from (head, "─" * len(head))
+                for cells, document in rows:
+                    padded = zip(map(_span, cells), widths, strict=True)
+                    margin = Text().join(cell + " " * (room - len(cell)) for cell, room in padded)
+                    for row in _rows(document, width and width - len(margin)):
+                        yield margin + row
+                        margin = Text(" " * len(margin))
+
+
+def _wrapped(line: Line, width: int | None) -> Iterator[Text]:
+    """A step of a proof has a hanging indent. A formula is broken only if it fits in no row."""
+    lead, style = f"{line.lead}: " if line.lead else "", _STYLES.get(line.style, "")
+    if width is None or line.style == "command":
+        yield Text.assemble(lead, *map(_span, line.spans), no_wrap=True, overflow="ignore")
+        return
+    indent, hang = (min(2 + 2 * line.depth, width // 2), _HANG) if line.style == "step" else (0, 0)
+    room = max(width - indent - hang, 1)
+    spans = (
+        span.replace(" ", _GLUE) if isinstance(span, Typeset) and len(span) < room else _span(span)
+        for span in line.spans
+    )
+    for place, row in enumerate(Text.assemble(lead, *spans, style=style).wrap(_CONSOLE, room)):
+        row.plain = row.plain.replace(_GLUE, " ").rstrip()
+        yield Text(" " * (indent + hang if place else indent)) + row
 
 
 def _span(span: str) -> Text:
     return Text(str(span), _STYLES.get(span.role, "") if isinstance(span, Marked) else "")
+
+
+def _table(table: Table, width: int) -> list[str]:
+    for longest in _CELL_WIDTHS:
+        head, body = _folded([table.header], longest), _folded(table.rows, longest)
+        widths = [max(map(len, column)) for column in zip(*head, *body, strict=True)]
+        if (total := sum(widths) + 2 * len(widths) - 2) <= width:
+            break
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in (*head, *body)]
+    title = ["", table.title] if table.title else []
+    rule = ["─" * total] if table.title and table.header[0] else []
+    return [*title, *filter(None, lines[: len(head)]), *rule, *lines[len(head) :]]
+
+
+def _folded(rows: Iterable[Iterable[str]], longest: int) -> list[tuple[str, ...]]:
+    """The lines of the rows. A list is broken between its items, if those are short enough."""
+
+    def lines(cell: str) -> list[str]:
+        items = re.split(r"(?<=[,;]) ", cell)
+        first, *others = items if max(map(len, items)) <= longest else cell.split(" ")
+        found = [first]
+        for item in others:
+            if len(found[-1]) + len(item) < longest:
+                found[-1] += f" {item}"
+            else:
+                found.append(f" {item}")
+        return found
+
+    cells = ([lines(cell) if len(cell) > longest else [cell] for cell in row] for row in rows)
+    return [line for row in cells for line in zip_longest(*row, fillvalue="")]

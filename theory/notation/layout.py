@@ -18,7 +18,6 @@ from theory.notation.formula import Binding, Formula, bound, called, fenced, row
 from theory.notation.symbols import SUBSCRIPTS, Prime, as_prime, lowered, spelled
 from theory.proof.terms import Call, Element, ForAll
 
-_LONG = 10**60
 _LONGEST_LOWERED = 5
 _WAYS = ((sympy.Lt, sympy.Le), (sympy.Gt, sympy.Ge))
 _RELATIONS = {"==": " = ", "!=": " ≠ ", "<=": " ≤ ", ">=": " ≥ ", "<": " < ", ">": " > "}
@@ -81,7 +80,7 @@ class Layout:
                 return term.formula
             case sympy.Symbol():
                 return spelled(term.name)
-            case sympy.Integer() if term.p >= 0 and _as_power(term) is None:
+            case sympy.Integer() if term.p >= 0:
                 return shapes.number(str(fmpz(term.p)))
             case sympy.Add():
                 return self._sum(term)
@@ -233,28 +232,12 @@ def _divides(term: Any) -> bool:
     return bool(term.is_Pow and term.exp.is_Rational and term.exp.p < 0)
 
 
-def _as_power(number: Any) -> Any:
-    """The size of a long fraction as a power, such as (999/1000)^2000, if it is one."""
-    parts, exponent = [fmpz(abs(number.p)), fmpz(number.q)], 1
-    if max(parts) < _LONG:
-        return None
-    for degree in sympy.primerange(max(parts).bit_length()):
-        if not all(part.is_perfect_power() for part in parts):
-            break
-        while all(part.root(degree) ** degree == part for part in parts):
-            parts, exponent = [part.root(degree) for part in parts], exponent * degree
-    base = sympy.Rational(*map(int, parts))
-    return sympy.Pow(base, exponent, evaluate=False) if exponent > 1 else None
-
-
 def _summands(term: Any) -> list[Any]:
     return [x for part in term.args for x in _summands(part)] if term.is_Add else [term]
 
 
 def _factors(term: Any) -> list[Any]:
     """The factors, with numbers first, and those in the order in which they were written."""
-    if term.is_Rational and (power := _as_power(term)) is not None:
-        return [sympy.sign(term), power]
     if not term.is_Mul:
         return [term]
     factors = [factor for part in term.args for factor in _factors(part)]

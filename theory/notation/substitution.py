@@ -57,7 +57,7 @@ def instance(formula: Basic, values: Mapping[Symbol, Expr | int]) -> Basic:
         exact = {symbol: sympy.S(value) for symbol, value in values.items()}
         sides = [side.subs(exact, simultaneous=True) for side in written]
         if sides[0] == sides[1] and not formula.has(sympy.Sum):
-            sides = [_unsimplified(side, exact) for side in written]
+            sides = [put(side, exact) for side in written]
         return formula.func(*sides, evaluate=False)
     if isinstance(formula, ForAll):
         return formula.subs(values, simultaneous=True)
@@ -71,10 +71,3 @@ def _differentiated(term: Expr) -> Expr:
     return term.doit().replace(
         lambda part: part.is_Derivative, lambda part: as_prime(part) or unfold(part).doit()
     )
-
-
-def _unsimplified(term: Basic, values: Mapping[Symbol, Expr]) -> Basic:
-    """SymPy's evaluation switch would do this too, but it fills a cache that threads share."""
-    if term.is_Symbol or not term.has(*values):
-        return values.get(term, term)
-    return term.func(*(_unsimplified(part, values) for part in term.args), evaluate=False)

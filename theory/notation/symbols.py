@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import Any, NamedTuple
+from typing import Any
 
 import sympy
 from sympy import Expr
@@ -22,27 +22,16 @@ _NAME = re.compile(r"([^_'′]+)(?:_(hat|bar|tilde))?(['′]{0,3})(?:_(\w+))?")
 _PRIMES = ("", "′", "″", "‴")
 
 
-class Spelling(NamedTuple):
-    """`Q_hat_1` is the stem Q with the accent "hat" and the subscript 1."""
-
-    stem: str
-    accent: str = ""
-    primes: str = ""
-    subscript: str = ""
-
-
-def _spelling(name: str) -> Spelling | None:
-    """None if the bare name could be read as a constant, a number or a formula."""
-    if name in ("e", "True", "False"):
-        return None
+def _spelling(name: str) -> tuple[str, str, str, str]:
+    """`Q_hat'_1` has the stem Q, the accent "hat", a prime and the subscript 1."""
     if (numbered := re.fullmatch(r"([A-Za-z]+)([0-9]+)", name)) and numbered[1] in _GREEK:
-        return Spelling(_GREEK[numbered[1]], subscript=numbered[2])
+        return _GREEK[numbered[1]], "", "", numbered[2]
     if not ((found := _NAME.fullmatch(name)) and found[1].isidentifier()):
-        return Spelling(name) if name.isidentifier() else None
+        return name, "", "", ""
     stem, accent, primes, subscript = (_GREEK.get(part, part) for part in found.groups(""))
     if accent and len(stem) > 1:  # Only a letter takes an accent.
         accent, subscript = "", f"{accent}_{subscript}" if subscript else accent
-    return Spelling(stem, accent, _PRIMES[len(primes)], subscript)
+    return stem, accent, _PRIMES[len(primes)], subscript
 
 
 def lowered(text: str) -> str | None:
@@ -52,19 +41,18 @@ def lowered(text: str) -> str | None:
 
 def symbol_text(name: str) -> str:
     """γ₁ for `gamma_1` or `gamma1`, π′ for `pi'`, and M̂ for `M_hat`."""
-    stem, accent, primes, subscript = _spelling(name) or Spelling(name)
+    stem, accent, primes, subscript = _spelling(name)
     letter = unicodedata.normalize("NFC", stem + _ACCENTS[accent]) if accent else stem
     return letter + primes + (lowered(subscript) or f"_{subscript}" if subscript else "")
 
 
 def spelled(name: str) -> Formula:
     """A name in a formula. It is in quotes if it could be read as something else."""
-    if (parts := _spelling(name)) is None:
+    stem, accent, primes, low = _spelling(name)
+    if name in ("e", "True", "False") or not stem.isidentifier():
         return variable(f"‘{name}’").in_text(repr(name))
-    letter = row(variable(parts.stem, parts.accent), parts.primes)
-    if low := parts.subscript:
-        is_number = low.isascii() and low.isdigit()
-        letter = scripts(letter, below=[number(low) if is_number else variable(low)])
+    below = [number(low) if low.isascii() and low.isdigit() else variable(low)] if low else []
+    letter = scripts(row(variable(stem, accent), primes), below=below)
     return row(letter).in_text(symbol_text(name))
 
 

@@ -17,10 +17,9 @@ def rules() -> dict[str, str]:
     return {rule.__name__: _meaning(rule) for rule in RULES}
 
 
-def signatures() -> dict[str, str]:
-    """Each rule with its arguments, of which its meaning speaks."""
-    arguments = {rule.__name__: inspect.signature(rule).parameters for rule in RULES}
-    return {name: f"{name}({', '.join(names)})" for name, names in arguments.items()}
+def arguments() -> dict[str, list[str]]:
+    """Those of each rule, of which its meaning speaks."""
+    return {rule.__name__: list(inspect.signature(rule).parameters) for rule in RULES}
 
 
 def beneath(theorems: Iterable[Theorem]) -> list[Theorem]:

@@ -198,8 +198,6 @@ class Advice(ModelAnswer):
     check: Candidate | None = None
     learners_tried: int = 1
 
-    _ruled = True
-
     @property
     def verdict(self) -> bool | None:
         return None if self.basis in ("unfinished", "undecided") else self.basis != "impossible"

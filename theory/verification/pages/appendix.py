@@ -5,13 +5,11 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 from theory.claims import document
-from theory.claims.run import Result
 from theory.claims.source import Source
 from theory.display.document import Line, Marked, Part
 from theory.display.latex import PREAMBLE, as_latex, latex_text
 from theory.notation import trust
 from theory.notation.plain import joined, spans
-from theory.proof.checker import Theorem
 from theory.verification.pages.catalogue import Catalogue, terms_used
 
 APPENDIX = "appendix.tex"
@@ -56,28 +54,15 @@ def _subsections(index: Catalogue) -> Iterator[tuple[str, str, Iterable[Part]]]:
             meanings = [Line([": ".join(entry)]) for entry in terms.items()]
             yield f"{section}: notation", index.sources[section], meanings
         for result in results:
-            yield result.claim.title or result.claim.id, index.names[result.claim], _claim(result)
+            claim, proofs = result.claim, document.proofs(result.verdict)
+            parts = document.heading(result), *document.finding(result), *proofs
+            yield claim.title or claim.id, index.names[claim], parts
     for lemma, page in index.supporting.items():
         title, words = index.described(lemma)
         yield title, page, [Line([words]), *document.proof(index.theorems[lemma], "Lemma")]
-    if index.theorems:
-        yield "Axioms and rules", "axioms", _foundations(list(index.theorems.values()))
-
-
-def _claim(result: Result) -> Iterator[Part]:
-    yield from (document.heading(result), *document.finding(result))
-    yield from document.proofs(result.verdict)
-
-
-def _foundations(theorems: list[Theorem]) -> Iterator[Part]:
-    """The axioms and the rules that these proofs use."""
-    yield Line(["Each axiom is taken to hold wherever its terms are defined."])
-    used = {name for theorem in theorems for name in theorem.axioms}
-    for name, clauses in trust.axiom_clauses().items():
-        if name in used:
-            yield Line([*spans(joined(clauses, "; ")), "."], f"Axiom {name}")
-    meanings, signatures = trust.rules(), trust.signatures()
-    for name in trust.rules_beneath(*theorems):
-        pieces = enumerate(meanings[name].split("`"))
-        meaning = [Marked(piece, "name") if place % 2 else piece for place, piece in pieces]
-        yield Line(meaning, f"Rule {signatures[name]}")
+    if used := {name for theorem in index.theorems.values() for name in theorem.axioms}:
+        axioms = [Line(["Each axiom is taken to hold wherever its terms are defined."])]
+        for name, clauses in trust.axiom_clauses().items():
+            if name in used:
+                axioms.append(Line([*spans(joined(clauses, "; ")), "."], f"Axiom {name}"))
+        yield "Axioms", "axioms", axioms
