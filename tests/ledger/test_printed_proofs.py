@@ -10,9 +10,8 @@ import pytest
 from tests.notation.printed import steps_of
 from theory import ledger, verify
 from theory.notation.formula import Formula
-from theory.notation.plain import AXIOM, statement_line
+from theory.notation.plain import TRUSTED, statement_line
 from theory.notation.trust import beneath
-from theory.proof.language import Axiom
 
 # The fixed notation for MDPs and for numbers, and the words that come before a new name.
 NOTATION = {*"VQATPIrade𝔼𝒯π∞′″‴", "sup", "inf", "span", "max", "min", "greedy", "TV", "raw"}
@@ -62,8 +61,7 @@ def test_a_proof_cites_only_earlier_lines_and_introduces_its_names():
         known = names_in(statement_line(theorem.lemma.statement).spans) | NOTATION
         numbers = set()
         for line in steps_of(theorem.lemma):
-            targets = {span: getattr(span, "target", None) for span in line.spans}
-            cited = {x for x, to in targets.items() if to == AXIOM or isinstance(to, Axiom)}
+            cited = {span for span in line.spans if getattr(span, "target", None) == TRUSTED}
             assert cited <= theorem.axioms
             assert {span for span in line.spans if re.fullmatch(r"\(\d+\)", span)} <= numbers
             numbers.add(line.spans[0].strip())

@@ -5,7 +5,7 @@ from sympy import Derivative, Limit, Sum, Symbol, Tuple, oo, symbols
 
 from tests.notation.printed import steps_of
 from theory import axioms, define
-from theory.notation.naming import long_terms
+from theory.notation.outline import long_terms
 from theory.notation.plain import formula_text, names_of
 from theory.notation.substitution import put
 from theory.notation.symbols import symbol_text

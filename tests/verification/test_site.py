@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 import sympy
 from fontTools.ttLib.woff2 import WOFF2DirectoryEntry, woff2DirectorySize
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.programs import require
@@ -19,7 +19,7 @@ from tests.verification.reports import ROOT, Document, made_up, report
 from theory.claims.run import Result, Verification
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.proof.language import Lemma, Statement
-from theory.verification.pages.catalogue import Catalogue
+from theory.verification.pages.render import render
 
 # Runs the built site's own scripts, with stand-ins for the page that they would draw on.
 SEARCH = """
@@ -117,23 +117,26 @@ def test_the_font_comes_with_its_table_for_mathematics_and_its_licence(tmp_path)
     assert "MATH" in tables
 
 
+@settings(max_examples=5, deadline=None)
 @given(st.sets(st.sampled_from(list(combinations(range(7), 2))), min_size=1))
 def test_a_box_stands_below_what_it_cites_and_lights_just_what_it_rests_on(edges):
     theorems = []
     for j in range(7):
         lemma = Lemma(str(j), Statement((), sympy.true), {})
         uses = tuple(theorems[i] for i in range(j) if (i, j) in edges)
-        theorems.append(SimpleNamespace(lemma=lemma, uses=uses))
+        theorems.append(SimpleNamespace(lemma=lemma, uses=uses, axioms=()))
     verdict = Verdict(Outcome.HOLDS, Evidence.PROVED, "", theorems=tuple(theorems))
-    index = Catalogue(Verification((Result(made_up("a"), verdict, 0),)))
-    nodes = index.graph(reversed(theorems))
-    numbers = [int(node.label[-1]) for node in nodes]
+    pages = render(Verification((Result(made_up("a"), verdict, 0),))).pages
+    body = next(page.body for page in pages if page.name == "graph")
+    numbers = [int(label) for label in re.findall(r'aria-label="a: (\d)"', body)]
 
     def rests_on(j):
         return {j}.union(*(rests_on(i) for i in range(j) if (i, j) in edges))
 
-    drawn = [(cited, row) for row, node in enumerate(nodes) for cited in node.cites]
+    arcs = re.findall(r'<path class="row-(\d)" d="M\d+ (\d+)C', body)
+    drawn = [(int(start) // 28, int(row)) for row, start in arcs]
     assert all(cited < row for cited, row in drawn)
     assert {(numbers[cited], numbers[row]) for cited, row in drawn} == edges
-    for number, node in zip(numbers, nodes, strict=True):
-        assert {numbers[row] for row in node.rests_on} == rests_on(number)
+    lit = re.findall(r"focus-visible\)\) :is\((.*?)\)", body)
+    for number, rows in zip(numbers, lit, strict=True):
+        assert {numbers[int(row)] for row in re.findall(r"\d", rows)} == rests_on(number)

@@ -19,8 +19,7 @@ _SVG = Markup(
 _STATE = Markup('<circle transform="translate({})" r="{}" fill="{}" stroke="currentColor"/>')
 _ARROW = Markup('<path d="M{} C{} {} {} M{} L{} {}" fill="none" stroke="currentColor"/>')
 _TEXT = Markup('<text y="{:.1f}" transform="translate({}) rotate({:.0f})">{}</text>')
-_FIGURE = Markup('<div>{}<div class="aside">{}{}</div></div>')
-_CAPTION = "r is the reward, and p the probability where that is below 1."
+_CAPTION = ["r is the reward, and p the probability", "where that is below 1."]
 
 
 def diagram(name: str, model: Model, marked: str | None) -> Markup:
@@ -59,14 +58,11 @@ def diagram(name: str, model: Model, marked: str | None) -> Markup:
         )
         parts += _label(place, [label], 1)
     xs, ys = [point.real for point in middles], [point.imag for point in middles]
+    caption = complex((min(xs) + max(xs)) / 2, max(ys) + 55)
+    parts += _label(caption, [*_CAPTION, "The claim fails in the red state." if marked else ""], 1)
     corner = complex(min(xs), min(ys)) - _MARGIN
-    size = complex(max(xs), max(ys)) + _MARGIN - corner
+    size = complex(max(xs), caption.imag) + _MARGIN - corner
     return _SVG.format(name, _at(corner), _at(size), size.real, Markup().join(parts))
-
-
-def captioned(name: str, model: Model, failing: str | None) -> Markup:
-    where = " The claim fails in the red state." if failing else ""
-    return _FIGURE.format(diagram(name, model, failing), _CAPTION, where)
 
 
 def _label(middle: complex, lines: list[str], slant: complex) -> list[Markup]:

@@ -13,7 +13,7 @@ from theory.display.exhibits import Table
 from theory.display.text import as_text
 from theory.notation.legend import legend
 from theory.notation.outline import outline
-from theory.notation.plain import AXIOM, PROSE, RULE, joined, names_of, statement_line
+from theory.notation.plain import PROSE, TRUSTED, joined, names_of, statement_line
 from theory.notation.symbols import symbol_text
 from theory.notation.trust import rules_beneath
 from theory.proof.checker import Theorem
@@ -84,10 +84,10 @@ def proofs(verdict: Verdict) -> Iterator[Part]:
 
 def proof(theorem: Theorem, lead: str = "Theorem") -> Iterator[Part]:
     yield from (statement_line(theorem.lemma.statement, lead), *outline(theorem.lemma))
-    if rules := rules_beneath(theorem):
-        yield Line(joined(((Marked(name, target=RULE),) for name in rules), ", "), "Rules", "aside")
-    axioms = [(Marked(name, target=AXIOM),) for name in sorted(theorem.axioms)]
-    yield Line(joined(axioms, ", ") or ["none"], "Axioms", "aside")
+    for kind, names in (("Rules", rules_beneath(theorem)), ("Axioms", sorted(theorem.axioms))):
+        listed = joined([(Marked(name, target=TRUSTED),) for name in names], ", ")
+        if listed or kind == "Axioms":
+            yield Line(listed or ["none"], kind, "aside")
 
 
 def failure(verdict: Verdict, *, tables: bool = False) -> Iterator[Part]:

@@ -11,7 +11,7 @@ import sympy
 from flint import fmpq
 from sympy import Basic, Expr, Tuple
 
-from theory.claims.diagram import captioned
+from theory.claims.diagram import diagram
 from theory.display.exhibits import Table
 from theory.mdp.model import Model, Transition
 from theory.mdp.model.csv_text import COLUMNS
@@ -112,7 +112,7 @@ def found_mdp(statement: Statement, point: Point) -> FoundMDP | None:
                 models[name] = reader.model(kernel, paid)
                 title = phrase("The MDP ", symbol, *meaning)
                 rows = (tuple(x[c] for c in COLUMNS) for x in models[name].to_dict()["transitions"])
-                picture = captioned(name, models[name], state)
+                picture = diagram(name, models[name], state)
                 tables.append(Table(title, _HEADER, tuple(rows), picture=picture))
     shown = Tuple(*declared).free_symbols
     others = [term for term in listed if not term.free_symbols <= shown]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Table:
     """The rows whose indices are in `stressed` stand out. Let one of their cells say why, since
-    plain text has no emphasis. A page shows its `picture`, which is HTML, beside it."""
+    plain text has no emphasis. A page shows its `picture`, which is SVG, beside it."""
 
     title: str
     header: tuple[str, ...]

@@ -16,18 +16,15 @@ from sympy import Add, And, Basic, Expr, Mul, S
 from theory.arithmetic.combination import Combination, combine, factored
 from theory.display.document import Marked
 from theory.errors import ProofError
+from theory.notation.facts import Line, Premise, Reader, Role, relation_key
 from theory.notation.formula import row
-from theory.notation.lines import Line, Role, relation_key
 from theory.notation.mdp_notation import Words
-from theory.notation.plain import AXIOM, everywhere, formula_text, joined, listing
-from theory.notation.polynomials import Premise, Reader
+from theory.notation.plain import TRUSTED, everywhere, formula_text, joined, listing
 from theory.notation.symbols import as_prime
 from theory.proof.axioms import TERM_AXIOMS
 from theory.proof.derivative import derivative
 from theory.proof.mdp_terms import Largest, Norm, Sort, about_mdps, sort_of
 from theory.proof.terms import Call, ForAll, rebuilt, unfold, with_parts
-
-_SPENT = 30  # the cost of a fact at a place that a step has already drawn its conclusion from
 
 # The weights of a combination, in order, belong to the first premises. The others give signs.
 Sum = tuple[Combination, list[Premise]]
@@ -143,14 +140,8 @@ class Argument:
         return line
 
     def _sum(self, fact: Basic, known: list[Line]) -> Sum | None:
-        cited = self.used.union(*(line.cited for line in self.used))
-        spent = {line.place for line in cited if line.role is Role.FACT} - {None}
         goal, premises = self._reader.problem(fact, known)
-        costs = (x.line.place in spent and x.line.role is Role.FACT for x in premises)
-        facts = [
-            x.signed._replace(cost=_SPENT if is_spent else 1)
-            for x, is_spent in zip(premises, costs, strict=True)
-        ]
+        facts = [premise.signed for premise in premises]
         if goal is None or not (found := combine(goal, facts, self._reader.variables)):
             return None
         weights = dict(sorted(found.weights.items()))
@@ -203,7 +194,7 @@ class Argument:
         ending = _that_is(fact, written)
         if any(x.parts == () and relation_key(x.fact) == relation_key(fact) for x in aside):
             kinds = [type(side) for side in fact.args if type(side) in TERM_AXIOMS]
-            axiom = Marked(TERM_AXIOMS[kinds[0]].name, "name", AXIOM) if kinds else "definition"
+            axiom = Marked(TERM_AXIOMS[kinds[0]].name, "name", TRUSTED) if kinds else "definition"
             return ("By ", axiom, ", "), ending
         if len(aside) == 1 == len(added) and abs(added[0][1]) == 1 and found.spare == 0:
             return ("By ", lines[0] if lines[0].parts else lines[0].fact, ", "), ending

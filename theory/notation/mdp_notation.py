@@ -233,7 +233,8 @@ class Names:
 
     def mdp(self, kernel: Basic, reward: Basic) -> Formula:
         if _is_plain(kernel, reward):
-            return self.formula(_with_index_of(kernel, Symbol(_root(kernel).name[2:])))
+            name = Symbol(_root(kernel).name[2:])
+            return self.formula(Element(name, kernel.args[1]) if kernel.args else name)
         if reward != own_reward(kernel):
             base, given = self.mdp(kernel, own_reward(kernel)), [self.formula(reward)]
             word, meaning = "but", (" is ", base, " with the reward ", *given)
@@ -343,18 +344,14 @@ def _root(part: Basic) -> Any:
     return _root(part.args[0]) if is_made else part
 
 
-def _with_index_of(kernel: Basic, name: Symbol) -> Basic:
-    if isinstance(kernel, terms.Restarting):
-        return _with_index_of(kernel.args[0], name)
-    return Element(name, kernel.args[1]) if kernel.args else name
-
-
 def own_reward(kernel: Basic) -> Basic:
-    root = _root(kernel)
-    if isinstance(root, terms.KernelSequence):
-        return _with_index_of(kernel, terms.RewardSequence(f"r_{root.name[2:]}"))
-    reward = terms.Reward(f"r_{root.name[2:]}")
-    return terms.UntilEnd(reward) if isinstance(root, terms.EpisodicKernel) else reward
+    if isinstance(kernel, terms.Restarting):
+        return own_reward(kernel.args[0])
+    if isinstance(kernel, Element):
+        return Element(own_reward(kernel.args[0]), kernel.args[1])
+    kind = terms.RewardSequence if isinstance(kernel, terms.KernelSequence) else terms.Reward
+    reward = kind(f"r_{kernel.name[2:]}")
+    return terms.UntilEnd(reward) if isinstance(kernel, terms.EpisodicKernel) else reward
 
 
 def _is_plain(kernel: Basic, reward: Basic) -> bool:

@@ -1,28 +1,31 @@
 """A proof as indented, numbered sentences, for the terminal and the pages alike."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 
 import sympy
-from sympy import Basic, Tuple
+from sympy import Basic, Sum, Symbol, Tuple, preorder_traversal
 
 from theory.display import document
-from theory.notation.formula import row
+from theory.notation.facts import Line
+from theory.notation.formula import Formula, row
 from theory.notation.legend import legend
-from theory.notation.lines import Line
-from theory.notation.mdp_notation import Names, Words, alike
-from theory.notation.mdp_outline import linear
-from theory.notation.naming import long_terms
+from theory.notation.mdp_notation import Names, Words, alike, bound_symbols
 from theory.notation.plain import equation, listing, names_of, spans
-from theory.notation.steps import Proof
+from theory.notation.steps import Proof, linear
+from theory.notation.substitution import up_to
 from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Lemma, Statement
-from theory.proof.mdp_terms import Largest, Mean, Sort, Sup, sort_of
-from theory.proof.terms import definitions, unfold
+from theory.proof.mdp_terms import Largest, Mean, Sort, Sup, about_mdps, sort_of
+from theory.proof.terms import definitions, free_symbols, outermost, unfold
 
 _END = row(" ", "∎").in_text("")
 _SAME_STEPS = "The same steps"
+_LETTERS = "ABCDHKLNSUW"
+_LONG = 16  # characters in a term that is worth a name
+_WORTH = 40  # characters in a term's repeats
 
 Sentence = tuple[int, list[str]]  # its depth and its spans
 
@@ -39,7 +42,7 @@ def outline(lemma: Lemma) -> list[document.Line]:
     lines = _without_symmetric_cases([x for x in proof.lines if x in kept and x.parts])
     defined = _definitions(lines, lemma.statement, names)
     told = [(0, spans(("Write ", formula, "."), names)) for formula in defined]
-    told += _sentences(lines, names, proof.telling.sums)
+    told += _sentences(lines, names, proof.sums)
     told[-1][1].append(_END)
     steps = [document.Line(words, style="step", depth=depth) for depth, words in told]
     return [*legend(names.used), document.Line([], "Proof"), *steps]
@@ -78,6 +81,44 @@ def _definitions(lines: list[Line], statement: Statement, names: Names) -> Itera
             line.parts = tuple(unfold(x) if isinstance(x, Basic) else x for x in line.parts)
     yield from (equation(x) for x in used if x not in stated)
     yield from long_terms(_formulas(*lines), statement, names)
+
+
+def long_terms(formulas: Tuple, statement: Statement, names: Names) -> Iterator[Formula]:
+    """Names the long terms that recur. The name of a finite sum takes its last index."""
+    whole = Tuple(formulas, *statement.given, statement.then)
+    if about_mdps(whole):
+        return
+    defined = definitions(whole)
+    taken = {x.name for x in (*defined, *Tuple(whole, *(x.body for x in defined)).atoms(Symbol))}
+    letters = [letter for letter in _LETTERS if letter not in taken]
+    last = next(x for x in sympy.numbered_symbols("m_", start=1) if x.name not in taken)
+    last = last if "m" in taken else Symbol("m")
+    fixed = {last} | (set(statement.variables) - bound_symbols(whole))
+
+    uses = defaultdict(list)
+    for term in preorder_traversal(formulas):
+        if isinstance(term, sympy.Add | sympy.Pow | Sum):
+            uses[alike(up_to(term, last)) if _is_finite(term) else term].append(term)
+    # The statement's sums come last, and have the author's own names in them.
+    general = [up_to(term, last) for term in preorder_traversal(whole) if _is_finite(term)]
+    sums = {alike(total): total for total in general}
+    recurring = {sums.get(key, key): terms for key, terms in uses.items() if len(terms) > 1}
+    # The shortest come first, so that longer terms are made of them.
+    for body in sorted(recurring, key=lambda term: len(list(preorder_traversal(term)))):
+        long = names.formula(body) if free_symbols(body) <= fixed else ""
+        if not letters or len(long) < _LONG or (len(recurring[body]) - 1) * len(long) < _WORTH:
+            continue
+        # A name would hide that a term cancels.
+        if body.has(Sum, sympy.Limit) or not body.doit().is_Rational:
+            name = letters.pop(0)
+            for term in (body, *recurring[body]):
+                end = outermost(term)[3] if _is_finite(term) else None
+                names.short[term] = Symbol(name) if end is None else sympy.Function(name)(end)
+            yield row(names.formula(body), " = ", long)
+
+
+def _is_finite(term: Basic) -> bool:
+    return isinstance(term, Sum) and not outermost(term)[3].is_infinite
 
 
 def _sentences(lines: list[Line], names: Names, sums: Mapping[Basic, Basic]) -> Iterator[Sentence]:

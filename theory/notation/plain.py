@@ -17,8 +17,8 @@ from theory.proof.mdp_terms import Sort, sort_of
 from theory.proof.terms import Definition, definitions, unfold
 from theory.proof.terms import Sequence as SequenceVariable
 
-# Targets of spans: the rule or the axiom of that name, or whatever an author's words refer to.
-RULE, AXIOM, PROSE = "rule", "axiom", "prose"
+# Targets of spans: the axiom or the rule of that name, or whatever an author's words refer to.
+TRUSTED, PROSE = "trusted", "prose"
 
 _REMARKS = {terms.EpisodicKernel: " (episodic)", terms.KernelSequence: " (a sequence)"}
 _EVERYWHERE = {Sort.STATES: "in every state, ", Sort.PAIRS: "for every state and action, "}
@@ -63,7 +63,7 @@ def spans(words: Words, names: Names | None = None) -> list[str]:
 
     def span(part: str | Basic | Axiom | Lemma) -> str:
         if isinstance(part, Axiom | Lemma):
-            return Marked(part.name, "name", part)
+            return Marked(part.name, "name", part if isinstance(part, Lemma) else TRUSTED)
         if isinstance(part, str):
             return part
         return formula_text(part) if names is None else names.formula(part)

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -11,10 +10,10 @@ from theory.claims.claim import Claim
 from theory.claims.run import Result, Verification
 from theory.claims.source import Source
 from theory.display.document import Marked
-from theory.notation.plain import AXIOM, PROSE, RULE
+from theory.notation.plain import PROSE, TRUSTED
 from theory.notation.trust import beneath
 from theory.proof.checker import Theorem
-from theory.proof.language import Axiom, Lemma
+from theory.proof.language import Lemma
 from theory.search.library import DESCRIPTIONS, GENERAL_LEMMAS
 
 _LONGEST_SLUG = 60
@@ -24,57 +23,44 @@ _REFERENCE = re.compile(f"({_DOI}|{_ID})")
 _LINK = Markup('<a class="{}" href="{}">{}</a>')
 
 
-class Node(NamedTuple):
-    """A row of a dependency graph, with the rows that it `cites` and all that it `rests_on`."""
-
-    label: str
-    href: str
-    is_claim: bool
-    cites: list[int]
-    rests_on: list[int]
-
-
 class Catalogue:
-    def __init__(self, verification: Verification) -> None:
-        results = verification.results
-        self._taken: set[str] = set()
-        self.results = {result.claim: result for result in results}
-        self.names = {claim: self._new_name("claim", claim.id) for claim in self.results}
-        self.sections = sections(results)
-        self.sources = {
-            source: self._new_name("source", source.name)
-            for source in self.sections
-            if isinstance(source, Source)
-        }
-        self._by_id = {claim.id: self.href(claim) for claim in reversed(self.results)}
-        self._authored = {claim.id: claim for claim in _with_supports(self.results)}
+    """`hrefs` has the address of each source, claim, claim's id and lemma that has a page."""
 
+    def __init__(self, verification: Verification) -> None:
+        self._taken: set[str] = set()
+        self.results = {result.claim: result for result in verification}
+        self.sections = sections(verification)
+        self.names = {claim: self._new_name("claim", claim.id) for claim in self.results}
+        origins = (source for source in self.sections if isinstance(source, Source))
+        self.sources = {source: self._new_name("source", source.name) for source in origins}
+        self.hrefs: dict[object, str] = {}
+        for owner, name in (*self.names.items(), *self.sources.items()):
+            self.hrefs[owner] = f"{name}.html"
+
+        self._authored: dict[str, Claim] = {}
         self.theorems: dict[Lemma, Theorem] = {}
         self.rechecked_by: dict[Lemma, Claim] = {}
-        for result in results:
+        self.proves: dict[Lemma, Claim] = {}
+        for claim, result in self.results.items():
+            self.hrefs.setdefault(claim.id, self.hrefs[claim])
+            self._add_authored(claim)
             for theorem in beneath(result.verdict.theorems):
                 self.theorems.setdefault(theorem.lemma, theorem)
-                self.rechecked_by.setdefault(theorem.lemma, result.claim)
+                self.rechecked_by.setdefault(theorem.lemma, claim)
+            # A refuted claim's theorems say its opposite, so a citation must not lead to it.
+            for number, theorem in enumerate(result.verdict.theorems if result.verdict else (), 1):
+                if theorem.lemma not in self.proves or theorem.lemma.name == claim.id:
+                    self.hrefs[theorem.lemma] = f"{self.hrefs[claim]}#theorem-{number}"
+                    self.proves[theorem.lemma] = claim
+        others = (lemma for lemma in self.theorems if lemma not in self.proves)
+        self.supporting = {lemma: self._new_name("lemma", lemma.name) for lemma in others}
+        self.hrefs.update((lemma, f"{name}.html") for lemma, name in self.supporting.items())
 
-        # A refuted claim's theorems say its opposite, so a citation must not lead to that claim.
-        self._homes: dict[Lemma, str] = {}
-        self._proves: dict[Lemma, Claim] = {}
-        for result in filter(lambda result: result.verdict, results):
-            for number, theorem in enumerate(result.verdict.theorems, 1):
-                if theorem.lemma not in self._homes or theorem.lemma.name == result.claim.id:
-                    self._homes[theorem.lemma] = f"{self.href(result.claim)}#theorem-{number}"
-                    self._proves[theorem.lemma] = result.claim
-        self.supporting = {
-            lemma: self._new_name("lemma", lemma.name)
-            for lemma in self.theorems
-            if lemma not in self._homes
-        }
-        self._homes |= {lemma: f"{name}.html" for lemma, name in self.supporting.items()}
-
-        self.cited_by: dict[Lemma, list[Lemma]] = defaultdict(list)
-        for lemma, theorem in self.theorems.items():
-            for use in theorem.uses:
-                self.cited_by[use.lemma].append(lemma)
+    def _add_authored(self, claim: Claim) -> None:
+        if claim.id not in self._authored:
+            self._authored[claim.id] = claim
+            for other in (*claim.parts, *claim.using):
+                self._add_authored(other)
 
     def _new_name(self, kind: str, title: str) -> str:
         """A file's stem that is safe everywhere, and distinct even where case is ignored."""
@@ -86,21 +72,9 @@ class Catalogue:
         self._taken.add(name)
         return name
 
-    def href(self, target: Source | Claim | Lemma | Axiom) -> str:
-        if isinstance(target, Source):
-            return f"{self.sources[target]}.html"
-        if isinstance(target, Claim):
-            return f"{self.names[target]}.html"
-        return self._homes[target] if isinstance(target, Lemma) else f"axioms.html#{target.name}"
-
     def address(self, span: Marked) -> str | None:
         """The page of the span's target, if this run has one."""
-        target = span.target
-        if target in (RULE, AXIOM):
-            return f"axioms.html#{span}"
-        if isinstance(target, Claim):
-            return self.href(target) if target in self.results else None
-        return self.href(target) if isinstance(target, Lemma | Axiom) else None
+        return f"axioms.html#{span}" if span.target == TRUSTED else self.hrefs.get(span.target)
 
     def link(self, span: Marked) -> Markup | None:
         if span.target == PROSE:
@@ -110,12 +84,12 @@ class Catalogue:
 
     def linked(self, words: str) -> Markup:
         """The words, escaped, with a link on each DOI and each claim's id."""
-        pieces = []
-        for piece in _REFERENCE.split(words):
-            address = self._by_id.get(piece) if "/" in piece else None
-            if re.fullmatch(_DOI, piece):
-                address = f"https://doi.org/{piece.removeprefix('doi:')}"
-            pieces.append(_LINK.format("", address, piece) if address else piece)
+        pieces = _REFERENCE.split(words)
+        for place in range(1, len(pieces), 2):
+            piece = pieces[place]
+            doi = f"https://doi.org/{piece[4:]}" if piece.startswith("doi:") else None
+            if address := doi or self.hrefs.get(piece):
+                pieces[place] = _LINK.format("", address, piece)
         return Markup().join(pieces)
 
     def described(self, lemma: Lemma) -> tuple[str, str]:
@@ -127,34 +101,14 @@ class Catalogue:
             return lemma.name, ""
         return claim.title or claim.id, "" if claim.statement == claim.formula else claim.statement
 
-    def graph(self, theorems: Iterable[Theorem]) -> list[Node]:
-        """These theorems and all that they rest on, less those that neither cite nor are cited."""
-        found = beneath(theorems)
+    def graph(self, theorems: Iterable[Theorem]) -> dict[Lemma, str]:
+        """The label of each of these, and of all that they rest on, that cites or is cited."""
+        found, labels = beneath(theorems), {}
         cited = {use.lemma for theorem in found for use in theorem.uses}
-        linked = [theorem for theorem in found if theorem.uses or theorem.lemma in cited]
-        rows = {theorem.lemma: row for row, theorem in enumerate(linked)}
-        nodes = []
-        for theorem in linked:
-            lemma, claim = theorem.lemma, self._proves.get(theorem.lemma)
-            part_of = "" if claim is None or claim.id == lemma.name else f"{claim.id}: "
-            cites = [rows[use.lemma] for use in theorem.uses]
-            below = [rows[other.lemma] for other in beneath([theorem])]
-            nodes.append(
-                Node(part_of + lemma.name, self.href(lemma), claim is not None, cites, below)
-            )
-        return nodes
-
-
-def _with_supports(claims: Iterable[Claim]) -> Iterable[Claim]:
-    """These claims, their parts and all that they build on."""
-    found = dict.fromkeys(claims)
-    waiting = list(found)
-    while waiting:
-        claim = waiting.pop()
-        new = [other for other in (*claim.parts, *claim.using) if other not in found]
-        found |= dict.fromkeys(new)
-        waiting += new
-    return found
+        for lemma in (x.lemma for x in found if x.uses or x.lemma in cited):
+            whole = self.proves[lemma].id if lemma in self.proves else lemma.name
+            labels[lemma] = whole if whole == lemma.name else f"{whole}: {lemma.name}"
+        return labels
 
 
 def sections(results: Iterable[Result]) -> dict[Source | str, list[Result]]:

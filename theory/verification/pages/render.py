@@ -92,7 +92,7 @@ def render(
         pages.append(page("exhibits", "exhibits", "Tables and figures", results=shown))
     if index.theorems:
         pages.append(page("graph", "graph", "Dependencies"))
-    pages.append(page("axioms", "axioms", "Axioms and rules", trust=trust))
+    pages.append(page("axioms", "axioms", "Axioms and rules"))
     for source, name in index.sources.items():
         picture = ""
         if image := source.image():
@@ -141,8 +141,8 @@ def _templates(assets: dict[str, bytes], **values: Any) -> Environment:
     templates = html.templates("theory.verification.pages")
     templates.filters.update(status=statuses.status, image=image)
     templates.tests.update(table=lambda exhibit: isinstance(exhibit, Table))
-    modules = {"catalogue": catalogue, "document": document, "plain": plain, "statuses": statuses}
+    templates.globals.update(catalogue=catalogue, document=document, plain=plain, trust=trust)
     templates.globals.update(
-        values, **modules, Line=Line, command=verify_command, version=version("farsighted")
+        values, statuses=statuses, Line=Line, command=verify_command, version=version("farsighted")
     )
     return templates
