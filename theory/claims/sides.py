@@ -8,7 +8,7 @@ from flint import arb, fmpq
 from sympy.core.relational import Relational
 
 from theory.claims.verdict import Sides
-from theory.notation.plain import formula_text
+from theory.notation.plain import names_of
 from theory.notation.substitution import put
 from theory.proof.evaluate import MAX_PLACE, Point, enclose, sign, truth
 from theory.proof.language import Statement
@@ -21,7 +21,7 @@ _SHORT_BITS = 40  # a fraction with a longer numerator or denominator is shown i
 
 def sides(statement: Statement, point: Point) -> tuple[Sides, ...]:
     """Both sides of each relation that makes the conclusion false at the point."""
-    found = []
+    found, names = [], names_of(statement)
     for relation in _deciding(statement.then, point):
         with suppress(ArithmeticError):  # A side may lie in a branch that does not count here.
             is_tie = truth(sympy.Eq(*relation.args, evaluate=False), point)
@@ -29,7 +29,7 @@ def sides(statement: Statement, point: Point) -> tuple[Sides, ...]:
                 if is_tie or len({_digits(side, point, digits) for side in relation.args}) > 1:
                     break
             left, right = (_number(side, point, digits) for side in relation.args)
-            found.append(Sides(formula_text(relation, statement), left, right))
+            found.append(Sides(names.formula(relation), left, right))
     return tuple(found)
 
 

@@ -19,7 +19,7 @@ from rich.console import Console
 from rich.segment import Segment
 
 from theory.context import bound
-from theory.display.shown import Abridged, Shown
+from theory.display.shown import Shown
 from theory.formats.progress import listener
 
 _CONTROL_CODES = {
@@ -76,7 +76,7 @@ def show(result: Shown, *, as_json: bool, everything: bool = False) -> None:
     if as_json:
         print_json(result.to_dict())
     else:
-        text = result.full_text() if everything and isinstance(result, Abridged) else str(result)
+        text = result.full_text() if everything and hasattr(result, "full_text") else str(result)
         stdout.print(text, soft_wrap=True)
 
 

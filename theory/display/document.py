@@ -13,13 +13,19 @@ from theory.display.exhibits import Table
 
 
 class Typeset(str):
-    """A span, title or cell that pages typeset, such as a formula."""
+    """A span, title or cell that pages typeset, such as a formula. Its `mathml` has a `BREAK`
+    wherever a line may end, as browsers wrap only between one `<math>` and the next."""
+
+    BREAK = "<wbr/>"
+    mathml: str
+    tex: str
 
     def html(self) -> str:
-        raise NotImplementedError
+        stretches = filter(None, self.mathml.split(self.BREAK))
+        return self.BREAK.join(f'<math displaystyle="true">{part}</math>' for part in stretches)
 
     def latex(self) -> str:
-        raise NotImplementedError
+        return rf"$\displaystyle {self.tex}$"
 
 
 class Marked(str):

@@ -2,8 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import cycle
 from pathlib import Path
 
@@ -51,14 +50,12 @@ class Figure(matplotlib.figure.Figure):
         return figure_bytes(self, "png"), {"width": round(100 * self.get_figwidth())}
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
+def house_style() -> AbstractContextManager[None]:
     """Make and draw on a `Figure` inside this block.
 
     Pass `parse_math=False` with any text of a user's, or Matplotlib reads `$` as mathematics.
     """
-    with matplotlib.style.context(["default", _STYLE]):
-        yield
+    return matplotlib.style.context(["default", _STYLE])
 
 
 def figure_format(path: str | Path) -> str:

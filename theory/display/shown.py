@@ -4,14 +4,9 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from html import escape
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
 from theory.display.document import Part
-
-if TYPE_CHECKING:
-    from theory.display.plots import Figure
 
 
 class Shown(ABC):
@@ -58,40 +53,3 @@ class Answer(Shown):
         from theory.display.html import as_html
 
         return as_html(self._parts())
-
-
-class Abridged(Answer):
-    """An answer that leaves out some of a long listing, unless it is asked for all."""
-
-    @abstractmethod
-    def _listing(self, how_to_list: str | None) -> Iterable[Part]:
-        """A summary that tells the reader `how_to_list` everything or, with None, everything."""
-
-    def _parts(self) -> Iterable[Part]:
-        return self._listing("--all")
-
-    def _repr_html_(self) -> str:
-        from theory.display.html import as_html
-
-        return as_html(self._listing("full_text()"))
-
-    def full_text(self) -> str:
-        """Everything, as the command prints it with `--all`."""
-        from theory.display.text import as_text
-
-        return as_text(self._listing(None))
-
-
-class Plotted:
-    """A result with a figure. Matplotlib is slow to import, so a module of its own draws that."""
-
-    _drawn_by: ClassVar[str]  # the module, which has `draw(result, figure)`
-
-    def plot(self, path: str | Path | None = None) -> "Figure":
-        """What the command draws with `--plot`. With `path`, also as a PNG, SVG or PDF file."""
-        from theory.display.plots import Figure, house_style, saved
-
-        with house_style():
-            figure = Figure()
-            import_module(self._drawn_by).draw(self, figure)
-        return saved(figure, path)

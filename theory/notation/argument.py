@@ -20,11 +20,11 @@ from theory.notation.facts import Line, Premise, Reader, Role, relation_key
 from theory.notation.formula import row
 from theory.notation.mdp_notation import Words
 from theory.notation.plain import TRUSTED, everywhere, formula_text, joined, listing
+from theory.notation.substitution import differentiated
 from theory.notation.symbols import as_prime
 from theory.proof.axioms import TERM_AXIOMS
-from theory.proof.derivative import derivative
 from theory.proof.mdp_terms import Largest, Norm, Sort, about_mdps, sort_of
-from theory.proof.terms import Call, ForAll, rebuilt, unfold, with_parts
+from theory.proof.terms import Call, ForAll, rebuilt, with_parts
 
 # The weights of a combination, in order, belong to the first premises. The others give signs.
 Sum = tuple[Combination, list[Premise]]
@@ -142,7 +142,7 @@ class Argument:
     def _sum(self, fact: Basic, known: list[Line]) -> Sum | None:
         goal, premises = self._reader.problem(fact, known)
         facts = [premise.signed for premise in premises]
-        if goal is None or not (found := combine(goal, facts, self._reader.variables)):
+        if goal is None or not (found := combine(goal, facts, set(self._reader.scope.values()))):
             return None
         weights = dict(sorted(found.weights.items()))
         order = [*weights, *sorted(found.signs)]
@@ -285,7 +285,7 @@ def _written_out(goal: Basic, known: Sequence[Basic]) -> Basic:
         if isinstance(term, Call | sympy.Derivative) and (as_prime(term) or term) in mentioned:
             return term
         if isinstance(term, sympy.Derivative):
-            return derivative(unfold(term.expr), term.variables[0])
+            return differentiated(term)
         if isinstance(term, Call):
             return written(term.unfolded())
         if isinstance(term, sympy.Sum | sympy.Limit | ForAll):

@@ -77,10 +77,6 @@ class Reader(Checker):
         self.terms: dict[Expr, Any] = {}
         self._premises: dict[Line, list[Premise]] = {}
 
-    @property
-    def variables(self) -> set[Expr]:
-        return set(self.scope.values())
-
     def read(self, term: Expr | int, scope: Scope) -> Expr:
         value = super().read(term, scope)
         if value.is_Dummy and scope is self.scope:

@@ -19,7 +19,6 @@ from theory.display.latex import latex_text
 # How tightly a formula holds together, from "a or b" to a name or a call.
 Binding = IntEnum("Binding", "CONNECTIVE RELATION SUM QUOTIENT PRODUCT POWER APPLIED SCRIPTED ATOM")
 
-_BREAK = "<wbr/>"
 _TALL = re.compile("<m(frac|sqrt|under)")
 _LONG = 40  # characters: about half a line of a paper with one column
 _MATHS = re.compile(r"\{\\ensuremath\{([^_^'].*)\}\}")
@@ -35,8 +34,6 @@ _RAISED = {"n": "ⁿ", "k": "ᵏ", "0": "⁰", "-1": "⁻¹", "*": "*", "": ""}
 class Formula(Typeset):
     """Its text, with the same in MathML and in TeX."""
 
-    mathml: str
-    tex: str
     binding: Binding
 
     def __new__(
@@ -50,14 +47,6 @@ class Formula(Typeset):
         """For what one line of text writes otherwise than a page does: Abs(x) and |x|."""
         return Formula(text, self.mathml, self.tex, self.binding)
 
-    def html(self) -> str:
-        """One `<math>` for each stretch between outer operators, where browsers can wrap."""
-        stretches = filter(None, self.mathml.split(_BREAK))
-        return _BREAK.join(f'<math displaystyle="true">{part}</math>' for part in stretches)
-
-    def latex(self) -> str:
-        return rf"$\displaystyle {self.tex}$"
-
 
 def _sign(sign: str) -> Formula:
     if sign == " ":
@@ -66,7 +55,7 @@ def _sign(sign: str) -> Formula:
     if sign in "∞′″‴":  # A font's prime is raised already, so it is no script.
         mathml = f'<mi mathvariant="normal">{shown}</mi>'
     elif sign[0] == sign[-1] == " ":
-        mathml = f'{_BREAK}<mo stretchy="false" form="infix">{shown}</mo>'
+        mathml = f'{Typeset.BREAK}<mo stretchy="false" form="infix">{shown}</mo>'
     else:
         mathml = f'<mo stretchy="false" form="{"prefix" if sign == "-" else "infix"}">{shown}</mo>'
     return Formula(sign, mathml, _TEX.get(sign.strip(), sign.strip()))
@@ -84,7 +73,7 @@ def separated(parts: Iterable[str], sign: str = ", ", binding: Binding = Binding
 
 
 def _group(formula: Formula) -> str:
-    return f"<mrow>{formula.mathml.replace(_BREAK, '')}</mrow>"
+    return f"<mrow>{formula.mathml.replace(Typeset.BREAK, '')}</mrow>"
 
 
 def number(digits: str) -> Formula:
@@ -93,7 +82,7 @@ def number(digits: str) -> Formula:
 
 
 def words(text: str) -> Formula:
-    mathml = f"{_BREAK}<mtext>{escape(text).replace(' ', chr(0xA0))}</mtext>"
+    mathml = f"{Typeset.BREAK}<mtext>{escape(text).replace(' ', chr(0xA0))}</mtext>"
     return Formula(text, mathml, rf"\text{{{latex_text(text)}}}\allowbreak ")
 
 

@@ -48,11 +48,8 @@ def everywhere(formula: Basic) -> str:
     return _EVERYWHERE.get(sort_of(formula), "")
 
 
-def formula_text(formula: Basic | int, within: Statement | None = None) -> Formula:
-    """The formula, in the notation of the statement that it is `within`."""
+def formula_text(formula: Basic | int) -> Formula:
     term = sympy.sympify(formula, strict=True)
-    if within is not None:
-        return names_of(within).formula(term)
     if terms.about_mdps(term):
         return Names(term).formula(term)
     return Layout(False, {symbol_text(symbol.name) for symbol in term.atoms(Symbol)}).formula(term)

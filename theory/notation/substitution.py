@@ -1,12 +1,13 @@
 """Substitution that captures no variable, and never lets SymPy fold a relation to True."""
 
 from collections.abc import Mapping
+from functools import reduce
 
 import sympy
 from sympy import Basic, Expr, Sum, Symbol
-from sympy.core.relational import Relational
 
 from theory.notation.symbols import as_prime
+from theory.proof.derivative import derivative
 from theory.proof.terms import ForAll, outermost, rebuilt, unfold, with_parts
 
 
@@ -49,25 +50,14 @@ def up_to(whole: Sum, last: Expr) -> Sum:
     return sum_over(*outermost(whole)[:3], last)
 
 
+def differentiated(term: sympy.Derivative) -> Expr:
+    return reduce(derivative, term.variables, unfold(term.expr))
+
+
 def instance(formula: Basic, values: Mapping[Symbol, Expr | int]) -> Basic:
-    if isinstance(formula, Relational):
-        written = [
-            _differentiated(side) if side.has(sympy.Derivative) else side for side in formula.args
-        ]
-        exact = {symbol: sympy.S(value) for symbol, value in values.items()}
-        sides = [side.subs(exact, simultaneous=True) for side in written]
-        if sides[0] == sides[1] and not formula.has(sympy.Sum):
-            sides = [put(side, exact) for side in written]
-        return formula.func(*sides, evaluate=False)
-    if isinstance(formula, ForAll):
-        return formula.subs(values, simultaneous=True)
-    if not formula.args:
-        return formula
-    return formula.func(*(instance(part, values) for part in formula.args), evaluate=False)
-
-
-def _differentiated(term: Expr) -> Expr:
-    """The term with its derivatives worked out, or as F′(x), so that x can be given a value."""
-    return term.doit().replace(
-        lambda part: part.is_Derivative, lambda part: as_prime(part) or unfold(part).doit()
-    )
+    """Each derivative is first worked out, or written as F′(x), so that x can be given a value."""
+    if isinstance(formula, sympy.Derivative):
+        formula = as_prime(formula) or differentiated(formula)
+    elif formula.has(sympy.Derivative):
+        formula = with_parts(formula, [instance(part, {}) for part in formula.args])
+    return put(formula, {symbol: sympy.S(value) for symbol, value in values.items()})

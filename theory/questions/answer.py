@@ -6,11 +6,12 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, is_dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from theory.display.document import Part
 from theory.display.exhibits import Table
-from theory.display.shown import Abridged, Plotted
+from theory.display.shown import Answer
 from theory.exact.numbers import format_fraction
 from theory.mdp.estimates import ERROR
 from theory.mdp.model import Model
@@ -21,6 +22,9 @@ from theory.mdp.play.sub_mdp import starts_anywhere
 from theory.mdp.regions import ActionSets
 from theory.questions.figures import counted
 from theory.questions.wording import chance_facts, mean_over, wanted_text
+
+if TYPE_CHECKING:
+    from theory.display.plots import Figure
 
 ROWS_SHOWN = 10
 VERDICTS = {True: "passes", False: "fails", None: "is undecided"}
@@ -33,7 +37,7 @@ _CHANCE_OF_ERROR = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelAnswer(Abridged, Plotted):
+class ModelAnswer(Answer):
     """An answer about a `model`, which it calls `name`. Its `notes` follow the model's own.
 
     About an estimate, all its intervals and verdicts hold together, but for a chance of at most 5%,
@@ -45,7 +49,6 @@ class ModelAnswer(Abridged, Plotted):
     name: str = "model"
     notes: tuple[str, ...] = ()
 
-    _drawn_by = "theory.questions.plots"
     _has_intervals = True  # if the model is an estimate
 
     @property
@@ -64,7 +67,28 @@ class ModelAnswer(Abridged, Plotted):
         """The keys of its JSON, with values of any kind that `_plain` knows."""
         return attributes(self, *type(self).__annotations__)
 
-    def _listing(self, how_to_list: str | None) -> Iterator[Part]:
+    def full_text(self) -> str:
+        """Everything, as the command prints it with `--all`."""
+        from theory.display.text import as_text
+
+        return as_text(self._parts(None))
+
+    def _repr_html_(self) -> str:
+        from theory.display.html import as_html
+
+        return as_html(self._parts("full_text()"))
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """What the command draws with `--plot`. With `path`, also as a PNG, SVG or PDF file."""
+        from theory.display.plots import Figure, house_style, saved
+        from theory.questions.plots import draw
+
+        with house_style():
+            draw(self, figure := Figure())
+        return saved(figure, path)
+
+    def _parts(self, how_to_list: str | None = "--all") -> Iterator[Part]:
+        """A summary that tells the reader `how_to_list` everything or, with None, everything."""
         model = self.model
         limit = f", time limit {model.time_limit:,}" if model.time_limit else ""
         sizes = f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}"
