@@ -4,7 +4,7 @@ import mpmath
 from sympy import And, Eq, Implies, Rational, Symbol, exp, factorial, log
 
 from theory import claim
-from theory.claims.sides import sides
+from theory.claims.counterexample import sides
 from theory.proof.language import Statement
 from theory.search.budget import Budget
 from theory.search.proofs.prover import find_proof

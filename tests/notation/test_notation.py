@@ -148,7 +148,8 @@ def test_a_number_of_any_length_prints_whole(show):
     assert "1" + "0" * 4999 + "1" in show(x / (10**5000 + 3) > 10**5000 + 1)
 
 
-def test_a_power_is_not_worked_out():
-    decayed = written(Pow, Rational(999, 1000), 2000)
-    assert formula_text(written(Mul, decayed, k)) == "(999/1000)^2000*k"
+def test_a_long_power_prints_as_a_power():
+    decayed = Rational(999, 1000) ** 2000
+    assert formula_text(x - decayed * k > 10**5000) == "-(999/1000)^2000*k + x > 10^5000"
+    assert formula_text(written(Pow, 2**300, x) < Rational(1, 6**90)) == "(2^300)^x < (1/6)^90"
     assert seen(decayed) == "msup[(mfrac[999;1000]);2000]"

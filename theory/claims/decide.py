@@ -14,10 +14,9 @@ from sympy.logic.boolalg import BooleanAtom
 
 from theory.claims import store
 from theory.claims.claim import Claim
-from theory.claims.found_mdp import found_mdp
+from theory.claims.counterexample import found_mdp, sides
 from theory.claims.problem import Problem, Support, linked, unproved
 from theory.claims.run import run_claim, with_draws
-from theory.claims.sides import sides
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.errors import InputError, ProofError
 from theory.proof.checker import EFFORT, Theorem, check, check_contradiction, failure_at

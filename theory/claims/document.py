@@ -95,7 +95,8 @@ def failure(verdict: Verdict, *, tables: bool = False) -> Iterator[Part]:
     if verdict.counterexample:
         yield Line([counterexample_text(verdict)], "Counterexample", "failure")
     if (mdp := verdict.mdp) and tables:
-        yield from (*mdp.tables, "")
+        yield from mdp.tables
+        yield ""
     if mdp and mdp.state:
         action = f", for action {mdp.action}" if mdp.action else ""
         yield Line([f"It fails in state {mdp.state}{action}."])

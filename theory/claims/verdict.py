@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from theory.display.shown import Answer
 
 if TYPE_CHECKING:
-    from theory.claims.found_mdp import FoundMDP
+    from theory.claims.counterexample import FoundMDP
     from theory.display.document import Part
     from theory.display.exhibits import Plot, Table
     from theory.mdp.model import Model

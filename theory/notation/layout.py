@@ -18,6 +18,7 @@ from theory.notation.formula import Binding, Formula, bound, called, fenced, row
 from theory.notation.symbols import SUBSCRIPTS, Prime, as_prime, lowered, spelled
 from theory.proof.terms import Call, Element, ForAll
 
+_LONG = 10**60
 _LONGEST_LOWERED = 5
 _WAYS = ((sympy.Lt, sympy.Le), (sympy.Gt, sympy.Ge))
 _RELATIONS = {"==": " = ", "!=": " ≠ ", "<=": " ≤ ", ">=": " ≥ ", "<": " < ", ">": " > "}
@@ -80,7 +81,7 @@ class Layout:
                 return term.formula
             case sympy.Symbol():
                 return spelled(term.name)
-            case sympy.Integer() if term.p >= 0:
+            case sympy.Integer() if term.p >= 0 and _as_power(term) is None:
                 return shapes.number(str(fmpz(term.p)))
             case sympy.Add():
                 return self._sum(term)
@@ -232,12 +233,20 @@ def _divides(term: Any) -> bool:
     return bool(term.is_Pow and term.exp.is_Rational and term.exp.p < 0)
 
 
+def _as_power(number: Any) -> Any:
+    """The size of a long fraction as a power, such as (999/1000)^2000, if it is one."""
+    found = max(abs(number.p), number.q) >= _LONG and sympy.perfect_power(abs(number))
+    return sympy.Pow(*found, evaluate=False) if found else None
+
+
 def _summands(term: Any) -> list[Any]:
     return [x for part in term.args for x in _summands(part)] if term.is_Add else [term]
 
 
 def _factors(term: Any) -> list[Any]:
     """The factors, with numbers first, and those in the order in which they were written."""
+    if term.is_Rational and (power := _as_power(term)) is not None:
+        return [sympy.sign(term), power]
     if not term.is_Mul:
         return [term]
     factors = [factor for part in term.args for factor in _factors(part)]

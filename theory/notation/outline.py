@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import count, groupby
 
 import sympy
 from sympy import Basic, Sum, Symbol, Tuple, preorder_traversal
@@ -91,8 +91,7 @@ def long_terms(formulas: Tuple, statement: Statement, names: Names) -> Iterator[
     defined = definitions(whole)
     taken = {x.name for x in (*defined, *Tuple(whole, *(x.body for x in defined)).atoms(Symbol))}
     letters = [letter for letter in _LETTERS if letter not in taken]
-    last = next(x for x in sympy.numbered_symbols("m_", start=1) if x.name not in taken)
-    last = last if "m" in taken else Symbol("m")
+    last = Symbol(next(name for name in ("m" + "'" * n for n in count()) if name not in taken))
     fixed = {last} | (set(statement.variables) - bound_symbols(whole))
 
     uses = defaultdict(list)

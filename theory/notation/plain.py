@@ -63,7 +63,7 @@ def spans(words: Words, names: Names | None = None) -> list[str]:
             return Marked(part.name, "name", part if isinstance(part, Lemma) else TRUSTED)
         if isinstance(part, str):
             return part
-        return formula_text(part) if names is None else names.formula(part)
+        return formula_text(part) if names is None else names.formula(sympy.S(part))
 
     return list(map(span, words))
 

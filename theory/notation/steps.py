@@ -15,19 +15,10 @@ from theory.notation.mdp_notation import Names, Words, alike, unsigned
 from theory.notation.plain import everywhere
 from theory.notation.substitution import instance, put, up_to
 from theory.proof import language as rules
+from theory.proof import mdp_rules, series
 from theory.proof import mdp_terms as terms
-from theory.proof import series
 from theory.proof.derivative import derivative
-from theory.proof.mdp_rules import (
-    Average,
-    Bellman,
-    Coupling,
-    Define,
-    Extremum,
-    Jensen,
-    MDPStep,
-    Mixing,
-)
+from theory.proof.mdp_rules import Average, Bellman, Define, Extremum, MDPStep
 from theory.proof.mdp_terms import Mean, Sort, about_mdps, sort_of
 from theory.proof.terms import outermost, rebuilt, unfold, with_parts
 
@@ -43,10 +34,10 @@ _RULES = {
     terms.Tilt: "By the definition of a tilt, ",
     terms.Distance: "By the definition of total variation, ",
     terms.Dobrushin: "By the definition of total variation, ",
-    Mixing: "Any two rows have a common part, so ",
-    Jensen: "By Jensen's inequality, ",
+    mdp_rules.Mixing: "Any two rows have a common part, so ",
+    mdp_rules.Jensen: "By Jensen's inequality, ",
     Extremum: "No value or mean exceeds the maximum, so ",
-    Coupling: "By coupling, ",
+    mdp_rules.Coupling: "By coupling, ",
 }
 
 

@@ -1,4 +1,4 @@
-"""A point at which a claim about every MDP fails, as models and tables."""
+"""What is shown of a point at which a claim fails: the values compared, and its MDP as tables."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -8,18 +8,21 @@ from itertools import product
 from typing import Any
 
 import sympy
-from flint import fmpq
+from flint import arb, fmpq
 from sympy import Basic, Expr, Tuple
+from sympy.core.relational import Relational
 
 from theory.claims.diagram import diagram
+from theory.claims.verdict import Sides
 from theory.display.exhibits import Table
 from theory.mdp.model import Model, Transition
 from theory.mdp.model.csv_text import COLUMNS
 from theory.notation.formula import phrase
 from theory.notation.mdp_notation import own_reward
 from theory.notation.plain import names_of
+from theory.notation.substitution import put
 from theory.proof import mdp_terms as terms
-from theory.proof.evaluate import HERE, Point, at_each_pair, enclose
+from theory.proof.evaluate import HERE, MAX_PLACE, Point, at_each_pair, enclose, sign, truth
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, model_name, sort_of
 from theory.proof.precision import working_precision
@@ -29,6 +32,7 @@ from theory.proof.terms import (
     PRECISIONS,
     Abbreviation,
     Element,
+    ForAll,
     Sequence,
     Unsettled,
     free_symbols,
@@ -38,6 +42,62 @@ from theory.proof.terms import (
 _REPEATS = "A sequence repeats its first and its last term for ever"
 _HEADER = tuple(name.replace("_", " ") for name in COLUMNS)
 _OF_AN_MDP = (terms.Value, terms.Iterate, terms.Lookahead)  # They begin with a kernel and a reward.
+_DIGITS = (6, 12, 24, 48)
+_SHORT_BITS = 40  # a fraction with a longer numerator or denominator is shown in digits
+
+
+def sides(statement: Statement, point: Point) -> tuple[Sides, ...]:
+    """Both sides of each relation that makes the conclusion false at the point."""
+    found, names = [], names_of(statement)
+    for relation in _deciding(statement.then, point):
+        with suppress(ArithmeticError):  # A side may lie in a branch that does not count here.
+            is_tie = truth(sympy.Eq(*relation.args, evaluate=False), point)
+            for digits in _DIGITS:  # as many as tell the sides apart
+                if is_tie or len({_digits(side, point, digits) for side in relation.args}) > 1:
+                    break
+            left, right = (_number(side, point, digits) for side in relation.args)
+            found.append(Sides(names.formula(relation), left, right))
+    return tuple(found)
+
+
+def _deciding(formula: sympy.Basic, point: Point) -> Iterator[Relational]:
+    if isinstance(formula, Relational):
+        yield formula
+    elif isinstance(formula, ForAll):
+        index, fact = formula.args
+        for place in sorted(range(-MAX_PLACE, MAX_PLACE + 1), key=abs):
+            if truth(fact, {**point, index: sympy.Integer(place)}) is False:
+                yield from _deciding(put(fact, {index: sympy.Integer(place)}), point)
+                break
+    elif isinstance(formula, sympy.Implies) and truth(formula, point) is False:
+        yield from _deciding(formula.args[1], point)
+    elif isinstance(formula, sympy.Implies) and not truth(formula.args[0], point):
+        yield from _deciding(formula.args[0], point)
+    else:
+        failing = isinstance(formula, sympy.And) and truth(formula, point) is False
+        for part in formula.args:
+            if not failing or truth(part, point) is False:
+                yield from _deciding(part, point)
+
+
+def _number(term: sympy.Expr, point: Point, digits: int) -> str:
+    with working_precision(PRECISIONS[0]), suppress(Unsettled):
+        number = enclose(term, point)
+        if isinstance(number, fmpq) and number.height_bits() <= _SHORT_BITS:
+            return str(number)
+    return "0" if sign(term, point) == 0 else f"about {_digits(term, point, digits)}"
+
+
+def _digits(term: sympy.Expr, point: Point, digits: int) -> str:
+    """Leading digits from an enclosure: the last is off by at most one."""
+    for precision in PRECISIONS:
+        with working_precision(precision), suppress(Unsettled):
+            ball = arb(enclose(term, point))
+            if ball.rel_accuracy_bits() > 4 * digits:
+                return str(ball.str(digits, radius=False))
+    if sign(term, point) == 0:
+        return "0"
+    raise Unsettled
 
 
 @dataclass(frozen=True)
