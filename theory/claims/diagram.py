@@ -14,7 +14,7 @@ _MARGIN = 85 + 35j  # around the middle of a state or a label
 _SVG = Markup(
     '<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="The MDP {}" viewBox="{} {}" '
     'width="{:.0f}" fill="currentColor" text-anchor="middle" font-size="13" '
-    'style="max-width: 100%">{}</svg>'
+    'style="max-width: 100%; overflow: visible">{}</svg>'
 )
 _STATE = Markup('<circle transform="translate({})" r="{}" fill="{}" stroke="currentColor"/>')
 _ARROW = Markup('<path d="M{} C{} {} {} M{} L{} {}" fill="none" stroke="currentColor"/>')
@@ -25,7 +25,7 @@ _CAPTION = ["r is the reward, and p the probability", "where that is below 1."]
 def diagram(name: str, model: Model, marked: str | None) -> Markup:
     """The states stand in a ring. An arrow has a line for each action that takes it."""
     count = len(model.states)
-    outward = [-cmath.exp(2j * pi * state / count) for state in range(count)]
+    outward = [(-1j if count > 2 else -1) * cmath.exp(2j * pi * n / count) for n in range(count)]
     places = [_APART / 2 / sin(pi / max(count, 2)) * direction for direction in outward]
     labels = defaultdict(list)
     for state, moves in enumerate(model.transitions):

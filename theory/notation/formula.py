@@ -57,7 +57,8 @@ def _sign(sign: str) -> Formula:
     elif sign[0] == sign[-1] == " ":
         mathml = f'{Typeset.BREAK}<mo stretchy="false" form="infix">{shown}</mo>'
     else:
-        mathml = f'<mo stretchy="false" form="{"prefix" if sign == "-" else "infix"}">{shown}</mo>'
+        form = ' form="prefix"' if sign == "-" else ""
+        mathml = f'<mo stretchy="false"{form}>{shown}</mo>'
     return Formula(sign, mathml, _TEX.get(sign.strip(), sign.strip()))
 
 
