@@ -16,17 +16,9 @@ import numpy as np
 
 from theory.errors import InputError
 from theory.exact.numbers import parse_fraction
+from theory.formats import reading
 from theory.formats.load import ModelSource, is_environment, load_model
-from theory.formats.reading import (
-    DOUBLE_NOISE,
-    NOISE,
-    Number,
-    Reading,
-    is_residue,
-    is_widened,
-    read_as,
-    through_single,
-)
+from theory.formats.reading import DOUBLE_NOISE, Number, Reading, read_as
 from theory.mdp.certificates.files import (
     Certificate,
     CertifiedCertificate,
@@ -88,10 +80,10 @@ class _SecondReleaseFaults(_SecondRelease):
 
     def without_noise(self, given: list[Fraction]) -> tuple[list[Fraction], bool]:
         miss = abs(exact_sum(given) - 1)
-        largest = 1 if miss > DOUBLE_NOISE else NOISE if miss else 0
-        chances = [Fraction(0) if p <= largest and is_residue(p) else p for p in given]
-        if (miss > DOUBLE_NOISE and sum(chances) != 1) or any(map(is_widened, chances)):
-            singles = list(map(through_single, chances))
+        largest = 1 if miss > DOUBLE_NOISE else reading.NOISE if miss else 0
+        chances = [Fraction(0) if p <= largest and reading.is_residue(p) else p for p in given]
+        if (miss > DOUBLE_NOISE and sum(chances) != 1) or any(map(reading.is_widened, chances)):
+            singles = list(map(reading.through_single, chances))
             if sum(singles) == 1 and singles.count(Fraction(0)) == chances.count(Fraction(0)):
                 return singles, True
         return chances, False

@@ -20,11 +20,18 @@ import numpy as np
 
 from theory.errors import InputError
 from theory.formats import progress
-from theory.formats.builder import Row, build_model, check_size
+from theory.formats.builder import MAX_STATES, Row, build_model, check_size
 from theory.formats.environment.branches import Branches
 from theory.formats.environment.copies import Copies
 from theory.formats.environment.draws import Generators
-from theory.formats.environment.outside import Outside, contents, parts_of, restore_later, seed_all
+from theory.formats.environment.outside import (
+    Outside,
+    contents,
+    parts_of,
+    restore_later,
+    seed_all,
+    space_kind,
+)
 from theory.formats.environment.play import check_by_play, sampled
 from theory.formats.environment.player import Player, StateFunction, check_state_name, state_names
 from theory.formats.environment.search import Explorer
@@ -58,7 +65,8 @@ def model_of(env: Any, state: StateFunction | None, sample: int | None, seed: in
         try:
             if sample is not None:
                 seed_all(parts_of(acting), seed)
-                return sampled(player, limit, sample, seed)
+                estimate = sampled(player, limit, sample, seed)
+                return estimate if state else _with_unseen(estimate, acting[0])
             model = _explored(player, acting, limit)
         except Refusal as refusal:
             cause, way_out = refusal.args
@@ -85,6 +93,18 @@ def _acting(layers: Sequence[Any], outer: Sequence[Any]) -> list[Any]:
     if vars(layers[-1]).get("_np_random") is None:
         vars(layers[-1])["_np_random"] = np.random.default_rng()
     return acting
+
+
+def _with_unseen(estimate: Model, env: Any) -> Model:
+    """A gate may name an observation that a `Discrete` space declares, though play never saw it."""
+    space = getattr(env, "observation_space", None)
+    if space is None or space_kind(type(space)) != "Discrete" or space.n > MAX_STATES:
+        return estimate
+    first = int(getattr(space, "start", 0))
+    declared, seen = list(map(str, range(first, first + int(space.n)))), set(estimate.states)
+    unseen = {name: frozenset[int]() for name in declared if name not in seen}
+    named_so = seen.issubset(declared)  # Otherwise one may have been seen under another name.
+    return replace(estimate, groups={**unseen, **estimate.groups}) if named_so else estimate
 
 
 def _explored(player: Player, layers: Sequence[Any], limit: int | None) -> Model:
