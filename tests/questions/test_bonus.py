@@ -86,7 +86,7 @@ def test_a_state_called_step(table):
     assert spans(stairs, "step:", ends=True) == [(95, None)]
     found = theory.when(stairs, gamma="0.99", bonus="step", ends=True)
     assert found.bonus == (BonusSpan(None, Fraction(-95, 99)),)
-    assert "write 'step:'" in str(found)
+    assert "the reward of every step." in str(found)
 
 
 def test_a_name_that_reads_two_ways_is_refused(table):

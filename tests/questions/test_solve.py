@@ -86,7 +86,7 @@ def test_the_command():
     def run(*words):
         return CliRunner().invoke(app, ["solve", "treasure:n=9,r_max=20", *words])
 
-    assert "more: --all lists them" in run("--gamma", "0.9").stdout
+    assert "more: --all (in Python, full_text()) lists them" in run("--gamma", "0.9").stdout
     assert "[9,0]" in run("--gamma", "0.9", "--all").stdout
     expected = theory.solve("treasure:n=9,r_max=20", "9/10").to_dict()
     assert json.loads(run("--gamma", "0.9", "--json").stdout) == expected

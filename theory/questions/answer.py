@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from theory.display.document import Part
 from theory.display.exhibits import Table
 from theory.display.shown import Answer
+from theory.display.text import as_text
 from theory.exact.numbers import format_fraction
 from theory.mdp.estimates import ERROR
 from theory.mdp.model import Model
@@ -26,7 +27,10 @@ from theory.questions.wording import chance_facts, mean_over, wanted_text
 if TYPE_CHECKING:
     from theory.display.plots import Figure
 
+Cells = tuple[str, ...]
+
 ROWS_SHOWN = 10
+ALL = "--all (in Python, full_text())"
 VERDICTS = {True: "passes", False: "fails", None: "is undecided"}
 _NOT_MARKOV = "The state is not Markov, so no interval is guaranteed."
 _CHANCE_OF_ERROR = (
@@ -60,8 +64,8 @@ class ModelAnswer(Answer):
         return bool(self.verdict)
 
     @abstractmethod
-    def _body(self, how_to_list: str | None) -> Iterable[Part]:
-        """The text between the heading and the notes."""
+    def _body(self, everything: bool) -> Iterable[Part]:
+        """The text between the heading and the notes: a summary, or `everything`."""
 
     def _facts(self) -> dict[str, object]:
         """The keys of its JSON, with values of any kind that `_plain` knows."""
@@ -69,14 +73,7 @@ class ModelAnswer(Answer):
 
     def full_text(self) -> str:
         """Everything, as the command prints it with `--all`."""
-        from theory.display.text import as_text
-
-        return as_text(self._parts(None))
-
-    def _repr_html_(self) -> str:
-        from theory.display.html import as_html
-
-        return as_html(self._parts("full_text()"))
+        return as_text(self._parts(everything=True))
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """What the command draws with `--plot`. With `path`, also as a PNG, SVG or PDF file."""
@@ -87,32 +84,27 @@ class ModelAnswer(Answer):
             draw(self, figure := Figure())
         return saved(figure, path)
 
-    def _parts(self, how_to_list: str | None = "--all") -> Iterator[Part]:
-        """A summary that tells the reader `how_to_list` everything or, with None, everything."""
+    def _parts(self, everything: bool = False) -> Iterator[Part]:
         model = self.model
         limit = f", time limit {model.time_limit:,}" if model.time_limit else ""
         sizes = f"{counted(len(model.states), 'state')}, {counted(len(model.actions), 'action')}"
         yield from (f"{self.name}: {sizes}{limit}{model.basis()}", "")
-        yield from self._body(how_to_list)
+        yield from self._body(everything)
         if model.counts is not None and self._has_intervals:
             yield from ("", _NOT_MARKOV if model.counts.markov is False else _CHANCE_OF_ERROR)
         if notes := (*model.notes, *self.notes):
             yield from ("", *(f"note: {note}" for note in notes))
 
     def _by_state(
-        self,
-        header: tuple[str, ...],
-        states: Collection[str],
-        cells: Callable[[str], tuple[str, ...]],
-        how_to_list: str | None,
+        self, header: Cells, states: Collection[str], row: Callable[[str], Cells], everything: bool
     ) -> Iterator[Part]:
         """A table of the `states`. Past 20, a summary has ten, the starts first."""
         shown, starts = list(states), {self.model.states[state] for state in self.model.start}
-        if how_to_list and len(shown) > 2 * ROWS_SHOWN:
+        if not everything and len(shown) > 2 * ROWS_SHOWN:
             shown = sorted(states, key=lambda state: state not in starts)[:ROWS_SHOWN]
-        yield from ("", Table("", header, tuple(map(cells, shown))))
+        yield from ("", Table("", header, tuple(map(row, shown))))
         if len(shown) < len(states):
-            yield f"… and {len(states) - len(shown):,} more: {how_to_list} lists them."
+            yield f"… and {len(states) - len(shown):,} more: {ALL} lists them."
 
     def to_dict(self) -> dict[str, Any]:
         model, counts = self.model, self.model.counts

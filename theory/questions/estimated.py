@@ -18,7 +18,7 @@ from theory.mdp.model.sparse import Flags, Indices
 from theory.mdp.play.requirements import Avoid, NearBest, Reach, Requirement, Take
 from theory.mdp.play.sub_mdp import starts_anywhere
 from theory.questions import wording
-from theory.questions.answer import ROWS_SHOWN, Gate, ModelAnswer
+from theory.questions.answer import ALL, ROWS_SHOWN, Gate, ModelAnswer
 from theory.questions.figures import between, counted
 from theory.questions.options import Method
 
@@ -47,7 +47,7 @@ class EstimatedSolution(ModelAnswer):
         worth = f"about {self.start_value:.4g}: {between(self.start_value_interval, _DIGITS)}"
         return f"At γ = {format_fraction(self.gamma)} the start is worth {worth}."
 
-    def _body(self, how_to_list: str | None) -> Iterator[Part]:
+    def _body(self, everything: bool) -> Iterator[Part]:
         def cells(state: str) -> tuple[str, ...]:
             estimate = f"{self.values[state]:.4g}" if state in self.values else "unknown"
             actions = "/".join(self.optimal.get(state, ())), "/".join(self.candidates[state])
@@ -55,7 +55,7 @@ class EstimatedSolution(ModelAnswer):
 
         yield from (self.headline(), *wording.mean_lines(self.model))
         header = ("state", "estimate", "value", "looks best", "may be optimal")
-        yield from self._by_state(header, self.candidates, cells, how_to_list)
+        yield from self._by_state(header, self.candidates, cells, everything)
 
 
 def _confidence(model: Model, discounts: int) -> Confidence:
@@ -115,12 +115,12 @@ class EstimatedRegions(ModelAnswer):
             f"{settled:,}. Others may lie unseen, as between the γ that were tried."
         )
 
-    def _body(self, how_to_list: str | None) -> Iterator[Part]:
-        if shown := self.breakpoints[: ROWS_SHOWN if how_to_list else None]:
+    def _body(self, everything: bool) -> Iterator[Part]:
+        if shown := self.breakpoints[: None if everything else ROWS_SHOWN]:
             header = ("γ about", "between", "settled", "change")
             yield Table("", header, tuple(switch.cells() for switch in shown))
         if left_out := len(self.breakpoints) - len(shown):
-            yield f"… and {left_out:,} more: {how_to_list} lists them."
+            yield f"… and {left_out:,} more: {ALL} lists them."
         yield self.headline()
 
 

@@ -17,7 +17,6 @@ DIGITS = 6
 SPANS_SHOWN = 12
 LONGEST_FRACTION = 24  # in characters, of one that is shown after its decimal
 _MOST_DIGITS = 15  # of a value that is not exact
-_SHORT_DENOMINATOR = 1000
 _GAP = Fraction(1, 10**7)
 
 
@@ -154,16 +153,13 @@ class Labels:
         return self._decimal(number, 29 + _places_apart(number, self._also[0]))
 
     def short(self, number: Algebraic) -> str:
-        """Exact where that is short. Otherwise rounded, and never so that it looks exact."""
+        """Exact where a short decimal is. Otherwise rounded, and never so that it looks exact."""
         if number in (0, 1):
             return self.long(number)
         text = self._decimal(number, 6)
         while number != Fraction(text) and text.endswith("00"):
             text = self._decimal(number, len(text))
-        if number == Fraction(text):
-            return text.rstrip("0")
-        simple = Fraction(text).limit_denominator(_SHORT_DENOMINATOR)
-        return format_fraction(simple) if number == simple else text
+        return text.rstrip("0") if number == Fraction(text) else text
 
     def span(self, span: Span) -> str:
         start, closed = self.short(span.start), span.start_included and span.end_included

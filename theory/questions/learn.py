@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, Unpack
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
@@ -53,8 +53,7 @@ _FLOAT_RANGE = 10**280  # leaves room in a float for a sum of many, or a share o
 _SCHEDULE = re.compile(r"([^*@]+?)\.\.([^.*@][^*@]*|\.[0-9]+)(?:\*([^*@]+))?@([^*@]+)")
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(NamedTuple):
     """The median over seeds, with the least and the greatest."""
 
     median: float
@@ -66,7 +65,7 @@ class Spread:
         return cls(*np.quantile(np.asarray(values, float), (0.5, 0, 1)).tolist())
 
     def __format__(self, style: str) -> str:
-        median, least, greatest = (format(value, style) for value in vars(self).values())
+        median, least, greatest = (format(value, style) for value in self)
         return median if least == greatest else f"{median} ({least} to {greatest})"
 
 
@@ -91,8 +90,7 @@ class Summary:
     last_change: Spread
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """Optimal play's `start_value` and `returns`, which may be `per_step`, and the first `seeds`'.
 
     So many of those are `optimal`. Their `greedy_return` takes the worst way to break ties, and is
@@ -177,7 +175,7 @@ class Learning(ModelAnswer):
         gammas = figures.first_few(list(self.settings["gamma"]), 4, ", ")
         return f"{self.name}: {counted(self.runs, 'run')} at γ = {gammas}"
 
-    def _body(self, how_to_list: str | None) -> Iterator[Part]:
+    def _body(self, everything: bool) -> Iterator[Part]:
         given, unit = self.settings, self.budget_unit
         yield f"α = {given['alpha']}, ε = {given['epsilon']}, {given[unit]:,} {unit} a run"
         yield f"runs: {self.runs:,}, updates: {self.updates:,}"

@@ -28,7 +28,7 @@ from theory.mdp.regions import USUAL_PRECISION, Changes, Interrupted, Regions, S
 from theory.mdp.solvers.certified import refine
 from theory.mdp.solvers.method import solve, suits_exact
 from theory.questions import wording
-from theory.questions.answer import ModelAnswer, attributes
+from theory.questions.answer import ALL, ModelAnswer, attributes
 from theory.questions.estimated import estimated_regions
 from theory.questions.figures import Labels, counted, figure_text, first_few, rounded_up
 from theory.questions.options import Method, Number, RegionsOptions, load, name_of, read_method
@@ -158,11 +158,9 @@ class Analysis(ModelAnswer, Regions):
             return f"{count}, for {covered}."
         return f"Certain for {covered} only: {count}."
 
-    def _body(self, how_to_list: str | None) -> Iterator[Part]:
-        if self.precision and how_to_list == "full_text()":
-            how_to_list = "regions(…, precision=0).full_text()"
-        rows = self.main if how_to_list else [self._row([b]) for b in self.behaviours]
-        yield self._table(rows, by_route=bool(how_to_list))
+    def _body(self, everything: bool) -> Iterator[Part]:
+        rows = [self._row([b]) for b in self.behaviours] if everything else self.main
+        yield self._table(rows, by_route=not everything)
         yield from (*wording.map_parts(self.pictures()), "", self._finding())
         if self.gamma is not None:
             yield f"* marks γ = {format_fraction(self.gamma)}, if it is in the range."
@@ -170,13 +168,13 @@ class Analysis(ModelAnswer, Regions):
         yield "Discounts are shown rounded. Returns (undiscounted) and chances have proved bounds."
         yield "Where a/b tie, or are undecided, a range runs from the worst policy to the best."
         yield from wording.mean_lines(self.model)
-        if how_to_list is None:
+        if everything:
             yield from self._every_point()
         elif len(rows) < len(self.behaviours):
             sampled = len(self.sample) < len(self.behaviours)
             among = f", among a sample of {len(self.sample):,}" if sampled else ""
             yield f"These are the main rows{among}. Intervals that end alike may share one."
-            yield f"{how_to_list} lists every interval, tie and break point."
+            yield f"{ALL} lists every interval."
 
     def _table(self, rows: Sequence[Row], *, by_route: bool) -> Table:
         limit, mean = self.model.time_limit, "mean " if wording.mean_over(self.model) else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -143,7 +143,11 @@ class Solution(ModelAnswer):
         value = figures.with_fraction(self.start_value).removeprefix("≈")
         return f"At γ = {format_fraction(self.gamma)} the start is worth {value}."
 
-    def _body(self, how_to_list: str | None) -> Iterator[Part]:
+    def _body(self, everything: bool) -> Iterator[Part]:
+        def cells(state: str) -> tuple[str, ...]:
+            q = (f"{a}: {short(value)}" for a, value in self.q[state].items()) if everything else ()
+            return state, short(self.values[state]), "/".join(self.optimal[state]), ", ".join(q)
+
         own, returns = self.policy, self.returns
         if self.loses_at_most is not None:
             yield (
@@ -154,14 +158,13 @@ class Solution(ModelAnswer):
         yield from (self._comparison(), "")
         yield f"Lost to γ, even if learnt perfectly:  {returns.loss_text(returns.loss)}"
         if own:
-            yield from own.parts(everything=how_to_list is None)
+            yield from own.parts(everything=everything)
             yield from wording.outlook_lines("The policy", own.outlook)
         yield from wording.outlook_lines("Optimal play", self._outlook)
         yield from wording.map_parts(self.pictures())
-        if own is None or how_to_list is None:
-            header = "state", "value", "optimal", "" if how_to_list else "Q*"
-            cells = partial(self._cells, with_q=how_to_list is None)
-            yield from self._by_state(header, self.optimal, cells, how_to_list)
+        if own is None or everything:
+            header = "state", "value", "optimal", "Q*" if everything else ""
+            yield from self._by_state(header, self.optimal, cells, everything)
         if undecided := self.undecided:
             yield f"Undecided in {figures.counted(len(undecided), 'state')}: {abridged(undecided)}."
             yield "Their actions hold all that are optimal. To tell if they tie is too much work."
@@ -184,11 +187,6 @@ class Solution(ModelAnswer):
         )
         measure = wording.measure_text(self.model, returns.measure == "per step")
         return Table("", ("", "start value", f"undiscounted {measure}"), rows)
-
-    def _cells(self, state: str, *, with_q: bool) -> tuple[str, ...]:
-        row = self.q[state] if with_q else {}
-        q = ", ".join(f"{action}: {short(value)}" for action, value in row.items())
-        return state, short(self.values[state]), "/".join(self.optimal[state]), q
 
     def pictures(self) -> list[Picture]:
         if not wording.cells_of(self.model):

@@ -37,7 +37,7 @@ from theory.questions import options as asking
 from theory.questions.answer import Gate, ModelAnswer, attributes
 from theory.questions.estimated import estimated_gate
 from theory.questions.figures import Labels, first_few, interval_facts
-from theory.questions.options import EVERY_STEP, Number, WhenOptions
+from theory.questions.options import Number, WhenOptions
 from theory.questions.regions import Analysis, Progress, Stopped, analyse, meeting
 
 
@@ -87,7 +87,7 @@ class When(ModelAnswer):
         spans += " (undecided at some others)" if self.undecided else ""
         return f"{verdict} Wanted play for {spans}" if verdict else spans
 
-    def _body(self, how_to_list: str | None) -> Iterator[Part]:
+    def _body(self, everything: bool) -> Iterator[Part]:
         model, gate, labels = self.model, self.gate, self._labels
         wanted = wording.wanted_text(model, *self.requirements)
         if labels is None:
@@ -179,7 +179,7 @@ class Bonus(ModelAnswer):
                 texts.append(f"{above}x < {shown[span.high]}")
         return first_few(texts, most, separator) or "no x"
 
-    def _body(self, how_to_list: str | None) -> Iterator[Part]:
+    def _body(self, everything: bool) -> Iterator[Part]:
         yield f"Add x to the reward of {self._paid_for()}."
         yield f"Every optimal policy {wording.wanted_text(self.model, *self.requirements)} for"
         yield from ("  " + self._spans(figures.SPANS_SHOWN, "\n  "), "")
@@ -345,8 +345,6 @@ def _bonus(asked: When, gamma: Fraction, target: Target, progress: Progress) -> 
     found = bonuses_meeting(model, gamma, target, aims, report)
     if model.from_costs:
         notes.append("x is a reward: a positive x lowers the cost by x")
-    if target.states is None and (EVERY_STEP in model.states or EVERY_STEP in model.groups):
-        notes.append(f"for arrivals in the state called {EVERY_STEP}, write '{EVERY_STEP}:'")
     if target.states is not None and target.action is None and found.earned_by_staying:
         notes.append(f"a step that stays in {target.name} arrives there again, and earns x too")
     if not found.break_points:

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from theory.exact.algebraic import Algebraic
 from theory.mdp.certificates.files import table_digest
 from theory.mdp.floats.graph import components
 from theory.mdp.floats.linear import Equations
@@ -114,7 +113,7 @@ def _recurrent(regions: Regions, actions: ActionSets) -> bool:
     return len(set(components(table, ~table.is_stop)[list(play.states)])) == 1
 
 
-def _inner(spans: Sequence[Span]) -> list[tuple[Algebraic, Algebraic]]:
+def _inner(spans: Sequence[Span]) -> list[tuple[object, object]]:
     return [(span.start, span.end) for span in spans if not span.is_point]
 
 

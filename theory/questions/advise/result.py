@@ -208,9 +208,8 @@ class Advice(ModelAnswer):
 
     @property
     def winner(self) -> Candidate | None:
-        eligible = (rival for rival in self.candidates if rival.eligible)
-        found = next((rival for rival in eligible if rival.gamma == self.recommended), None)
-        return None if self.basis == "unfinished" else found
+        finished = nearly_quickest(self.candidates) if self.basis != "unfinished" else []
+        return next((rival for rival in finished if rival.gamma == self.recommended), None)
 
     @property
     def tied(self) -> tuple[Candidate, ...]:
@@ -278,7 +277,7 @@ class Advice(ModelAnswer):
             texts.append("At this γ play may never end the episode. If it should, add --ends.")
         return " ".join(texts)
 
-    def _body(self, how_to_list: str | None) -> Iterator[Part]:
+    def _body(self, everything: bool) -> Iterator[Part]:
         goal, labels = self.goal, Labels(self.regions, [self.recommended])
         yield f"{self.regions.method.capitalize()}: every optimal policy {self._wanted()} for"
         yield from labels.set_lines(goal.spans, goal.undecided)
