@@ -192,7 +192,7 @@ def test_a_doubted_claim_gets_the_thorough_search_before_any_proof(monkeypatch, 
     monkeypatch.setattr(
         attempt, "find_counterexample", lambda *what, quick: None if quick else search(*what)
     )
-    monkeypatch.setattr(attempt.Attempt, "_argument", lambda *_: sought.touch())
+    monkeypatch.setattr(attempt, "find_example", lambda *_: sought.touch())
     assert verdict(given=DISCOUNT, then=g**2 > g, expected="refuted").outcome == "refuted"
     assert not sought.exists()
 

@@ -41,7 +41,7 @@ def searches(monkeypatch):
     ids, search = [], attempt.Attempt.findings
 
     def recorded(self):
-        ids.append(self.problem.id)
+        ids.append(self.id)
         return search(self)
 
     monkeypatch.setattr(attempt.Attempt, "findings", recorded)

@@ -58,6 +58,19 @@ def test_a_loop_in_c_is_ended_and_paid_for_and_only_that_costs_a_new_fork():
         assert ask(False, 10) != first
 
 
+def test_a_worker_keeps_one_helper_and_ends_it():
+    def helpers():
+        for _ in range(2):
+            with workers.helper() as helper:
+                helper.start(os.getpid)
+                yield helper.result()
+
+    assert len(set(helpers())) == 2
+    (kept,) = limited(lambda: set(helpers()), 10)
+    with pytest.raises(ProcessLookupError):
+        os.kill(kept, 0)
+
+
 def test_a_worker_that_inherits_a_held_lock_is_replaced(monkeypatch):
     lock = threading.Lock()
     with closing(Worker(lock.acquire)) as worker:

@@ -81,7 +81,7 @@ def test_the_seed_reaches_the_papers_tables_and_leaves_a_proof_alone():
 
 def test_an_undecided_statement_is_searched_at_random_points(monkeypatch):
     monkeypatch.setattr(attempt, "find_counterexample", lambda *_, **__: None)
-    monkeypatch.setattr(attempt.Attempt, "_argument", lambda *_: None)
+    monkeypatch.setattr(attempt.Attempt, "_proof", lambda *_: "No proof.")
     g = Symbol("g", positive=True)
     false = theory.claim("false", given=[g < 1], then=g**2 > g)
     true = theory.claim("true", given=[g < 1], then=g**2 < g)

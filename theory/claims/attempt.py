@@ -7,14 +7,12 @@ The user's `examples` and `seed` add a last stage, so they change only a verdict
 """
 
 from collections.abc import Callable, Generator
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 from theory.claims import classics
 from theory.claims.problem import Problem, Support, lemmas_of, linked, unproved
-from theory.claims.workers import Worker, WorkerFailed
+from theory.claims.workers import WorkerFailed, helper
 from theory.proof.checker import check
 from theory.proof.evaluate import Point
 from theory.proof.language import Lemma, ProofError, Steps
@@ -41,13 +39,15 @@ Findings = Generator[tuple[Lemma | Point | Steps, bool], None, None]
 
 
 class Attempt:
+    """It is sent to the worker, so it holds the lemmas of other claims and not those claims."""
+
     def __init__(self, problem: Problem, support: Support, seconds: float) -> None:
-        self.problem, self.support, self.seconds = problem, support, seconds
+        self.id, self.doubted, self.seconds = problem.id, problem.doubted, seconds
         self.statement, self.unfolded = problem.statement, problem.statement.unfolded()
+        self.obstacles, self.lemmas = unproved(support), lemmas_of(support)
+        self.is_written = problem.proof is not None
+        self.steps = () if self.obstacles else linked(problem.proof or problem.hints, support)
         self.about_mdps = any(isinstance(x, Variable) for x in self.statement.variables)
-        if self.about_mdps:  # Each worker would otherwise import these again.
-            import_module("theory.search.counterexamples.mdp.sequences")
-            import_module("numpy.ma")
         self.classics = classics.offered(self.statement) if self.about_mdps else ()
         self.notes: list[str] = []  # why the claim is undecided, once the findings have ended
 
@@ -70,15 +70,17 @@ class Attempt:
 
     def _in_turn(self, *stages: tuple[str, float, Callable[[float], Found]]) -> Findings:
         """Each stage has a name, and a share of the time left. One that hangs stops no other."""
-        searches = [search for _, _, search in stages]
-        with closing(Worker(lambda place, seconds: searches[place](seconds))) as worker:
-            for place, (name, share, _) in enumerate(stages):
-                seconds = share * (self.seconds - worker.spent)
+        left = self.seconds
+        with helper() as worker:
+            for name, share, search in stages:
                 try:
-                    if seconds <= 0:
+                    if (seconds := share * left) <= 0:
                         raise OutOfTime
-                    worker.start(place, _ANSWER_SHARE * seconds, seconds=seconds)
-                    found = worker.result()
+                    worker.start(search, _ANSWER_SHARE * seconds, seconds=seconds)
+                    try:
+                        found = worker.result()
+                    finally:
+                        left -= worker.spent
                     if isinstance(found, Lemma):
                         found = replace(found, steps=linked(found.steps, {}, self.classics))
                 except OutOfTime:
@@ -93,7 +95,7 @@ class Attempt:
                     yield found, True
 
     def _first_counterexample(self, seconds: float) -> Counterexample | None:
-        quick = not self.problem.doubted
+        quick = not self.doubted
         first = min(seconds, QUICK_SECONDS) if quick and not self.about_mdps else seconds
         found = find_counterexample(self.unfolded, Budget(first), quick=quick)
         if found is not None and not found.shrunk and seconds > first:
@@ -112,7 +114,7 @@ class Attempt:
         return f"{name} finished." if found is None else replace(found, shrunk=False)
 
     def _argument(self, seconds: float) -> Lemma | Steps | str:
-        budget, obstacles = Budget(seconds), unproved(self.support)
+        budget, obstacles = Budget(seconds), list(self.obstacles)
         example = find_example(self.unfolded, Budget(seconds / 4))
         if example is None:
             if (steps := find_contradiction(self.unfolded, Budget(seconds / 4))) is not None:
@@ -127,20 +129,19 @@ class Attempt:
 
     def _proof(self, example: Point, seconds: float) -> Lemma | str:
         """A lemma for the checker, or why there is none."""
-        problem = self.problem
-        if problem.proof is not None:  # Its author's steps are tried under the time limit first.
-            lemma = Lemma(problem.id, self.statement, example, linked(problem.proof, self.support))
+        if self.is_written:  # Its author's steps are tried under the time limit first.
+            lemma = Lemma(self.id, self.statement, example, self.steps)
             try:
                 return check(lemma, effort=self.seconds / 4).lemma
             except ProofError as error:
                 return f"The checker rejected the proof. {error}. Try a step for that first."
         search = find_proof(
-            problem.id,
+            self.id,
             self.statement,
             example,
-            lemmas=lemmas_of(self.support),
+            lemmas=self.lemmas,
             classics=self.classics,
-            hints=linked(problem.hints, self.support),
+            hints=self.steps,
             budget=Budget(seconds),
         )
         tried = f" Tried: {'; '.join(search.tried)}." if search.tried else ""

@@ -6,6 +6,7 @@ z3, SymPy and FLINT can stay in C for ever, so only the end of its process is su
 import ctypes
 import gc
 import io
+import operator
 import os
 import pickle
 import signal
@@ -14,7 +15,8 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
+from contextvars import ContextVar
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, NoReturn, TypeVar, cast
@@ -49,7 +51,8 @@ class Worker(Generic[T]):
     def __init__(self, work: Callable[..., T]) -> None:
         self._work = work
         self._process = 0
-        self.spent = 0.0  # CPU seconds, of all requests
+        self._request: tuple[tuple[object, ...], float] | None = None  # None while it is idle
+        self.spent = 0.0  # the CPU seconds of the last request
 
     def start(self, *arguments: object, seconds: float = 0) -> None:
         """The system ends the worker once it has spent `seconds` on this request, unless 0."""
@@ -57,23 +60,23 @@ class Worker(Generic[T]):
             self._fork()
         self._request = arguments, seconds
         with suppress(OSError):  # `result` will say that it died.
-            self.pipe.send(self._request)
+            self.pipe.send_bytes(_pickled(self._request))
 
     def result(self) -> T:
         """Waits for it. Raises `OutOfTime` or `WorkerFailed`."""
-        arguments, seconds = self._request
+        assert self._request is not None
+        arguments, self.spent = self._request  # One that dies is charged in full.
         for _ in range(_FORKS):
             try:
-                failure, value, spent = _first_ready([self]).pipe.recv()
+                failure, value, self.spent = _first_ready([self]).pipe.recv()
             except (EOFError, OSError):
                 if (status := self.close()) == _STALLED:
-                    self.start(*arguments, seconds=seconds)
+                    self.start(*arguments, seconds=self.spent)
                     continue
-                self.spent += seconds
                 if status == -signal.SIGPROF:
                     raise OutOfTime from None
                 raise WorkerFailed("its process died, perhaps for lack of memory") from None
-            self.spent += spent
+            self._request = None
             if failure:
                 raise WorkerFailed(failure)
             return cast(T, value)
@@ -83,19 +86,19 @@ class Worker(Generic[T]):
     def close(self) -> int | None:
         """Ends the fork, and gives its exit status. Where SIGCHLD is ignored, there is none."""
         process, self._process = self._process, 0
-        with suppress(ChildProcessError, ProcessLookupError):
-            if process:
-                self.pipe.close()
-                ended, status = os.waitpid(process, os.WNOHANG)
-                if not ended:
-                    os.kill(process, signal.SIGKILL)
-                    _, status = os.waitpid(process, 0)
-                return os.waitstatus_to_exitcode(status)
+        if not process:
+            return None
+        with self.pipe, suppress(OSError):
+            if self._request is None:  # An idle worker has time to end its own helper.
+                self.pipe.send(None)
+            else:
+                os.kill(process, signal.SIGKILL)
+        with suppress(ChildProcessError):
+            return os.waitstatus_to_exitcode(os.waitpid(process, 0)[1])
         return None
 
     def _fork(self) -> None:
         parent = os.getpid()
-        clear_cache()  # SymPy's cache holds what earlier claims and other threads left there.
         # The lock keeps other threads out of z3, and their workers from inheriting the far end.
         with Z3_LOCK, warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # on forking beside threads
@@ -104,6 +107,14 @@ class Worker(Generic[T]):
             (far_end if self._process else self.pipe).close()
         if not self._process:
             _serve(self._work, far_end, parent)
+
+
+_kept_helper: ContextVar[Worker[Any] | None] = ContextVar("helper", default=None)
+
+
+def helper() -> AbstractContextManager[Worker[Any]]:
+    """A worker that is sent a function and its arguments. Forks are dear, so a worker keeps one."""
+    return nullcontext(kept) if (kept := _kept_helper.get()) else closing(Worker(operator.call))
 
 
 def limited(work: Callable[[], T], seconds: float) -> T:
@@ -161,6 +172,7 @@ def _first_ready(workers: Iterable[Worker[T]]) -> Worker[T]:
 
 
 def _serve(work: Callable[..., object], pipe: Connection, parent: int) -> NoReturn:
+    _kept_helper.set(kept := Worker(operator.call))
     try:
         if sys.platform == "linux":  # Elsewhere an orphan ends with its request.
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
@@ -169,8 +181,9 @@ def _serve(work: Callable[..., object], pipe: Connection, parent: int) -> NoRetu
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF, signal.SIGALRM])
         gc.freeze()  # or each collection would copy the parent's whole heap
         gc.set_threshold(50_000)  # Terms are many, and seldom in cycles.
-        while os.getppid() == parent:
-            arguments, seconds = pipe.recv()
+        while os.getppid() == parent and (request := pipe.recv()):
+            arguments, seconds = request
+            clear_cache()  # SymPy's cache holds what earlier claims and other threads left there.
             began = _watch_for_stall()
             signal.setitimer(signal.ITIMER_PROF, seconds)
             try:
@@ -181,6 +194,7 @@ def _serve(work: Callable[..., object], pipe: Connection, parent: int) -> NoRetu
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.alarm(0)
             pipe.send_bytes(message)
+        kept.close()
     finally:
         os._exit(0)
 
