@@ -203,7 +203,7 @@ def test_a_doubted_claim_that_is_true_is_still_proved():
 
 def test_a_search_that_hangs_is_stopped(monkeypatch):
     monkeypatch.setattr(attempt, "find_proof", lambda *_, **__: sum(itertools.repeat(0)))
-    found = verdict(given=DISCOUNT, then=g**2 < g, seconds=2)
+    found = verdict(given=DISCOUNT, then=g**2 < g, seconds=0.6)
     assert found.outcome == "undecided"
     assert "The proof ran out of time" in found.summary
 

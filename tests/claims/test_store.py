@@ -200,13 +200,22 @@ def test_the_command_and_pytest_keep_a_cache_that_git_ignores(tmp_path, monkeypa
     assert (cache / ".gitignore").read_text().splitlines()[-1] == "*"
 
 
-def test_the_ledger_needs_no_search_and_a_replay_imports_none():
+@pytest.mark.parametrize(
+    "prefix", ["classics/greedy-loss", pytest.param("", marks=pytest.mark.deep)]
+)
+def test_the_ledger_needs_no_search_and_a_replay_imports_none(prefix):
     code = (
         "import sys, theory\n"
         "sys.modules['theory.claims.attempt'] = None\n"
-        "claims = [claim for claim in theory.ledger.find() if claim.formal]\n"
+        f"claims = [claim for claim in theory.ledger.find({prefix!r}) if claim.formal]\n"
         "assert theory.verify(claims), 'run python -m tests.stored_proofs'"
     )
     subprocess.run([sys.executable, "-c", "import theory.ledger\n" + code], check=True)
+
+
+def test_each_searched_claim_of_the_ledger_has_an_entry_and_each_entry_a_claim():
+    problems = (claim.problem for claim in ledger.find() if claim.problem)
+    searched = (x for x in problems if x.example is None and x.counterexample is None)
+    assert [x.id for x in searched if not (store.SHIPPED / store.file_name(x)).exists()] == []
     ids = {json.loads(path.read_text())["claim"] for path in store.SHIPPED.iterdir()}
     assert ids <= {claim.id for claim in ledger.find()}

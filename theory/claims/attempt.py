@@ -10,6 +10,8 @@ from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
 
+from sympy.core.cache import clear_cache
+
 from theory.claims import classics
 from theory.claims.problem import Problem, Support, lemmas_of, linked, unproved
 from theory.claims.workers import WorkerFailed, helper
@@ -95,6 +97,7 @@ class Attempt:
                     yield found, True
 
     def _first_counterexample(self, seconds: float) -> Counterexample | None:
+        clear_cache()  # No search may depend on what earlier claims left in SymPy's cache.
         quick = not self.doubted
         first = min(seconds, QUICK_SECONDS) if quick and not self.about_mdps else seconds
         found = find_counterexample(self.unfolded, Budget(first), quick=quick)

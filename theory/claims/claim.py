@@ -31,36 +31,27 @@ class Kind(StrEnum):
 
     @property
     def label(self) -> str:
-        return _WORDS[self][0]
+        return _LABELS[self].format(s="")
 
     @property
     def meaning(self) -> str:
-        return _WORDS[self][3]
+        return _MEANINGS[self]
 
     def counted(self, count: int) -> str:
-        return f"{count} {_WORDS[self][1 if count == 1 else 2]}"
+        return f"{count} {_LABELS[self].format(s='' if count == 1 else 's')}"
 
 
-_WORDS = {
-    Kind.ERROR: ("error", "error", "errors", "The source says this, and it is false."),
-    Kind.MISPRINT: (
-        "likely misprint",
-        "likely misprint",
-        "likely misprints",
-        "Wrong as printed, but it looks like a slip in writing or copying.",
-    ),
-    Kind.READING: (
-        "our own reading",
-        "reading of ours",
-        "readings of ours",
-        "The wording is ours and not the source's, so this is no error of the source.",
-    ),
-    Kind.PITFALL: (
-        "known pitfall",
-        "known pitfall",
-        "known pitfalls",
-        "A tempting statement that is false, and no error of any author.",
-    ),
+_LABELS = {
+    Kind.ERROR: "error{s}",
+    Kind.MISPRINT: "likely misprint{s}",
+    Kind.READING: "reading{s} of ours",
+    Kind.PITFALL: "known pitfall{s}",
+}
+_MEANINGS = {
+    Kind.ERROR: "The source says this, and it is false.",
+    Kind.MISPRINT: "Wrong as printed, but it looks like a slip in writing or copying.",
+    Kind.READING: "The wording is ours and not the source's, so this is no error of the source.",
+    Kind.PITFALL: "A tempting statement that is false, and no error of any author.",
 }
 
 

@@ -14,6 +14,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -84,7 +85,7 @@ def keep(problem: Problem, support: Support, finding: Lemma | Point) -> None:
     with suppress(OSError, FarsightedError):
         printer, folder = Printer(*terms), cache_folder()
         entry = {"version": VERSION, "claim": problem.id, "let": printer.let, **parts}
-        content = json.dumps(entry, default=printer.text, ensure_ascii=False)
+        content = json.dumps(entry, default=cache(printer.text), ensure_ascii=False)
         with suppress(FileExistsError):  # A folder that is not ours gets no .gitignore.
             folder.mkdir(parents=True)
             write_bytes(folder / ".gitignore", b"# Stored proofs. Safe to delete.\n*\n")

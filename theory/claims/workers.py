@@ -99,6 +99,7 @@ class Worker(Generic[T]):
 
     def _fork(self) -> None:
         parent = os.getpid()
+        clear_cache()  # SymPy's cache holds what earlier claims and other threads left there.
         # The lock keeps other threads out of z3, and their workers from inheriting the far end.
         with Z3_LOCK, warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # on forking beside threads
@@ -183,7 +184,6 @@ def _serve(work: Callable[..., object], pipe: Connection, parent: int) -> NoRetu
         gc.set_threshold(50_000)  # Terms are many, and seldom in cycles.
         while os.getppid() == parent and (request := pipe.recv()):
             arguments, seconds = request
-            clear_cache()  # SymPy's cache holds what earlier claims and other threads left there.
             began = _watch_for_stall()
             signal.setitimer(signal.ITIMER_PROF, seconds)
             try:
