@@ -11,8 +11,10 @@ from sympy import Eq, Rational, Tuple, floor, true
 
 import theory
 from tests import programs, warm
+from tests.coq.contradictions import CONTRADICTIONS, script_for
 from tests.coq.steps import CLAIMS
 from theory.coq import project
+from theory.coq.printing import stated
 from theory.coq.theorem import coq_file
 from theory.proof import axioms, mdp_rules, mdp_terms
 from theory.proof.checker import check
@@ -70,6 +72,17 @@ def test_a_falsified_statement_is_rejected(built, module, true_text, false_text)
     text = (built / f"Theorem_{module}.v").read_text(encoding="utf-8")
     assert true_text in text.partition("Module Claim.")[2].partition("End Claim.")[0]
     assert "Error" in coqc(built, text.replace(true_text, false_text))
+
+
+@pytest.mark.parametrize("known", CONTRADICTIONS.values(), ids=CONTRADICTIONS)
+def test_a_certificate_is_accepted_for_its_facts_and_rejected_for_weaker_ones(built, known):
+    def objection(statements):
+        given = "".join(f" (H{i} : {statement})" for i, statement in enumerate(statements))
+        lemma = f"Lemma tried (x0 x1 x2 : real){given} : False.\nProof. {script_for(known)} Qed."
+        return coqc(built, f"From Farsighted Require Import Rules.\n{lemma}\n")
+
+    assert objection(map(stated, known)) == ""
+    assert "Error" in objection(stated(fact).replace("0 < ", "-9 < ") for fact in known)
 
 
 def test_every_rule_exports(built):

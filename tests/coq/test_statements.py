@@ -51,7 +51,7 @@ def test_the_greedy_loss_bound_reads_as_the_manual_shows_it():
         ("x/(2*y) == 0.5", "2 * y <> 0 /\\ x / (2 * y) = 1 / 2."),
         ("0*(1/x) == 0", "x <> 0 /\\ 0 / x = 0."),
         ("x**-2 > 0", "x ^ 2 <> 0 /\\ 1 / x ^ 2 > 0."),
-        ("H(x) > 0", "1 - x <> 0 /\\ H x > 0."),
+        ("H(x) > 0", "1 - x <> 0 /\\ 1 / (1 - x) > 0."),
         ("log(x) < sqrt(y)", "(0 < x /\\ power_defined y (1 / 2)) /\\ ln x < y ** (1 / 2)."),
         ("Implies(x > 0, 1/x > 0)", "(x > 0 -> x <> 0) /\\ (x > 0 -> 1 / x > 0)."),
         ("Derivative(x**2, x) > 0", "differentiable (fun x' => x' ^ 2) x /\\ Derivative"),
@@ -119,7 +119,7 @@ def test_words_stay_in_their_comment_and_names_stay_names(words):
 def test_every_rule_has_a_translation_and_every_word_a_definition():
     assert set(RULES) == {*theorem.RULES, Use}
     defined = set(re.findall(r"(?:Definition|Record) (\w+)", "".join(prelude().values())))
-    assert set(WORDS) - defined == {"exp", "ln", "Rabs", "Rmax", "Rmin", "greedy"}
+    assert set(WORDS) - defined == {"euler", "exp", "ln", "Rabs", "Rmax", "Rmin", "greedy"}
 
 
 def test_the_definitions_are_as_short_as_the_manual_says():
@@ -187,7 +187,7 @@ def test_a_makefile_of_the_users_is_not_replaced(tmp_path):
 
 def test_a_step_without_a_certificate_is_named_and_its_file_is_not_written(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setattr("theory.coq.knowledge.find_certificate", lambda facts, oracle: None)
+    monkeypatch.setattr("theory.coq.knowledge.refutation", lambda facts, oracle: None)
     check = theory.check_in_coq("lin2022/eq21", out=tmp_path)
     (claim,) = check.claims
     assert not check

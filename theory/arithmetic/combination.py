@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from itertools import combinations_with_replacement
 from random import Random
 from typing import Any, NamedTuple
 
@@ -22,12 +23,10 @@ import sympy
 from sympy import QQ, Expr, Rational, S, Symbol
 from sympy.polys.matrices import DomainMatrix
 
-from theory.arithmetic.certificate import is_valid
-from theory.arithmetic.formulas import Formula
-from theory.arithmetic.weights import by_products
 from theory.proof.terms import rebuilt
 
 _MAX_FACTS, _MAX_PARAMETERS, _MAX_DEGREE = 150, 6, 8
+_STRICT = sympy.Dummy()  # counts the weight of the strict inequalities in a sum
 _DRAWS = 200
 _SHORT = 5  # operations in a weight that is not worth a search for shorter ones
 
@@ -215,7 +214,7 @@ def _with_signs(
     signs: set[int] = set()
 
     def show(factors: Collection[Expr], sign: str) -> bool:
-        found = [_sign_from(Signed(factor, sign), bounds, list(point)) for factor in factors]
+        found = [_sign_from(Signed(factor, sign), bounds) for factor in factors]
         signs.update(*(numbers for numbers in found if None not in found and numbers))
         return None not in found
 
@@ -234,20 +233,21 @@ def _with_signs(
     return Combination(added, divisor, weights.get(-1, S.Zero), signs, point) if holds else None
 
 
-def _sign_from(
-    goal: Signed, bounds: Mapping[int, Signed], unknowns: list[Symbol]
-) -> set[int] | None:
-    """The numbers of the bounds whose sums and products of two certify the goal."""
-    denial = Signed(-goal.value, ">=" if goal.sign == ">" else ">")
+def _sign_from(goal: Signed, bounds: Mapping[int, Signed]) -> set[int] | None:
+    """The numbers of the bounds whose products of one or two, with its denial, add up to 0 > 0."""
     usable = {i: x for i, x in bounds.items() if _fraction(x.value)[1].is_Integer}
-    usable[-1], size = denial, len(unknowns)
-    names = {x: Symbol(f"x{place}") for place, x in enumerate(unknowns)}
-    known = [
-        Formula(x.sign, str(_fraction(x.value)[0].xreplace(names)).replace("**", "^"))
-        for x in usable.values()
-    ]
+    usable[-1] = Signed(-goal.value, ">=" if goal.sign == ">" else ">")
+    choices: list[tuple[int, ...]] = [()]
     for degree in (1, 2):
-        found = by_products(known, range(len(known)), size, degree)
-        if found and is_valid(found, known, size):
-            return {list(usable)[i] for product in found.products for i in product.facts} - {-1}
+        choices += combinations_with_replacement(usable, degree)
+        products, rows = {}, {}
+        for place, choice in enumerate(choices):
+            sign = min((usable[i].sign for i in choice), key=("=", ">=", ">").index, default=">")
+            products[place] = Signed(
+                sympy.Mul(*(usable[i].value for i in choice)), sign, 1 + len(choice)
+            )
+            rows[place] = _row(products[place].value, ()) | {_STRICT: sympy.Integer(sign == ">")}
+        weights = _weights({_STRICT: S.One}, rows, products, (), {})
+        if weights and all(x > 0 or products[place].sign == "=" for place, x in weights.items()):
+            return {i for place in weights for i in choices[place]} - {-1}
     return None

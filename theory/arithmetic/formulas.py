@@ -1,17 +1,23 @@
-"""Formulas about the signs of polynomials in the unknowns x0, x1, ...
+"""Polynomials in the unknowns x0, x1, ..., their quotients, and formulas about their signs.
 
-A polynomial is held as FLINT's text of it, such as "x0^2 - 2*x1", which can be compared and hashed.
+In a formula, a polynomial is held as FLINT's text of it, such as "x0^2 - 2*x1",
+which can be compared and hashed.
 """
 
+from __future__ import annotations
+
 import re
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Collection
+from functools import cached_property, lru_cache
+from math import prod
 from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 Polynomial = Any  # an fmpq_mpoly
 
+MAX_UNKNOWNS = 400
+RING: Any = fmpq_mpoly_ctx.get(("x", MAX_UNKNOWNS), "lex")
 UNKNOWN = re.compile(r"\bx\d+\b")
 SIGNS = (">", ">=", "=")
 
@@ -22,16 +28,12 @@ class Formula(NamedTuple):
 
     head: str
     polynomial: str = ""
-    parts: tuple["Formula", ...] = ()
+    parts: tuple[Formula, ...] = ()
 
     @property
     def text(self) -> str:
         """Its polynomials, side by side."""
-        return self.polynomial or " ".join(part.text for part in self.parts)
-
-    def renamed(self, names: Mapping[str, str]) -> "Formula":
-        polynomial = UNKNOWN.sub(lambda found: names.get(found[0], found[0]), self.polynomial)
-        return Formula(self.head, polynomial, tuple(part.renamed(names) for part in self.parts))
+        return self.polynomial or " ".join([part.text for part in self.parts])
 
 
 def joined(connective: str, *parts: Formula) -> Formula:
@@ -43,23 +45,14 @@ def denied(formula: Formula) -> Formula:
 
 
 @lru_cache(maxsize=20_000)
-def unknowns(formula: Formula) -> frozenset[str]:
-    return frozenset(UNKNOWN.findall(formula.text))
-
-
-def count_unknowns(*formulas: Formula) -> int:
-    """The size of a ring that holds their polynomials."""
-    return 1 + max((int(x[1:]) for formula in formulas for x in unknowns(formula)), default=0)
+def unknowns(text: str) -> frozenset[int]:
+    """The numbers of those that it names."""
+    return frozenset(int(name[1:]) for name in UNKNOWN.findall(text))
 
 
 @lru_cache(maxsize=20_000)
-def parsed(polynomial: str, size: int) -> Polynomial:
-    """The polynomial in the ring of so many unknowns."""
-    return fmpq_mpoly(polynomial, fmpq_mpoly_ctx.get(("x", size), "lex"))
-
-
-def negated(polynomial: str) -> str:
-    return str(-parsed(polynomial, count_unknowns(Formula(">", polynomial))))
+def parsed(polynomial: str) -> Polynomial:
+    return fmpq_mpoly(polynomial, RING)
 
 
 def primitive(polynomial: Polynomial) -> tuple[fmpq, Polynomial]:
@@ -84,7 +77,7 @@ def cases(formula: Formula) -> list[list[Formula]]:
     is_denial = formula.head == "not"
     inner = formula.parts[0] if is_denial else formula
     if inner.head in SIGNS:
-        opposite = negated(inner.polynomial)
+        opposite = str(-parsed(inner.polynomial))
         return {
             ">": [[Formula(">=", opposite)]],
             ">=": [[Formula(">", opposite)]],
@@ -99,3 +92,79 @@ def cases(formula: Formula) -> list[list[Formula]]:
         "iff": ([[p, q], [denied(p), denied(q)]], [[p, denied(q)], [denied(p), q]]),
     }[inner.head]
     return when_denied if is_denial else affirmed
+
+
+@lru_cache(maxsize=4096)
+def _factored(polynomial: str) -> tuple[Any, list[Polynomial]]:
+    content, factors = parsed(polynomial).factor()
+    return content, [factor for factor, power in factors for _ in range(power)]
+
+
+class Quotient:
+    """The value of a term, in lowest terms."""
+
+    def __init__(self, above: Polynomial, below: Polynomial = 1) -> None:
+        above, below = (RING.constant(0) + part for part in (above, below))
+        if not below.is_one():
+            common = above.gcd(below)
+            common *= (below / common).leading_coefficient()
+            above, below = above / common, below / common
+        self.above, self.below = above, below
+
+    @property
+    def divisors(self) -> list[Polynomial]:
+        """The irreducible factors below, which are all that Coq's `field` takes well."""
+        return _factored(str(self.below))[1]
+
+    @property
+    def dividend(self) -> Polynomial:
+        """What stands above the product of the `divisors`."""
+        return self.above / _factored(str(self.below))[0]
+
+    @cached_property
+    def text(self) -> str:
+        above = str(self.dividend)
+        above = above if re.fullmatch(r"x?\d+", above) else f"({above})"
+        below = "".join(f" * / ({divisor})" for divisor in self.divisors)
+        return f"({above}{below})" if below else above
+
+    @cached_property
+    def unknowns(self) -> list[int]:
+        return sorted(unknowns(self.text))
+
+    @property
+    def constant(self) -> Any:
+        """Its value as a fraction, or None if it has unknowns."""
+        return None if self.unknowns else sum(self.above.coeffs())
+
+    def grouped(self, moving: Collection[int]) -> dict[Quotient, Quotient]:
+        """It as a sum of monomials in the moving unknowns, each with its coefficient."""
+        degrees = self.below.degrees()
+        if any(degrees[x] > 0 for x in moving):
+            return {self: Quotient(1)}
+        groups: dict[Quotient, Quotient] = {}
+        for exponents, coefficient in self.above.terms():
+            monomial = prod((RING.gen(x) ** exponents[x] for x in moving), start=RING.constant(1))
+            rest = Quotient(RING.from_dict({exponents: coefficient}) / monomial, self.below)
+            key = Quotient(monomial)
+            groups[key] = groups[key] + rest if key in groups else rest
+        return groups
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Quotient) and self.text == other.text
+
+    def __add__(self, other: Quotient) -> Quotient:
+        above = self.above * other.below + other.above * self.below
+        return Quotient(above, self.below * other.below)
+
+    def __neg__(self) -> Quotient:
+        return Quotient(-self.above, self.below)
+
+    def __mul__(self, other: Quotient) -> Quotient:
+        return Quotient(self.above * other.above, self.below * other.below)
+
+    def __pow__(self, exponent: int) -> Quotient:
+        return Quotient(self.above**exponent, self.below**exponent)

@@ -3,18 +3,18 @@
 import re
 import shutil
 import signal
-import subprocess
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from graphlib import TopologicalSorter
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, CompletedProcess, Popen, TimeoutExpired
 from tempfile import TemporaryDirectory
 from textwrap import shorten
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 from theory.claims.workers import cores
-from theory.coq.project import AUDIT, LIBRARY, Project, audit, prelude
+from theory.coq.project import AUDIT, LIBRARY, Project, audit
 from theory.errors import MachineError
 
 # Coq's real numbers rest on the first three, and its standard real analysis on the fourth.
@@ -30,89 +30,95 @@ MAX_SECONDS = 600
 _WITH_CPU_LIMIT = ("/bin/sh", "-c", 'ulimit -c 0; ulimit -S -t "$0"; exec "$@"')
 
 
-class Failure(NamedTuple):
-    """Coq objects to a module, or else it did not get to the end."""
-
-    status: Literal["rejected", "not-run"]
-    reason: str
+Status = Literal["rejected", "not-exported", "not-run", "accepted"]  # the worst first
+# Coq objects to a module, or else it did not get to the end; and the reason.
+Failure = tuple[Status, str]
 
 
-@dataclass(frozen=True)
-class Compiled:
-    """Each exported module is accepted, unless it is one of the `failures`."""
+def compiled(
+    project: Project, report: Callable[[str, float], None]
+) -> tuple[str, dict[str, Failure], list[str]] | None:
+    """Coq's version, the modules that it did not accept, and the axioms beneath the others.
 
-    version: str
-    failures: Mapping[str, Failure]
-    axioms: tuple[str, ...]
-
-
-def compiled(project: Project, report: Callable[[str, float], None]) -> Compiled | None:
-    """None without Coq. It works on a fresh copy, so that no earlier result can be believed."""
+    None without Coq. It works on a fresh copy, so that no earlier result can be believed.
+    """
     if (program := shutil.which("coqc")) is None:
         return None
     with TemporaryDirectory(prefix="farsighted-coq-") as name:
         coq = _Coq(str(Path(program).absolute()), Path(name))
         for file, content in project.files().items():
             (coq.folder / file).write_bytes(content)
-        version = coq.version()
-        failures = _compile_all(coq, project.needs if project.exported else {}, report)
-        if broken := [module for module in prelude() if module in failures]:
-            raise MachineError(
-                f"Coq {version} does not accept the prelude, which is written for Coq 8.16: "
-                + failures[broken[0]].reason
-            )
+        if (done := coq.run("-print-version")).returncode or not done.stdout.split():
+            raise MachineError(f"cannot run {program}: {_complaint(done)}")
+        version = done.stdout.split()[0]
+        failures = coq.failures(project.needs if project.exported else {}, report)
+        if "Rules" in failures:
+            cause = f"Coq {version} does not accept the prelude, which is written for Coq 8.16"
+            raise MachineError(f"{cause}: {failures['Rules'][1]}")
         report("Listing the axioms", 1)
         accepted = [module for module in project.exported if module not in failures]
         axioms = coq.axioms(accepted)
         for module in accepted if set(axioms) - set(STANDARD_AXIOMS) else ():
             if others := [x for x in coq.axioms([module]) if x not in STANDARD_AXIOMS]:
-                failures[module] = Failure("rejected", f"{module}.v assumes {', '.join(others)}")
-    return Compiled(version, failures, tuple(x for x in STANDARD_AXIOMS if x in axioms))
+                failures[module] = "rejected", f"{module}.v assumes {', '.join(others)}"
+    return version, failures, [axiom for axiom in STANDARD_AXIOMS if axiom in axioms]
 
 
 class _Coq:
     def __init__(self, program: str, folder: Path) -> None:
         self.program, self.folder = program, folder
-        self._started: list[subprocess.Popen[str]] = []
-        self._is_stopped = False
+        self._is_stopped = False  # It ends the runs of other threads, which Ctrl-C does not reach.
 
-    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        command = [self.program, "-q", "-noglob", "-Q", ".", LIBRARY, *arguments]
-        with subprocess.Popen(
-            [*_WITH_CPU_LIMIT, str(MAX_SECONDS), *command],
-            cwd=self.folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-        ) as process:
-            self._started.append(process)
+    def run(self, *arguments: str) -> CompletedProcess[str]:
+        command = [
+            *_WITH_CPU_LIMIT,
+            str(MAX_SECONDS),
+            self.program,
+            "-q",
+            "-noglob",
+            "-Q",
+            ".",
+            LIBRARY,
+        ]
+        streams: dict[str, Any] = {"stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE}
+        with Popen([*command, *arguments], cwd=self.folder, errors="replace", **streams) as process:
             try:
-                output = ("", "") if self._is_stopped else process.communicate()
+                while not self._is_stopped:
+                    with suppress(TimeoutExpired):
+                        output = process.communicate(timeout=0.1)
+                        return CompletedProcess(command, process.returncode, *output)
             finally:
                 process.kill()
-        return subprocess.CompletedProcess(command, process.returncode, *output)
+        raise CancelledError
 
-    def stop(self) -> None:
-        """Ends the runs of other threads, which Ctrl-C does not reach."""
-        self._is_stopped = True
-        for process in self._started:
-            process.kill()
+    def failures(
+        self, needs: Mapping[str, list[str]], report: Callable[[str, float], None]
+    ) -> dict[str, Failure]:
+        """Compiles each module. One may fail by itself, or because one that it needs does."""
 
-    def version(self) -> str:
-        done = self.run("-print-version")
-        if done.returncode or not done.stdout.split():
-            raise MachineError(f"cannot run {self.program}: {_complaint(done)}")
-        return done.stdout.split()[0]
+        def attempt(module: str) -> Failure | None:
+            if inherited := next(filter(None, (runs[x].result() for x in needs[module])), None):
+                return inherited
+            done = self.run(f"{module}.v")
+            if done.returncode < 0:
+                return "not-run", f"{module}.v: {_complaint(done)}"
+            is_accepted = done.returncode == 0 and (self.folder / f"{module}.vo").is_file()
+            return None if is_accepted else ("rejected", _complaint(done))
 
-    def failure(self, module: str) -> Failure | None:
-        done = self.run(f"{module}.v")
-        if done.returncode == 0 and (self.folder / f"{module}.vo").is_file():
-            return None
-        if done.returncode < 0:
-            return Failure("not-run", f"{module}.v: {_complaint(done)}")
-        return Failure("rejected", _complaint(done))
+        threads, runs = ThreadPoolExecutor(cores()), dict[str, Future[Failure | None]]()
+        try:
+            for module in TopologicalSorter(needs).static_order():
+                runs[module] = threads.submit(attempt, module)
+            for finished, (module, run) in enumerate(runs.items()):
+                report(f"Coq is reading {module}.v", finished / len(runs))
+                while not run.done():  # With some signal handlers, Ctrl-C ends no long wait.
+                    wait([run], timeout=0.1)
+        except BaseException:
+            self._is_stopped = True
+            raise
+        finally:
+            threads.shutdown(cancel_futures=True)
+        return {module: failure for module, run in runs.items() if (failure := run.result())}
 
     def axioms(self, modules: Sequence[str]) -> list[str]:
         """What `Print Assumptions` lists. Each entry starts a line, and its type is indented."""
@@ -124,41 +130,9 @@ class _Coq:
         return re.findall(r"^\S+", entries, re.MULTILINE)
 
 
-def _complaint(done: subprocess.CompletedProcess[str]) -> str:
+def _complaint(done: CompletedProcess[str]) -> str:
     if done.returncode == -signal.SIGXCPU:
         return f"Coq was stopped after {MAX_SECONDS} s of CPU time"
     if done.returncode < 0:
         return "Coq died, perhaps for lack of memory"
     return shorten(done.stderr or done.stdout, 400, placeholder=" …") or "Coq gave no answer"
-
-
-def _compile_all(
-    coq: _Coq, needs: Mapping[str, Sequence[str]], report: Callable[[str, float], None]
-) -> dict[str, Failure]:
-    """Each module that fails, with its own failure or that of one which it needs."""
-    order = TopologicalSorter(needs)
-    order.prepare()
-    failures: dict[str, Failure] = {}
-    running: dict[Future[Failure | None], str] = {}
-
-    def attempt(module: str) -> Failure | None:
-        inherited = (failures[needed] for needed in needs[module] if needed in failures)
-        return next(inherited, None) or coq.failure(module)
-
-    threads, finished = ThreadPoolExecutor(cores()), 0
-    try:
-        while order.is_active():
-            running |= {threads.submit(attempt, module): module for module in order.get_ready()}
-            # It keeps waking, since with some signal handlers Ctrl-C ends no wait.
-            for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
-                module, finished = running.pop(future), finished + 1
-                if failure := future.result():
-                    failures[module] = failure
-                order.done(module)
-                report(f"Coq has read {module}.v", finished / len(needs))
-    except BaseException:
-        coq.stop()
-        raise
-    finally:
-        threads.shutdown(cancel_futures=True)
-    return failures

@@ -10,15 +10,14 @@ from typing import Any
 import sympy
 from flint import arb, fmpq
 
+from theory.coq.calculus import established
 from theory.coq.knowledge import NotShown
-from theory.coq.logic import established
 from theory.coq.printing import argument, written
-from theory.coq.reading import Reader, Reading, term_for
+from theory.coq.reading import ARITHMETIC, Reader
 from theory.coq.statement import Translated
 from theory.coq.sums import unfold
 from theory.coq.terms import (
     NUMBER,
-    SEQUENCE,
     ZERO,
     Kind,
     NotExported,
@@ -29,22 +28,28 @@ from theory.coq.terms import (
     everywhere,
     number,
 )
-from theory.coq.translation import LN, Scope, binder, is_written_out
+from theory.coq.translation import EULER, EXP, LN, WHOLE, Scope, is_written_out, translate
 from theory.proof import mdp_terms as mdp
 from theory.proof.evaluate import at_each_pair, enclose
 from theory.proof.language import Evaluate
 from theory.proof.precision import working_precision
 from theory.proof.small_mdp import SmallMDP
-from theory.proof.terms import PLACE, Call, Element, Sequence, with_parts
+from theory.proof.terms import PLACE, free_symbols
 from theory.proof.terms import TERMS as CHECKED_TERMS
 
 _BITS = 30  # The ends of an enclosure have about so many.
 _LARGEST = 2**50  # Coq's enclosures are that precise between this and its inverse.
 _MAX_UNFOLDED = 50
-_IF_LESS = Word("if_less", None, (NUMBER,) * 4, pointwise=True)
+# Coq's `evaluate` must be told the values of these.
+_NOT_COMPUTED = ("euler", "exp", "ln", "power", "floor", "ceiling", "if_less")
 
 
-def evaluated(reader: Reader, formula: Term) -> str:
+def evaluate(reader: Reader, step: Evaluate, scope: Scope) -> None:
+    fact = translate(step.fact, {})
+    reader.know(fact, _evaluated(reader, fact))
+
+
+def _evaluated(reader: Reader, formula: Term) -> str:
     """A proof of a true formula with no variables."""
     with reader.trying():
         return established(reader, formula)
@@ -62,26 +67,22 @@ def _settle(reader: Reader, term: Term) -> Any:
         return None
     if term.head == "number":
         return arb(term.label)
-    if term.operator in ("exp", "ln", "**"):
+    if term.head in ("^", "inverse"):
+        return balls[0] ** (term.label if term.head == "^" else -1)
+    if term.head in ARITHMETIC:
+        return ARITHMETIC[term.head](*balls)
+    if term == EULER:
+        return _settle(reader, EXP(number(1)))
+    if term.operator in ("exp", "ln", "power"):
         return _enclosed(reader, term, balls)
-    match term.head:
-        case "+" | "-" | "*" | "/":
-            a, b = balls
-            return {"+": a + b, "-": a - b, "*": a * b, "/": a / b}[term.head]
-        case "opposite":
-            return -balls[0]
-        case "^":
-            return balls[0] ** term.label
-        case "word" if (
-            term.label.source in CHECKED_TERMS and not CHECKED_TERMS[term.label.source].whole
-        ):
-            return CHECKED_TERMS[term.label.source].value(*balls)  # type: ignore[misc]
+    if term.operator in ("Rabs", "Rmax", "Rmin"):
+        return CHECKED_TERMS[term.label.source].value(*balls)  # type: ignore[misc]
     return None
 
 
 def _settle_sum(reader: Reader, total: Term) -> Any:
     summand, low, high = total.parts
-    length = reader.read(high - low + 1).value.constant
+    length = reader.read(high - low + 1).constant
     if length is None or length > _MAX_UNFOLDED:
         return None
     balls = [_settle(reader, total.at(low + k)) for k in range(int(length))]
@@ -91,23 +92,19 @@ def _settle_sum(reader: Reader, total: Term) -> Any:
 
 
 def _enclosed(reader: Reader, term: Term, balls: list[Any]) -> Any:
-    if (exact := reader.read(term).value.constant) is not None:
+    if (exact := reader.read(term).constant) is not None:
         return arb(exact)
     inner, ball, lemma = term.parts[-1], balls[-1], term.operator
-    if lemma == "ln" and (fraction := reader.read(inner).value.constant) is not None:
+    if lemma == "ln" and (fraction := reader.read(inner).constant) is not None:
         _factor_logarithm(reader, fraction)
-    if term.head == "**":
+    if lemma == "power":
         if not balls[0] > 0:
             return None
         logarithm = LN(term.parts[0])
-        inner, ball, lemma = (
-            inner * logarithm,
-            ball * _enclosed(reader, logarithm, balls[:1]),
-            "power",
-        )
+        inner, ball = inner * logarithm, ball * _enclosed(reader, logarithm, balls[:1])
     if not ball.is_finite():
         return None
-    fraction = reader.read(inner).value.constant
+    fraction = reader.read(inner).constant
     is_plain = fraction is not None and fmpq(1, _LARGEST) < fraction < _LARGEST
     ends = (fraction, fraction) if is_plain else _widened(ball)
     image = arb(ends[0]).union(arb(ends[1]))
@@ -129,16 +126,14 @@ def _factor_logarithm(reader: Reader, fraction: Any) -> None:
             whole //= prime
             products.append((fmpq(whole), fmpq(prime)))
     for x, y in (map(_fraction, pair) for pair in products[:_MAX_UNFOLDED]):
-        signs = f"{reader.show(ZERO < x)} {reader.show(ZERO < y)}"
-        reader.know(LN(x * y).equals(LN(x) + LN(y)), f"(ln_mult {written(x)} {written(y)} {signs})")
+        proof = reader.cite("ln_mult", x, y, ZERO < x, ZERO < y)
+        reader.know(LN(x * y).equals(LN(x) + LN(y)), proof)
 
 
 def _widened(ball: Any) -> tuple[Any, Any]:
     """Short fractions on either side, with room for the error of Coq's enclosure."""
     if not (ball.is_finite() and abs(ball) < _LARGEST):
-        raise NotShown(
-            "a number in the example or in an Evaluate step is too large or small to enclose"
-        )
+        raise NotShown("a number in the example or in an Evaluate step is too large to enclose")
     low, high = ((end * 2**_BITS).floor().unique_fmpz() for end in (ball.lower(), ball.upper()))
     room = 2 + (abs(low) >> _BITS)
     return fmpq(low - room, 2**_BITS), fmpq(high + room, 2**_BITS)
@@ -148,108 +143,64 @@ def _fraction(value: Any) -> Term:
     return number(int(value.p)) / int(value.q)
 
 
-def _evaluate(reader: Reader, step: Evaluate, scope: Scope) -> None:
-    fact = term_for(step.fact, {})
-    reader.know(fact, evaluated(reader, fact))
-
-
-def _read_if_less(reader: Reader, term: Term) -> Reading:
-    x, y, first, second = term.parts
-    atom = reader.atom(term)
-    value = reader.term(atom)
-    fact = (x < y).implies(value.equals(first)) & (y <= x).implies(value.equals(second))
-    reader.know(fact, f"(about_if_less {' '.join(map(written, term.parts))})")
-    return Reading.of(atom)
-
-
-def _read_element(reader: Reader, term: Term) -> Reading:
-    sequence, index = term.parts
-    if sequence.binds:
-        return reader.read(sequence.at(index))
-    normal, proof = reader.with_normal_parts(term, (sequence.kind, NUMBER))
-    return Reading.of(reader.atom(normal), proof)
-
-
-def example(
-    reader: Reader, statement: Translated, point: Mapping[Any, Any]
-) -> tuple[list[str], str]:
-    """Coq's definitions of the example's tables, and a script that shows `can_be_met`."""
+def witness(reader: Reader, statement: Translated, example: Mapping[Any, Any]) -> str:
+    """Coq's definitions of the example's tables, and the proof of `can_be_met`."""
     reader.task = "the example that meets the hypotheses"
-    point = {symbol: sympy.sympify(point[symbol], strict=True) for symbol in statement.variables}
-    tables, witnesses, scope = [], [], {}
+    point = {symbol: sympy.sympify(example[symbol], strict=True) for symbol in statement.variables}
+    tables, witnesses, scope, scripts = [], [], {}, []
     if statement.about_mdps:
         sizes = SmallMDP(point)
-        for name, size in (("St", sizes.states), ("Ac", sizes.actions)):
-            tables.append(
-                f"Notation {name} := {'(one_more ' * (size - 1)}one_element{')' * (size - 1)}."
-            )
+        for name, more in (("St", sizes.states - 1), ("Ac", sizes.actions - 1)):
+            tables.append(f"Notation {name} := {'(one_more ' * more}one_element{')' * more}.")
         tables.append("Notation greedy := (@first_best St Ac).")
-        witnesses = ["St", "Ac", "greedy"] if statement.breaks_ties else ["St", "Ac"]
+        witnesses = ["St", "Ac", "greedy"]
     for symbol, variable in statement.variables.items():
-        if variable.kind == NUMBER:
-            scope[symbol] = term_for(point[symbol], {})
-        elif variable.kind == SEQUENCE:
-            scope[symbol] = _listed(point[symbol])
-        elif (kind := variable.kind.element) is not None:
-            table = _table(_constant_term(symbol, point), kind)
-            tables.append(f"Definition {variable.name} : {kind.type} := {table}.")
-            term = Variable(variable.name, kind).term
-            scope[symbol] = Term("function", (term,), Variable("_"))
+        name, value, is_sequence = variable.name, point[symbol], variable.kind.element is not None
+        if (kind := variable.kind.element or variable.kind) == NUMBER:
+            scope[symbol] = _listed(value) if is_sequence else translate(value, {})
+            witnesses.append(written(scope[symbol]))
         else:
-            scope[symbol], table = variable.term, _table(point[symbol], variable.kind)
-            tables.append(f"Definition {variable.name} : {variable.kind.type} := {table}.")
-    witnesses += [_witness(x, scope[symbol]) for symbol, x in statement.variables.items()]
-    scripts = [
-        f"exact {reader.whole(scope[symbol])}" if x.condition == "whole" else "red; evaluate"
-        for symbol, x in statement.variables.items()
-        if x.condition
-    ]
+            table = _table(_constant_term(value) if is_sequence else value, kind)
+            tables.append(f"Definition {name} : {kind.type} := {table}.")
+            term = Variable(name, kind).term
+            scope[symbol] = Term("function", (term,), Variable("_")) if is_sequence else term
+            witnesses.append(f"(fun _ => {name})" if is_sequence else name)
+        if variable.condition == "whole":
+            scripts.append(f"exact {reader.show(WHOLE(scope[symbol]))}")
+        elif variable.condition:
+            scripts.append("red; evaluate")
     for given in statement.source.given:
         if mdp.about_mdps(given):
-            scripts.append(_in_tables(reader, *_without_sequences(given, point, scope)))
+            scripts.append(_in_tables(reader, given, point, scope))
         else:
-            scripts.append(f"exact {evaluated(reader, term_for(given, scope))}")
+            scripts.append(f"exact {_evaluated(reader, translate(given, scope))}")
     lines = [f"exists {', '.join(witnesses)}."] if witnesses else []
     lines += [f"split; [{script} |]." for script in scripts[:-1]]
-    return tables, "\n".join([*lines, f"{scripts[-1] if scripts else 'exact I'}."])
+    proof = "\n".join([*lines, f"{scripts[-1] if scripts else 'exact I'}."])
+    general, steps = reader.items(proof)
+    last = f"Lemma can_be_met : Claim.can_be_met.\nProof.\n{reader.filled(proof)}\nQed."
+    return "\n".join([*tables, *general, *steps, last])
 
 
-def _witness(variable: Variable, value: Term) -> str:
-    is_table = variable.kind.element not in (None, NUMBER)
-    return f"(fun _ => {variable.name})" if is_table else argument(variable.kind, value)
-
-
-def _constant_term(sequence: Any, point: Mapping[Any, Any]) -> Any:
-    _, listed, before, after = point[sequence].args
+def _constant_term(listing: Any) -> Any:
+    _, listed, before, after = listing.args
     if {*listed, before} != {after} or after.has(PLACE):
-        raise NotExported(f"the example cannot be checked, as its {sequence} is not constant")
+        raise NotExported("the example has a sequence of tables that is not constant")
     return after
 
 
-def _without_sequences(
-    given: Any, point: Mapping[Any, Any], scope: Scope
-) -> tuple[Any, Mapping[Any, Any], Scope]:
-    """A hypothesis about MDPs with a variable for each sequence, which must be constant."""
-    point, scope = dict(point), dict(scope)
+def _pieces(term: Term) -> Term:
+    x, y, first, second = term.parts
+    return (x < y).implies(term.equals(first)) & (y <= x).implies(term.equals(second))
 
-    def plain(term: Any) -> Any:
-        if isinstance(term, Call) and term.has(Sequence):
-            return plain(term.unfolded())
-        if not isinstance(term, Element):
-            return with_parts(term, [plain(part) for part in term.args])
-        sequence = term.args[0]
-        variable = mdp.term_variable(sequence, f"{sequence.name}[k]")
-        point[variable], scope[variable] = _constant_term(sequence, point), scope[sequence].parts[0]
-        return variable
 
-    return plain(given), point, scope
+_IF_LESS = Word("if_less", None, (NUMBER,) * 4, pointwise=True, range=_pieces)
 
 
 def _listed(listing: Any) -> Term:
     start, values, before, after = listing.args
-    pieces = [binder("function", PLACE, piece, {}) for piece in (before, *values, after)]
     index = Variable("place", condition="whole")
-    *earlier, term = (piece.at(index.term) for piece in pieces)
+    *earlier, term = (translate(piece, {PLACE: index.term}) for piece in (before, *values, after))
     for end, piece in reversed(list(enumerate(earlier, int(start)))):
         term = term if piece == term else _IF_LESS(index.term, number(end), piece, term)
     return Term("function", (term,), index)
@@ -267,37 +218,36 @@ def _table(entries: Any, kind: Kind) -> str:
 
 def _in_tables(reader: Reader, given: Any, point: Mapping[Any, Any], scope: Scope) -> str:
     """A script for a hypothesis about MDPs. It first puts in what Coq cannot compute by itself."""
-    formula = term_for(given, scope)
+    formula = translate(given, scope)
     sizes = SmallMDP(point)
     for part in formula.walk():
-        times = reader.read(part.parts[4]).value.constant if "iterate" in part.operator else 0
+        times = reader.read(part.parts[4]).constant if "iterate" in part.operator else 0
         if times and (sizes.states * (sizes.actions + 1)) ** min(int(times), 64) > _MAX_UNFOLDED:
             raise NotExported(f"{reader.task} has too many iterates for Coq to write out")
-    lines: list[str] = []
-    names: list[str] = []
-    for part in dict.fromkeys(_irrational_parts(formula)):
-        value, same = reader.normal(part)
-        if value.constant is None:
-            raise NotExported(f"{reader.task} compares an MDP's term with one that is no fraction")
-        if same:
-            names.append(f"known{len(names)}")
-            lines.append(f"assert ({names[-1]} : {written(part)} = {value.text}) by exact {same}")
+    equations: list[str] = []
 
     def finish() -> str:
         notations = "advantage, optimal_advantage, action_value, optimal_action_value"
-        rewritten = "".join(f"rewrite ?{name}; " for name in reversed(names))
+        rewritten = "".join(f"rewrite ?known{i}; " for i in reversed(range(len(equations))))
         return f"unfold {notations} in *; {rewritten}evaluate"
 
+    def put_in(equation: str, script: str) -> None:
+        equations.append(f"assert (known{len(equations)} : {equation}) by ({script})")
+
+    for part in dict.fromkeys(_not_computed(formula)):
+        if part.free or (value := reader.read(part)).constant is None:
+            cause = "it puts an MDP's term under, or compares it with, a term that is no fraction"
+            raise NotExported(f"{reader.task} cannot be checked, as {cause}")
+        if same := reader.normal(part)[1]:
+            put_in(f"{written(part)} = {value.text}", f"exact {same}")
     for values in dict.fromkeys(_values_in(given)):
-        term = term_for(values, scope)
+        # Any index will do, as the sequences are constant.
+        indices = dict.fromkeys(free_symbols(values) - set(point), sympy.S.Zero)
+        term = translate(values, {**scope, **dict.fromkeys(indices, ZERO)})
         with working_precision(128):
-            table = _table(_by_state(values, point), term.kind)
-        equation = f"{argument(term.kind, term)} = {table}"
-        lines.append(
-            f"assert (known{len(names)} : {equation}) by (apply {term.operator}_is; {finish()})"
-        )
-        names.append(f"known{len(names)}")
-    return "; ".join([f"change {written(everywhere(formula))}", *lines, finish()])
+            table = _table(_by_state(values, {**point, **indices}), term.kind)
+        put_in(f"{argument(term.kind, term)} = {table}", f"apply {term.operator}_is; {finish()}")
+    return "; ".join([f"change {written(everywhere(formula))}", *equations, finish()])
 
 
 def _by_state(term: Any, point: Mapping[Any, Any]) -> list[Any]:
@@ -310,21 +260,14 @@ def _by_state(term: Any, point: Mapping[Any, Any]) -> list[Any]:
     return [enclose(mdp.Mean(term, indicator), there) for there in points]
 
 
-def _irrational_parts(term: Term) -> Iterator[Term]:
-    """The parts that are no sum, product, quotient or maximum, and the counts of iterates."""
-    if term.head == "for_all":
-        index, fact = term.label.name, term.parts[0]
-        if any(index in part.free and part.head in ("word", "**") for part in fact.walk()):
-            raise NotExported("the example cannot be checked where an index is under a function")
-    elif term.binds or term.operator in ("**", "exp", "ln", "floor", "ceiling", "element"):
-        if any(part.kind != NUMBER and part.head != "function" for part in term.walk()):
-            raise NotExported(
-                f"the example cannot be checked where an MDP's term is under {term.operator}"
-            )
+def _not_computed(term: Term) -> Iterator[Term]:
+    """The parts whose values Coq must be told, among them the counts of iterates."""
+    has_index = term.head == "word" and any(name.startswith("bound") for name in term.free)
+    if has_index or term.operator in _NOT_COMPUTED or (term.binds and term.head != "for_all"):
         yield term
         return
     for part in term.parts:
-        yield from _irrational_parts(part)
+        yield from _not_computed(part)
     if term.operator.endswith("iterate"):
         yield term.parts[4]
 
@@ -337,7 +280,3 @@ def _values_in(term: Any) -> Iterator[Any]:
         yield mdp.Value(*term.args)
     elif isinstance(term, mdp.Occupancy):
         yield term
-
-
-TERMS = {"if_less": _read_if_less, "element": _read_element}
-RULES = {Evaluate: _evaluate}

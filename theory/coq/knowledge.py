@@ -8,15 +8,23 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any
 
-from theory.arithmetic.finding import find_certificate
-from theory.arithmetic.formulas import UNKNOWN, Formula, denied, joined, unknowns
+from theory.arithmetic.formulas import (
+    MAX_UNKNOWNS,
+    RING,
+    UNKNOWN,
+    Formula,
+    Quotient,
+    denied,
+    joined,
+    unknowns,
+)
 from theory.arithmetic.oracle import QUICK, THOROUGH, UTMOST, Oracle
-from theory.coq.arithmetic import deduction, stated
-from theory.coq.printing import ANY, PLACE_TYPES, written
-from theory.coq.quotients import MAX_UNKNOWNS, RING, Quotient
+from theory.coq.certificates import Fact, refutation
+from theory.coq.printing import ANY, PLACE_TYPES, stated, written
 from theory.coq.terms import NUMBER, Kind, NotExported, Term, Variable, number
 
 _ITEM = re.compile(r"\b(?:atom|step|arithmetic)\d+\b")
@@ -30,7 +38,7 @@ class NotShown(NotExported):
 class Value:
     """The label of a term that has been read. Its `text` names unknowns."""
 
-    quotient: Quotient | None
+    value: Quotient | Formula
     text: str
     free: frozenset[str]
     kind: Kind
@@ -48,114 +56,103 @@ class Knowledge:
     def __init__(self, about_mdps: bool) -> None:
         self.task = "the hypotheses"  # what is being exported, for a message
         self.oracle = Oracle()
-        self.unknowns: list[tuple[Term, str]] = []  # for x0, x1, ...: its term, and its Coq text
         self.variables = dict(PLACE_TYPES) if about_mdps else {}  # those in scope, with their types
         self._frames = [_Frame()]
-        self._atoms: dict[Term, Quotient] = {}
-        self._items: dict[str, Callable[[], str]] = {}
-        self._names: dict[tuple[str, str], str] = {}
+        self._atoms: list[Term] = []  # for x0, x1, ...: the term that it stands for
+        self._texts: list[str] = []  # and how Coq calls that
+        self._steps: dict[str, tuple[str, Callable[[], str]]] = {}  # by statement: name and text
+        self._general: dict[str, tuple[str, str]] = {}  # the same of lemmas about any reals
         self._numbers = count()
         self._is_trying = False
 
     # Coq's items
 
-    def _item(self, stem: str, key: str, text: Callable[[str], str]) -> str:
-        if (stem, key) not in self._names:
-            name = self._names[stem, key] = f"{stem}{len(self._names)}"
-            self._items[name] = lambda: text(name)
-        return self._names[stem, key]
-
     def filled(self, text: str) -> str:
-        return UNKNOWN.sub(lambda found: self.unknowns[int(found[0][1:])][1], text)
+        return UNKNOWN.sub(lambda found: self._texts[int(found[0][1:])], text)
 
     def lemma(self, statement: str, proof: str | Callable[[], str]) -> str:
         """A proof of the statement that is short to cite."""
         scope = self.variables.copy()
         for frame in self._frames:
             scope |= frame.hypotheses
-        head = f"{_binders(scope)} :\n  {statement}"
+        head, name = f"{_binders(scope)} :\n  {statement}", f"step{len(self._steps)}"
 
-        def text(name: str) -> str:
+        def text() -> str:
             term = proof if isinstance(proof, str) else proof()
-            return self.filled(f"Lemma {name}{head}.\nProof. exact {term}. Qed.")
+            return f"Lemma {name}{head}.\nProof. exact {term}. Qed."
 
-        return f"({' '.join([self._item('step', head, text), *scope])})"
+        return f"({' '.join([self._steps.setdefault(head, (name, text))[0], *scope])})"
 
-    def general(self, given: Mapping[str, str], goal: str, script: str) -> str:
+    def general(self, given: Mapping[str, str], goal: str, script: str | Callable[[], str]) -> str:
         """Applies a lemma about any reals to the unknowns, and to the proofs of what is `given`."""
         statement = " -> ".join([*given, goal])
-        used = sorted(set(UNKNOWN.findall(statement)), key=lambda x: int(x[1:]))
-        names = {x: f"x{i}" for i, x in enumerate(used)}
-        renamed = UNKNOWN.sub(lambda found: names[found[0]], statement)
-        name = self._general(len(used), renamed, lambda: script)
-        return f"({' '.join([name, *used, *given.values()])})"
+        used = [f"x{x}" for x in sorted(unknowns(statement))]
 
-    def _general(self, size: int, statement: str, script: Callable[[], str]) -> str:
-        head = f"{_binders({f'x{i}': NUMBER.type for i in range(size)})} :\n  {statement}"
-        return self._item(
-            "arithmetic", head, lambda name: f"Lemma {name}{head}.\nProof. {script()} Qed."
-        )
+        def renamed(text: str) -> str:
+            return UNKNOWN.sub(lambda found: f"x{used.index(found[0])}", text)
+
+        head = renamed(f"{_binders(dict.fromkeys(used, NUMBER.type))} :\n  {statement}")
+        if head not in self._general:
+            name, proof = (
+                f"arithmetic{len(self._general)}",
+                script if isinstance(script, str) else script(),
+            )
+            self._general[head] = name, f"Lemma {name}{head}.\nProof. {renamed(proof)} Qed."
+        return f"({' '.join([self._general[head][0], *used, *given.values()])})"
 
     def items(self, proof: str) -> tuple[list[str], list[str]]:
         """Those that a proof rests on, in order: the lemmas about any reals, and the others."""
-        texts: dict[str, str] = {}
-        finished: list[str] = []
-        stack = [("", iter(_ITEM.findall(self.filled(proof))))]
-        while stack:
-            needed = next(stack[-1][1], None)
-            if needed is None:
-                finished.append(stack.pop()[0])
-            elif needed not in texts:
-                texts[needed] = self._items[needed]()
-                stack.append((needed, iter(_ITEM.findall(texts[needed]))))
-        general = [texts[name] for name in finished if name.startswith("arithmetic")]
-        return general, [texts[name] for name in finished if name.startswith(("atom", "step"))]
+        needed, steps = set(_ITEM.findall(self.filled(proof))), []
+        for name, text in reversed(self._steps.values()):
+            if name in needed:
+                steps.append(self.filled(text()))
+                needed.update(_ITEM.findall(steps[-1]))
+        return [text for name, text in self._general.values() if name in needed], steps[::-1]
 
     # Unknowns
 
     def atom(self, term: Term) -> Quotient:
         """The unknown that stands for a variable, or for a function of values."""
         if term not in self._atoms:
-            if len(self.unknowns) == MAX_UNKNOWNS:
+            if len(self._atoms) == MAX_UNKNOWNS:
                 raise NotExported(f"the proof has more than {MAX_UNKNOWNS} different terms")
-            text = written(term)
+            text, name = written(term), f"atom{len(self._atoms)}"
             if term.head != "variable":
                 scope = {x: type_ for x, type_ in self.variables.items() if x in term.free}
-                body = self.filled(f"{_binders(scope)} := {written(term, ANY)}")
-                name = self._item("atom", body, lambda name: f"Definition {name}{body}.")
+                definition = f"Definition {name}{_binders(scope)} := {written(term, ANY)}."
+                self._steps[name] = name, lambda: definition
                 text = f"({' '.join([name, *scope])})"
-            self._atoms[term] = Quotient(RING.gen(len(self.unknowns)))
-            self.unknowns.append((term, text))
-        return self._atoms[term]
+            self._atoms.append(term)
+            self._texts.append(text)
+        return Quotient(RING.gen(self._atoms.index(term)))
 
-    def term(self, value: Quotient) -> Term:
-        parts = [self.unknowns[x][0] for x in value.unknowns]
-        if value.text.isdigit():
-            return number(int(value.text))
-        if UNKNOWN.fullmatch(value.text) and parts[0].head == "variable":
+    def atoms(self, text: str) -> dict[int, Term]:
+        """What each unknown in the text stands for."""
+        return {x: self._atoms[x] for x in sorted(unknowns(text))}
+
+    def term(self, value: Quotient | Formula) -> Term:
+        text = stated(value) if isinstance(value, Formula) else value.text
+        parts = list(self.atoms(text).values())
+        if text.isdigit():
+            return number(int(text))
+        if UNKNOWN.fullmatch(text) and parts[0].head == "variable":
             return parts[0]
         kind = parts[0].kind if parts and not parts[0].kind.places else NUMBER
         free = frozenset[str]().union(*(part.free for part in parts))
-        return Term("value", label=Value(value, value.text, free, kind))
-
-    def proposition(self, formula: Formula) -> Term:
-        free = frozenset[str]().union(
-            *(self.unknowns[int(x[1:])][0].free for x in unknowns(formula))
-        )
-        return Term("value", label=Value(None, stated(formula), free, NUMBER))
+        return Term("value", label=Value(value, text, free, kind))
 
     # Scopes
 
-    def variable(self, whole: bool, name: str = "") -> tuple[Term, str]:
-        """A new number, and the names that bind it."""
-        name = name or f"local{next(self._numbers)}"
+    def variable(self, whole: bool, bound: bool = False) -> tuple[Term, str]:
+        """A new number, and the names that bind it.
+
+        Each depth of nesting has one `bound` index, so that equal sums get one atom.
+        """
+        depth = sum(name.startswith("index") for name in self.variables)
+        name = f"index{depth}" if bound else f"local{next(self._numbers)}"
         new = {name: NUMBER.type} | ({f"whole_{name}": f"whole {name}"} if whole else {})
         self.variables |= new
         return Variable(name, condition="whole" if whole else "").term, " ".join(new)
-
-    def index(self) -> tuple[Term, str]:
-        """A bound index. Each depth of nesting has one, so that equal sums get one atom."""
-        return self.variable(True, f"index{sum(x.startswith('index') for x in self.variables)}")
 
     def hypothesis(self, statement: str) -> str:
         name = f"hypothesis{next(self._numbers)}"
@@ -174,15 +171,15 @@ class Knowledge:
             self.variables = variables
 
     @contextmanager
-    def assuming(self, premise: Formula, keep: bool = False) -> Iterator[str]:
-        """Yields the name of the hypothesis. With `keep`, what is added follows from it."""
+    def assuming(self, premise: Formula, keep: Callable[[Formula], bool]) -> Iterator[str]:
+        """Yields the hypothesis's name. Each new fact to `keep` is kept as following from it."""
         with self.inside():
             frame = self._frames[-1]
-            frame.varies = any(self.unknowns[int(x[1:])][0].places for x in unknowns(premise))
+            frame.varies = any(atom.places for atom in self.atoms(premise.text).values())
             frame.facts[premise] = name = self.hypothesis(stated(premise))
             yield name
-        for fact, proof in list(frame.facts.items())[1:] if keep else ():
-            self.add(joined("implies", premise, fact), f"(fun {name} => {proof})")
+        for fact in filter(keep, list(frame.facts)[1:]):
+            self.add(joined("implies", premise, fact), f"(fun {name} => {frame.facts[fact]})")
 
     @property
     def at_one_place(self) -> bool:
@@ -224,7 +221,7 @@ class Knowledge:
         return value
 
     def add(self, fact: Formula, proof: str) -> None:
-        is_idle = not unknowns(fact) and not self.oracle.contradictory([fact])
+        is_idle = not unknowns(fact.text) and not self.oracle.contradictory([fact])
         if not is_idle and not any(fact in frame.facts for frame in self._frames):
             self._frames[-1].facts[fact] = proof
 
@@ -245,49 +242,43 @@ class Knowledge:
     def require(self, goal: Formula) -> str:
         if proof := self.plainly(goal) if self._is_trying else self.known(goal):
             return proof
-        premises = self._premises(goal)
-        if self._is_trying and not self.oracle.contradictory(
-            [*premises[2], denied(goal)], THOROUGH
-        ):
+        own, near, facts = self._premises(goal)
+        if self._is_trying and not self.oracle.contradictory([*facts, denied(goal)], THOROUGH):
             raise NotShown(f"{self.task} needs a fact that does not follow")
-        return self._deduced(goal, premises)
+        return self._deduced(goal, [own, near, facts])
 
     def _premises(self, goal: Formula) -> list[dict[Formula, str]]:
         """The facts about the goal's unknowns, those that also mention variables, and all."""
         facts = {fact: proof for frame in self._frames for fact, proof in frame.facts.items()}
         numbers = {
-            f"x{i}"
-            for i, (term, _) in enumerate(self.unknowns)
+            x
+            for x, term in enumerate(self._atoms)
             if term.operator in ("variable", "root") and term.kind == NUMBER
         }
-        limits = unknowns(goal), unknowns(goal) | numbers
-        return [*({x: facts[x] for x in facts if unknowns(x) <= most} for most in limits), facts]
+        own = unknowns(goal.text)
+        near = {fact: facts[fact] for fact in facts if unknowns(fact.text) <= own | numbers}
+        return [{fact: near[fact] for fact in near if unknowns(fact.text) <= own}, near, facts]
 
     def _deduced(self, goal: Formula, choices: Sequence[dict[Formula, str]]) -> str:
         task, denial = self.task, denied(goal)
+
+        def script(premises: list[Formula]) -> str:
+            facts = [Fact(x, f"given{i}") for i, x in enumerate([*premises, denial])]
+            if (found := refutation(facts, self.oracle)) is None:
+                raise NotExported(f"no certificate was found for the arithmetic of {task}")
+            *names, last = (f"intro {fact.proof}" for fact in facts)
+            return f"{'; '.join([*names, 'apply NNPP', last])}.\n{found}"
 
         def proof() -> str:
             for facts in choices:
                 steps = UTMOST if facts is choices[-1] else QUICK
                 if core := self.oracle.core([*facts, denial], steps):
-                    return self._certified({x: facts[x] for x in core if x != denial}, goal, task)
+                    premises = [fact for fact in core if fact != denial]
+                    given = {stated(fact): facts[fact] for fact in premises}
+                    return self.general(given, stated(goal), partial(script, premises))
             raise NotExported(f"{task} needs a fact that z3 does not confirm")
 
         return str(self.remember(goal, self.lemma(stated(goal), proof)))
-
-    def _certified(self, premises: Mapping[Formula, str], goal: Formula, task: str) -> str:
-        used = sorted(unknowns(joined("and", goal, *premises)), key=lambda x: int(x[1:]))
-        names = {x: f"x{i}" for i, x in enumerate(used)}
-        *facts, wanted = (formula.renamed(names) for formula in (*premises, goal))
-
-        def script() -> str:
-            certificate = find_certificate([*facts, denied(wanted)], self.oracle)
-            if certificate is None:
-                raise NotExported(f"no certificate was found for the arithmetic of {task}")
-            return deduction(facts, wanted, certificate)
-
-        name = self._general(len(used), " -> ".join(map(stated, (*facts, wanted))), script)
-        return f"({' '.join([name, *used, *premises.values()])})"
 
 
 def _binders(scope: Mapping[str, str]) -> str:

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from theory.arithmetic.formulas import SIGNS, Formula
 from theory.coq.terms import NUMBER, PAIRS, PLACES, ZERO, Kind, Term
 
 # Coq's levels of precedence: the lower, the tighter.
@@ -9,12 +10,15 @@ ATOM, APPLIED, POWER, SIGN, PRODUCT, SUM, RELATION, NOT, AND, OR, ARROW, ANY = (
     *(0, 10, 30, 35, 40, 50, 70, 75, 80, 85, 99, 200),
 )
 CONNECTIVES = {"and": "/\\", "or": "\\/", "implies": "->", "iff": "<->"}
+RELATIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "=": "eq"}  # as lemmas name them
 PLACE_TYPES = {"s": "St", "a": "Ac"}
+_SPELLED = {**CONNECTIVES, "power": "**", "terminal": "terminal St", "euler": "exp 1"}
+_UNDONE_BY = {("+", "opposite"): "-", ("*", "inverse"): "/"}
 # For each operator: its level, and the loosest that its left and its right side may be.
 _INFIX = {
     **dict.fromkeys("+-", (SUM, SUM, PRODUCT)),
     **dict.fromkeys("*/", (PRODUCT, PRODUCT, POWER)),
-    "**": (POWER, APPLIED, APPLIED),
+    "power": (POWER, APPLIED, APPLIED),
     **dict.fromkeys(("<", "<=", ">", ">=", "=", "<>"), (RELATION, SUM, SUM)),
     "and": (AND, NOT, AND),
     "or": (OR, NOT, NOT),
@@ -28,6 +32,16 @@ def written(term: Term, room: int = ATOM) -> str:
     """The term, in brackets if it binds less tightly than `room` allows."""
     level, text = _text(term)
     return f"({text})" if level > room else text
+
+
+def stated(formula: Formula) -> str:
+    """A formula in normal form."""
+    head, polynomial, parts = formula
+    if head in SIGNS:
+        return f"({polynomial} = 0)" if head == "=" else f"(0 <{head[1:]} {polynomial})"
+    if head == "not":
+        return f"(~ {stated(parts[0])})"
+    return f"({stated(parts[0])} {CONNECTIVES[head]} {stated(parts[1])})"
 
 
 def function(binder: Term) -> str:
@@ -74,7 +88,7 @@ def _unapplied(term: Term) -> str:
         return str(term.label.name)
     if term.head == "element":
         return " ".join(map(written, term.parts))
-    return "terminal St" if term.operator == "terminal" else f"{term.operator} {arguments(term)}"
+    return _SPELLED.get(term.operator) or f"{term.operator} {arguments(term)}"
 
 
 def _text(term: Term) -> tuple[int, str]:
@@ -82,17 +96,17 @@ def _text(term: Term) -> tuple[int, str]:
     if head == "and" and _is_chain(*parts):
         last = parts[1]
         return RELATION, f"{written(parts[0], RELATION)} {last.head} {written(last.parts[1], SUM)}"
-    if head in _INFIX:
-        level, left, right = _INFIX[head]
-        sign = CONNECTIVES.get(head, head)
-        return level, f"{written(parts[0], left)} {sign} {written(parts[1], right)}"
+    if (sign := term.operator) in _INFIX:
+        first, second = parts
+        if (sign, second.head) in _UNDONE_BY:
+            sign, second = _UNDONE_BY[sign, second.head], second.parts[0]
+        level, left, right = _INFIX[sign]
+        return level, f"{written(first, left)} {_SPELLED.get(sign, sign)} {written(second, right)}"
     match head:
         case "number":
             return ATOM, str(term.label)
         case "value":
             return ATOM, term.label.text
-        case "True" | "False":
-            return ATOM, head
         case "variable" | "word" | "element":
             text = " ".join([_unapplied(term).strip(), *term.kind.places])
             return APPLIED if " " in text else ATOM, text
@@ -123,7 +137,7 @@ def _text(term: Term) -> tuple[int, str]:
             return APPLIED, f"{written(parts[1], APPLIED)} {function(term)}"
     if term.binds:
         return APPLIED, " ".join([head, function(term), *map(written, parts[1:])])
-    return APPLIED if parts else ATOM, " ".join([term.label or head, *map(written, parts)])
+    return APPLIED if parts else ATOM, " ".join([head, *map(written, parts)])
 
 
 def _is_chain(first: Term, second: Term) -> bool:

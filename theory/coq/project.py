@@ -1,12 +1,10 @@
 """A Coq project: the prelude, a file for each theorem and each lemma beneath, and a Makefile."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
-from importlib.resources import files
+from pathlib import Path
 
 from theory.claims.workers import WorkerFailed, in_parallel, limited
 from theory.coq.terms import NotExported
@@ -26,47 +24,48 @@ Key = tuple[str, Statement]
 
 @dataclass(frozen=True)
 class Project:
-    """Each lemma has a module, which is `exported` or else has an `obstacle`."""
+    """Each lemma has a module, which is `exported` or else has an obstacle."""
 
     modules: Mapping[Key, str]
     exported: Mapping[str, CoqFile]
     obstacles: Mapping[str, str]
 
-    def module(self, lemma: Lemma) -> str:
-        return self.modules[_key(lemma)]
-
     @property
-    def needs(self) -> dict[str, tuple[str, ...]]:
-        """Each module to compile, after those that it needs."""
-        own = {name: ("Rules", *file.needs) for name, file in self.exported.items()}
-        return {name: _requires(text) for name, text in prelude().items()} | own
+    def needs(self) -> dict[str, list[str]]:
+        """For each module, those that it requires."""
+        required = re.compile(rf"^From {LIBRARY} Require (?:Import |Export )?(.*)\.$", re.MULTILINE)
+        return {
+            name: " ".join(required.findall(text)).split() for name, text in self._sources().items()
+        }
 
     def files(self) -> dict[str, bytes]:
-        sources = prelude() | {name: file.text for name, file in self.exported.items()}
-        sources[AUDIT] = audit(self.exported)
-        texts = {f"{name}.v": text for name, text in sources.items()}
+        texts = {f"{name}.v": text for name, text in self._sources().items()}
+        texts[f"{AUDIT}.v"] = audit(self.exported)
         texts["_CoqProject"] = "".join(f"{line}\n" for line in (f"-Q . {LIBRARY}", *texts))
-        texts["Makefile"] = _makefile(self.needs | {AUDIT: ("Rules", *self.exported)})
+        texts["Makefile"] = _makefile(self.needs | {AUDIT: ["Rules", *self.exported]})
         return {name: text.encode() for name, text in texts.items()}
+
+    def _sources(self) -> dict[str, str]:
+        return prelude() | {name: file.text for name, file in self.exported.items()}
 
 
 def export(theorems: Iterable[Theorem], report: Callable[[str, float], None]) -> Project:
     """`report` is told what is being done, and the share that is done."""
-    import_module("scipy.optimize")  # once, and not in each worker
-    beneath: dict[Key, Theorem] = {}
+    lemmas: dict[Key, Lemma] = {}
     for theorem in theorems:
-        _gather(theorem, beneath)
-    modules = dict(zip(beneath, _module_names(name for name, _ in beneath), strict=True))
+        _gather(theorem, lemmas)
+    modules = dict(zip(lemmas, _module_names(name for name, _ in lemmas), strict=True))
+    found: dict[Key, CoqFile | str | WorkerFailed] = {}
+    with closing(
+        in_parallel(lambda key: _in_worker(lemmas[key], modules), list(lemmas))
+    ) as results:
+        for key, result in results:
+            found[key] = result
+            report(f"Exported {key[0]}", len(found) / len(lemmas))
     exported: dict[str, CoqFile] = {}
     obstacles: dict[str, str] = {}
-    found: dict[Key, CoqFile | str] = {}
-    results = in_parallel(lambda key: _in_worker(beneath[key].lemma, modules), list(beneath))
-    with closing(results):
-        for key, result in results:
-            found[key] = str(result) if isinstance(result, WorkerFailed) else result
-            report(f"Exported {key[0]}", len(found) / len(beneath))
     for key, module in modules.items():
-        if isinstance(file := found[key], str):
+        if not isinstance(file := found[key], CoqFile):
             obstacles[module] = f"{key[0]}: {file}"
         elif missing := [needed for needed in file.needs if needed in obstacles]:
             obstacles[module] = obstacles[missing[0]]
@@ -75,46 +74,34 @@ def export(theorems: Iterable[Theorem], report: Callable[[str, float], None]) ->
     return Project(modules, exported, obstacles)
 
 
-@cache
 def prelude() -> dict[str, str]:
-    """The text of each of its modules, after those that it needs."""
-    texts: dict[str, str] = {}
-
-    def add(name: str) -> None:
-        if name in texts:
-            return
-        text = (files("theory.coq") / "prelude" / f"{name}.v").read_text(encoding="utf-8")
-        for needed in _requires(text):
-            add(needed)
-        texts[name] = text
-
-    add("Rules")
-    return texts
+    """The text of each of its modules."""
+    paths = sorted((Path(__file__).parent / "prelude").glob("*.v"))
+    return {path.stem: path.read_text(encoding="utf-8") for path in paths}
 
 
-def audit(modules: Iterable[str]) -> str:
+def audit(modules: Collection[str]) -> str:
     """A module that lists every axiom beneath the theorems of these."""
-    names = list(modules)
     lines = [
         "(* Lists every axiom that any of the theorems rests on. *)",
-        *(f"From {LIBRARY} Require {name}." for name in names),
+        *(f"From {LIBRARY} Require {name}." for name in modules),
         "Definition theorems :=",
-        *(f"  let _ := {name}.theorem in" for name in names),
+        *(f"  let _ := {name}.theorem in" for name in modules),
         "  tt.",
         "Print Assumptions theorems.",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _key(lemma: Lemma) -> Key:
+def key_of(lemma: Lemma) -> Key:
     return lemma.name, lemma.statement
 
 
-def _gather(theorem: Theorem, found: dict[Key, Theorem]) -> None:
-    if _key(theorem.lemma) not in found:
+def _gather(theorem: Theorem, found: dict[Key, Lemma]) -> None:
+    if key_of(theorem.lemma) not in found:
         for used in theorem.uses:
             _gather(used, found)
-        found.setdefault(_key(theorem.lemma), theorem)
+        found.setdefault(key_of(theorem.lemma), theorem.lemma)
 
 
 def _module_names(names: Iterable[str]) -> Iterator[str]:
@@ -135,7 +122,7 @@ def _in_worker(lemma: Lemma, modules: Mapping[Key, str]) -> CoqFile | str:
 
     def work() -> CoqFile | str:
         try:
-            return coq_file(lemma, lambda cited: modules[_key(cited)])
+            return coq_file(lemma, lambda cited: modules[key_of(cited)])
         except NotExported as error:
             return str(error)
 
@@ -147,12 +134,7 @@ def _in_worker(lemma: Lemma, modules: Mapping[Key, str]) -> CoqFile | str:
         return f"the export failed: {error}"
 
 
-def _requires(text: str) -> tuple[str, ...]:
-    lines = re.findall(rf"^From {LIBRARY} Require (?:Import|Export) (.*)\.$", text, re.MULTILINE)
-    return tuple(name for line in lines for name in line.split())
-
-
-def _makefile(needs: Mapping[str, tuple[str, ...]]) -> str:
+def _makefile(needs: Mapping[str, list[str]]) -> str:
     lines = [
         "# `make` has Coq check every theorem, and prints the axioms that they rest on.",
         f"COQC = coqc -q -noglob -Q . {LIBRARY}",

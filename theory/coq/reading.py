@@ -1,64 +1,56 @@
 """Reads terms as quotients of unknowns, and formulas as signs of polynomials, as the checker does.
 
-Each reading comes with a Coq proof that it changes nothing.
+Each reading comes with a Coq proof that it changes nothing. That is empty where the two are the
+same by definition. Sums and products are left to Coq's `field`, and any other term is rewritten
+until it is an atom.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from theory.arithmetic.formulas import Formula, Polynomial, denied, joined, primitive
-from theory.coq.arithmetic import stated
+from theory.arithmetic.formulas import Formula, Polynomial, Quotient, denied, joined, primitive
 from theory.coq.knowledge import Knowledge, NotShown
-from theory.coq.printing import ANY, argument, arguments, written
-from theory.coq.quotients import Quotient
-from theory.coq.terms import FALSE, NUMBER, ZERO, Kind, NotExported, Term, Variable, inverse
-from theory.coq.translation import POWER_DEFINED, Scope, inlined, meaning, translate
+from theory.coq.printing import ANY, CONNECTIVES, RELATIONS, arguments, stated, written
+from theory.coq.terms import (
+    FALSE,
+    NUMBER,
+    ONE,
+    PROPOSITION,
+    ZERO,
+    NotExported,
+    Term,
+    Variable,
+    number,
+)
+from theory.coq.translation import Scope, meaning, translate
 from theory.proof import axioms
 
-RELATIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "=": "eq"}
-_OPERATORS = {"+": "Rplus", "-": "Rminus", "*": "Rmult"}
-_DOMAINS: Mapping[str, Callable[..., Term]] = {"**": POWER_DEFINED, "ln": ZERO.__lt__}
+# A term, and a proof about it.
+Proved = tuple[Term, str]
+
+ARITHMETIC: Mapping[str, Any] = {"+": operator.add, "*": operator.mul, "opposite": operator.neg}
+_FORMULAS = {*RELATIONS, *CONNECTIVES, "<>", "summable", "has_limit", "for_all"}
 _TRUE = Formula(">=", "0")
 
 
-@dataclass(frozen=True)
-class Reading:
-    """`proof` shows that a term equals `shape`, or is None if they are the same by definition.
-
-    Coq's `field` can turn `shape` into `value`, given that none of the `divisors` is zero.
-    """
-
-    value: Quotient
-    shape: str
-    proof: str | None = None
-    divisors: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, value: Quotient, proof: str | None = None) -> Reading:
-        return cls(value, value.text, proof, tuple(map(str, value.divisors)))
-
-    @property
-    def equation(self) -> str:
-        return self.proof or f"(eq_refl {self.shape})"
-
-
 class Reader(Knowledge):
-    """`terms`, `formulas` and `rules` hold what the other modules add, by operator and by step."""
+    """`readers` and `rules` hold what the other modules add, by operator and by kind of step.
+
+    A term's reader calls `rewrite` or `name`. A formula's gives an equivalent one, with a proof.
+    """
 
     def __init__(
         self,
         about_mdps: bool,
-        terms: Mapping[str, Callable[[Reader, Term], Reading]],
-        formulas: Mapping[str, Callable[[Reader, Term], tuple[Formula, str]]],
+        readers: Mapping[str, Callable[[Reader, Term], Any]],
         rules: Mapping[type, Callable[[Reader, Any, Scope], Scope | None]],
     ) -> None:
         super().__init__(about_mdps)
-        self._terms, self._formulas, self._rules = terms, formulas, rules
-        self.marks: list[Formula] = []  # each says that a series or a limit converges
-        self.squeezed: list[Any] = []  # the limits that a step has shown to exist
+        self._readers, self._rules = readers, rules
 
     def run(self, steps: Sequence[Any], scope: Scope) -> Scope:
         outer = self.task
@@ -73,7 +65,16 @@ class Reader(Knowledge):
 
     def settled(self, term: Any, scope: Scope) -> Term:
         """The value of one of the checker's terms."""
-        return self.term(self.read(term_for(term, scope)).value)
+        return self.term(self.read(translate(term, scope)))
+
+    def cite(self, lemma: str, *parts: Term | str) -> str:
+        """Applies a lemma to Coq's text, to terms, and to a proof of each formula among them."""
+
+        def text(part: Term) -> str:
+            is_formula = part.head in _FORMULAS or part.kind == PROPOSITION
+            return self.show(part) if is_formula else written(part)
+
+        return f"({' '.join([lemma, *(x if isinstance(x, str) else text(x) for x in parts)])})"
 
     # Formulas
 
@@ -81,8 +82,18 @@ class Reader(Knowledge):
         """Adds a hypothesis for all these places, and returns its name."""
         everywhere = f"forall {' '.join(places)}, " if places else ""
         name = self.hypothesis(everywhere + written(formula, ANY))
-        self.know(formula, f"({' '.join([name, *places])})")
+        self.know(formula, self.cite(name, *places))
         return name
+
+    @contextmanager
+    def any_number(
+        self, within: Callable[[Term], Term] | None = None, whole: bool = True, bound: bool = False
+    ) -> Iterator[tuple[Term, Callable[[str], str]]]:
+        """Yields a new number that is `within`, and what makes a proof about it one about all."""
+        with self.inside():
+            point, names = self.variable(whole, bound)
+            hypothesis = self.assume(within(point)) if within else ""
+            yield point, lambda proof: f"(fun {names} {hypothesis} => {proof})"
 
     def know(self, formula: Term, proof: str) -> None:
         if formula.head == "and":
@@ -99,27 +110,25 @@ class Reader(Knowledge):
         """A proof of the formula, which is known from then on."""
         if formula.head == "and":
             return self.lemma(written(formula), f"(conj {' '.join(map(self.show, formula.parts))})")
+        if formula.operator == "whole":
+            return self._whole(*formula.parts)
         normal, same = self.formula(formula)
         self.add(normal, proof := self.require(normal))
         return self.lemma(written(formula), f"(proj2 {same} {proof})")
 
-    def plain(self, formula: Term) -> str | None:
-        normal, same = self.formula(formula)
-        proof = self.plainly(normal)
-        return proof and self.lemma(written(formula), f"(proj2 {same} {proof})")
+    def is_plain(self, formula: Term) -> bool:
+        return self.plainly(self.formula(formula)[0]) is not None
 
     def formula(self, formula: Term) -> tuple[Formula, str]:
         """Its normal form, and a proof that the two are equivalent."""
-        if (found := self.recall(("formula", formula))) is None:
+        if (found := self.recall(formula)) is None:
             normal, proof = self._formula(formula)
             same = self.lemma(f"{written(formula)} <-> {stated(normal)}", proof)
-            found = self.remember(("formula", formula), (normal, same))
+            found = self.remember(formula, (normal, same))
         return found[0], found[1]
 
     def _formula(self, formula: Term) -> tuple[Formula, str]:
         head, parts = formula.head, formula.parts
-        if special := self._formulas.get(head):
-            return special(self, formula)
         if head in RELATIONS:
             return self._relation(head, *parts)
         if head == "<>":
@@ -128,247 +137,202 @@ class Reader(Knowledge):
             return (_TRUE, "(read_true I)") if head == "True" else (Formula(">", "0"), "read_false")
         if head == "implies":
             premise, first = self.formula(parts[0])
-            with self.assuming(premise, keep=True) as name:
+            with self.assuming(premise, keep=lambda fact: True) as name:
                 conclusion, second = self.formula(parts[1])
             proof = f"(read_implies {first} (fun {name} => {second}))"
             return joined(head, premise, conclusion), proof
         if head in ("and", "or", "iff", "not"):
             normals, proofs = zip(*map(self.formula, parts), strict=True)
-            return joined(head, *normals), f"(read_{head} {' '.join(proofs)})"
-        if formula.operator == "whole" and self.is_whole(self.read(parts[0]).value):
-            return _TRUE, f"(read_true {self.whole(parts[0])})"
-        unfolded = meaning(formula)
-        return self.opaque(formula) if unfolded is None else self.formula(unfolded)
-
-    def opaque(self, proposition: Term, same: str | None = None) -> tuple[Formula, str]:
-        """An unknown truth. `same` shows that the formula being read is equivalent to it."""
-        truth = self.atom(Term("truth", (proposition,)))
-        return Formula(
-            ">", truth.text
-        ), f"(read_truth {same or f'(iff_refl {written(proposition)})'})"
+            return joined(head, *normals), self.cite(f"read_{head}", *proofs)
+        if formula.operator == "whole" and self.is_whole(self.read(parts[0])):
+            return _TRUE, self.cite("read_true", formula)
+        if (unfolded := meaning(formula)) is not None:
+            return self.formula(unfolded)
+        read = self._readers.get(head)
+        normal, same = read(self, formula) if read else (formula, "(iff_refl _)")
+        return Formula(">", self.atom(Term("truth", (normal,))).text), f"(read_truth {same})"
 
     def _relation(self, head: str, left: Term, right: Term) -> tuple[Formula, str]:
         """The difference of the sides, times a `factor` that clears its denominators."""
-        first, second = self.read(left), self.read(right)
-        larger, smaller = (first, second) if head.startswith(">") else (second, first)
-        gap = larger.value - smaller.value
+        difference = left - right if head.startswith(">") else right - left
+        gap = self.read(difference)
         content, polynomial = primitive(gap.dividend)
-        kind = "ne" if head == "=" else "gt"
-        factor, sign = f"({content.q} / {content.p})", f"({kind}_ratio {content.q} {content.p})"
+        above, below, kind = int(content.q), int(content.p), "ne" if head == "=" else "gt"
+        factor, sign = number(above) / below, f"({kind}_ratio {above} {below})"
         if content == 1:
-            factor, sign = "1", "R1_neq_R0" if head == "=" else "Rlt_0_1"
+            factor, sign = ONE, "R1_neq_R0" if head == "=" else "Rlt_0_1"
         for divisor in gap.divisors:
-            text, more, proof = self._clearing(divisor, keep_sign=head != "=")
-            factor, sign = f"({factor} * {text})", f"({kind}_times {sign} {proof})"
-            polynomial *= more
+            multiple, times, proof = self._clearing(divisor, keep_sign=head != "=")
+            factor, sign = factor * multiple, f"({kind}_times_{kind} {sign} {proof})"
+            polynomial *= times
         is_flipped = polynomial != 0 and polynomial.leading_coefficient() < 0
         if gap.unknowns and self.is_whole(gap):
-            self._know_gap(Quotient(-polynomial if is_flipped else polynomial))
+            self._know_gap(-polynomial if is_flipped else polynomial)
         if head == "=" and is_flipped:
-            polynomial, factor, sign = -polynomial, f"(- {factor})", f"(Ropp_neq_0_compat _ {sign})"
-        difference = f"({larger.shape} - {smaller.shape}) * {factor}"
-        same = self.identity(difference, str(polynomial), first.divisors + second.divisors)
+            polynomial, factor, sign = -polynomial, -factor, f"(Ropp_neq_0_compat _ {sign})"
+        same = self.equal(difference * factor, self.term(Quotient(polynomial)))
         normal = Formula("=" if head == "=" else ">=" if "=" in head else ">", str(polynomial))
-        sides = f"{first.equation} {second.equation}"
-        return normal, f"(read_{RELATIONS[head]} ({polynomial}) {sides} {sign} {same})"
+        return normal, f"(read_{RELATIONS[head]} {sign} {same})"
 
-    def _clearing(self, divisor: Polynomial, keep_sign: bool) -> tuple[str, Polynomial, str]:
+    def _clearing(self, divisor: Polynomial, keep_sign: bool) -> tuple[Term, Polynomial, str]:
         """A multiple of the divisor, how many times it is that, and a proof of its sign."""
         for times in (1, -1) if keep_sign else ():
             if positive := self.plainly(Formula(">", str(times * divisor))):
-                return f"({times * divisor})", times, positive
-        nonzero = self.require(denied(Formula("=", str(divisor))))
-        if keep_sign:
-            return f"(({divisor}) * ({divisor}))", divisor, f"(gt_square {nonzero})"
-        return f"({divisor})", 1, nonzero
+                return self.term(Quotient(times * divisor)), times, positive
+        term, nonzero = self.term(Quotient(divisor)), self._nonzero(divisor)
+        return (term * term, divisor, f"(gt_square {nonzero})") if keep_sign else (term, 1, nonzero)
 
-    def _know_gap(self, value: Quotient) -> None:
-        """No integer lies strictly between 0 and ±1."""
-        if self.recall(("gap", value)):
-            return
-        self.remember(("gap", value), True)
-        p = value.above
-        below, zero, above = (
-            Formula(">=", str(-p - 1)),
-            Formula("=", str(p)),
-            Formula(">=", str(p - 1)),
-        )
-        gap = joined("or", below, joined("or", zero, above))
-        given = {f"whole ({p})": self.whole(self.term(value))}
-        self.add(gap, self.general(given, stated(gap), "intros W%whole_gap; lra."))
+    def _nonzero(self, divisor: Polynomial) -> str:
+        return self.require(denied(Formula("=", str(divisor))))
 
     # Integers
 
-    def _whole_unknown(self, x: int) -> str | None:
-        term = self.unknowns[x][0]
-        if term.operator in ("floor", "ceiling"):
-            return f"(whole_{term.operator} {written(term.parts[0])})"
-        is_whole = term.head == "variable" and term.label.condition == "whole"
-        return f"whole_{term.label.name}" if is_whole else None
-
     def is_whole(self, value: Quotient) -> bool:
         integers = value.below.is_one() and all(number.q == 1 for number in value.above.coeffs())
-        return integers and all(map(self._whole_unknown, value.unknowns))
+        return integers and all(
+            x.label.condition == "whole"
+            if x.head == "variable"
+            else x.operator in ("floor", "ceiling")
+            for x in self.atoms(value.text).values()
+        )
 
-    def whole(self, term: Term) -> str:
+    def _whole(self, term: Term) -> str:
         value, same = self.normal(term)
         if not self.is_whole(value):
             raise NotShown(f"{self.task} needs an integer")
-        given = {f"whole x{x}": str(self._whole_unknown(x)) for x in value.unknowns}
-        proof = self.general(given, f"whole {value.text}", "intros; is_whole.")
+        proof = self.lemma(f"whole {value.text}", "ltac:(is_whole)")
         return f"(whole_equal {same} {proof})" if same else proof
+
+    def _know_gap(self, p: Polynomial) -> None:
+        """No integer lies strictly between 0 and ±1."""
+        zero_or_more = joined("or", Formula("=", str(p)), Formula(">=", str(p - 1)))
+        gap = joined("or", Formula(">=", str(-p - 1)), zero_or_more)
+        given = {f"whole ({p})": self._whole(self.term(Quotient(p)))}
+        self.add(gap, self.general(given, stated(gap), "intros W%whole_gap; lra."))
 
     # Terms
 
-    def identity(self, left: str, right: str, divisors: Sequence[str]) -> str:
-        if left == right:
-            return f"(eq_refl ({left}))"
-        given = {f"{x} <> 0": self.require(denied(Formula("=", x))) for x in sorted(set(divisors))}
-        tactic = "fractions" if "/" in left + right else "ring"
-        return self.general(given, f"{left} = {right}", f"intros; {tactic}.")
+    def read(self, term: Term) -> Quotient:
+        if term.head == "^":
+            return self.read(term.parts[0]) ** int(term.label)
+        if term.head in ARITHMETIC:
+            value: Quotient = ARITHMETIC[term.head](*map(self.read, term.parts))
+            return value
+        return self.normal(term)[0]
 
-    def normal(self, term: Term) -> tuple[Quotient, str | None]:
-        """Its value, and a proof that it equals the value's text, unless it is that already."""
-        read = self.read(term)
-        if read.shape == read.value.text:
-            return read.value, read.proof
-        same = self.identity(read.shape, read.value.text, read.divisors)
-        proof = f"(eq_trans {read.equation} {same})"
-        return read.value, self.lemma(f"{written(term)} = {read.value.text}", proof)
-
-    def read(self, term: Term) -> Reading:
-        found: Reading | None = self.recall(term)
-        if found is None:
-            found = self._terms.get(term.operator, Reader._read)(self, term)
-            if found.proof:
-                proof = self.lemma(f"{written(term)} = {found.shape}", found.proof)
-                found = replace(found, proof=proof)
-            self.remember(term, found)
+    def normal(self, term: Term) -> tuple[Quotient, str]:
+        """Its value, and a proof that it equals the value's text."""
+        if term.head == "variable":
+            return self.atom(term), ""
+        if term.head in ("number", "value"):
+            return Quotient(term.label) if term.head == "number" else term.label.value, ""
+        if term.head in (*ARITHMETIC, "^"):
+            value = self.read(term)
+            return value, self.equal(term, self.term(value))
+        if self.recall(term) is None:
+            with self.everywhere() if term.is_operation else nullcontext():
+                self._read_function(term)
+        found: tuple[Quotient, str] = self.recall(term)
         return found
 
-    def through(self, proof: str | None, term: Term) -> Reading:
-        """The reading of what `proof` shows to equal `term`."""
-        read = self.read(term)
-        return replace(read, proof=chained(proof, read.proof))
+    def equal(self, first: Term, second: Term) -> str:
+        """A proof that two terms with the same value are equal."""
+        equations: dict[str, str] = {}
+        nonzero: dict[str, str] = {}
+        names: dict[Term, str] = {}
 
-    def _read(self, term: Term) -> Reading:
-        head, parts = term.head, term.parts
-        if head in _OPERATORS:
-            a, b = map(self.read, parts)
-            value = (
-                a.value * b.value
-                if head == "*"
-                else a.value + (b.value if head == "+" else -b.value)
-            )
-            proof = (
-                a.proof or b.proof
-            ) and f"(f_equal2 {_OPERATORS[head]} {a.equation} {b.equation})"
-            return Reading(value, f"({a.shape} {head} {b.shape})", proof, a.divisors + b.divisors)
-        match head:
-            case "number":
-                return Reading.of(Quotient(term.label))
-            case "variable":
-                return Reading.of(self.atom(term))
-            case "value":
-                return Reading.of(term.label.quotient)
-            case "/":
-                return self.read(parts[0] * inverse(parts[1]))
-            case "opposite":
-                a = self.read(parts[0])
-                proof = a.proof and f"(f_equal Ropp {a.proof})"
-                return Reading(-a.value, f"(- ({a.shape}))", proof, a.divisors)
-            case "^":
-                a, degree = self.read(parts[0]), term.label
-                proof = a.proof and f"(same_pow {degree} {a.proof})"
-                return Reading(a.value**degree, f"({a.shape} ^ {degree})", proof, a.divisors)
-            case "inverse":
-                return self._inverse(term)
-            case "word" if term.label.pointwise:
-                return self._word(term)
-            case "word":
-                with self.everywhere():
-                    return self._word(term)
-        raise NotExported(f"{self.task} has a {head}, which has no translation there")
+        def shape(term: Term) -> Term:
+            """With a variable for each part that equals its value by a proof."""
+            if term.head in (*ARITHMETIC, "^"):
+                return term.with_parts(*map(shape, term.parts))
+            value, proof = self.normal(term)
+            nonzero.update({f"{x} <> 0": self._nonzero(x) for x in value.divisors})
+            name = names.setdefault(term, f"y{len(equations)}" if proof else value.text)
+            if proof:
+                equations[f"forall {name}, {name} = {value.text}"] = f"_ {proof}"
+            return Term(name)
 
-    def _inverse(self, term: Term) -> Reading:
-        below = self.read(term.parts[0])
-        if below.value.above == 0:  # What is known here is contradictory: any value will do.
-            return self.through(f"(False_ind ({written(term)} = 0) {self.show(FALSE)})", ZERO)
-        read = Reading.of(Quotient(below.value.below, below.value.above))
-        same = self.identity(f"{below.shape} * {read.shape}", "1", below.divisors + read.divisors)
-        return replace(read, proof=f"(inverse_is {read.shape} {below.equation} {same})")
+        goal = written(shape(first).equals(shape(second)), ANY)
+        tactic = "fractions" if "/" in goal + "".join(equations) else "ring"
+        return self.general(nonzero | equations, goal, f"intros; subst; {tactic}.")
 
-    def with_normal_parts(self, term: Term, kinds: Sequence[Kind]) -> tuple[Term, str | None]:
-        """The term with its first parts read, and a proof that this is the same."""
-        parts, proof = list(term.parts), None
+    def rewrite(self, term: Term, other: Term, proof: str) -> None:
+        """The term is read as another, which `proof` shows it to equal."""
+        value, same = self.normal(other)
+        proof = _chained(proof, same)
+        self.remember(term, (value, proof and self.lemma(f"{written(term)} = {value.text}", proof)))
+
+    def name(self, term: Term) -> None:
+        """The term, whose parts are values, is read as an atom."""
+        self.remember(term, (self.atom(term), ""))
+        if term.head == "word" and (word := term.label).range:
+            self.know(word.range(term), self._about(f"{word.name}_range", term))
+        if term.head == "word" and term.label.source in axioms.TERM_AXIOMS:
+            self.know_axiom(term)
+
+    def _about(self, lemma: str, word: Term) -> str:
+        return self.cite(lemma, arguments(word), *word.kind.places)
+
+    def _read_function(self, term: Term) -> None:
+        word = term.label if term.head == "word" else None
+        if word and (unfolded := meaning(term)) is not None:
+            return self.rewrite(term, unfolded, word.by and self._about(word.by, term))
+        normal, same = self._with_normal_parts(term)
+        if normal != term:
+            return self.rewrite(term, normal, same)
+        if word and word.symmetric and written(term.parts[0]) > written(term.parts[1]):
+            swapped = word(*term.parts[::-1])
+            return self.rewrite(term, swapped, self._about(f"{word.name}_symmetric", term))
+        self._readers.get(term.operator, Reader.name)(self, term)
+        return None
+
+    def _with_normal_parts(self, term: Term) -> Proved:
+        """With the values of a word's arguments, of an index, and of what a mean is over."""
+        kinds = term.label.takes if term.head == "word" else ()
+        if term.head in ("mean", "element"):
+            kinds = [term.parts[0].kind] if term.head == "mean" else [term.parts[0].kind, NUMBER]
+        parts, proof = list(term.parts), ""
         for i, kind in enumerate(kinds):
             value, same = self.normal(parts[i])
             if same:
                 places = "".join(kind.places)
-                same = f"(same_at_{places} (fun {' '.join(places)} => {same}))" if places else same
+                same = f"(same_at_{places} {for_each(kind.places, same)})" if places else same
                 parts[i] = Variable("hole", kind).term
                 around = written(term.with_parts(*parts), ANY)
-                proof = chained(proof, f"(f_equal (fun hole : {kind.type} => {around}) {same})")
+                proof = _chained(proof, f"(f_equal (fun hole : {kind.type} => {around}) {same})")
             parts[i] = self.term(value)
         return term.with_parts(*parts), proof
 
-    def _word(self, term: Term) -> Reading:
-        word = term.label
-        if (unfolded := meaning(term)) is not None:
-            by = word.by and f"({word.by} {arguments(term)} {' '.join(word.result.places)})"
-            return self.through(by or None, unfolded)
-        normal, proof = self.with_normal_parts(term, word.takes)
-        if word.name == "sup" and not normal.parts[0].places:
-            constant = f"(@sup_constant St Ac {written(normal.parts[0])})"
-            return self.through(chained(proof, constant), normal.parts[0])
-        if word.symmetric and written(normal.parts[0]) > written(normal.parts[1]):
-            proof = chained(proof, f"({word.name}_symmetric {arguments(normal)})")
-            normal = word(*normal.parts[::-1])
-        atom = self.atom(normal)
-        if word.range:
-            places = " ".join(word.result.places)
-            self.know(
-                word.range(self.term(atom)), f"({word.name}_range {arguments(normal)} {places})"
-            )
-        if word.source in axioms.TERM_AXIOMS:
-            self.know_axiom(word.source, normal, atom, f"(eq_refl {atom.text})")
-        return Reading.of(atom, proof)
-
-    def know_axiom(self, source: type, term: Term, value: Quotient, same: str) -> None:
-        """Adds the checker's own axiom about the term, which `same` shows to have this value.
+    def know_axiom(self, term: Term) -> None:
+        """Adds the checker's own axiom about a word that has been read.
 
         Coq derives it from the prelude's lemma, and so would find a mistake in it.
         """
-        if self.recall(("axiom", term, value)):
-            return
-        self.remember(("axiom", term, value), True)
-        axiom = axioms.TERM_AXIOMS[source]
-        symbols = [*axiom.term.args, axioms.value]
-        parts = term.parts if axiom.term.args else ()
-        names = [Variable(f"y{i}").term for i in range(len(symbols))]
-        general = term.with_parts(*names[:-1]) if parts else term
-        fact = translate(axiom.fact, dict(zip(symbols, names, strict=True)))
-        needs = _DOMAINS.get(term.operator)
-        given = [general.equals(names[-1]), *([needs(*names[:-1])] if needs else [])]
-        statement = " -> ".join(written(formula) for formula in (*given, fact))
-        bound = " ".join(map(written, names))
-        lemma = {"**": "power", "exp": "e"}.get(term.operator, term.operator)
-        instance = " ".join([f"about_{lemma}", *map(written, names[:-1]), "D" if needs else ""])
-        start = f"intros {bound} <- {'D' if needs else ''}"
-        script = f"{start}; generalize ({instance}); clear; in_other_words."
-        values = [*parts, self.term(value)]
-        proofs = [same, *([self.show(needs(*parts))] if needs else [])]
-        proof = self.general({}, f"forall {bound} : real, {statement}", script)
-        applied = " ".join([proof, *(argument(NUMBER, x) for x in values), *proofs])
-        self.know(translate(axiom.fact, dict(zip(symbols, values, strict=True))), f"({applied})")
+        word, axiom = term.label, axioms.TERM_AXIOMS[term.label.source]
+
+        def fact(about: Term) -> Term:
+            scope = dict(zip(axiom.term.args, about.parts, strict=True))
+            return translate(axiom.fact, {**scope, axioms.value: about})
+
+        names = [f"y{i}" for i in range(len(term.parts))]
+        general = word(*(Variable(name).term for name in names))
+        formulas = [*word.requires(*general.parts), fact(general)]
+        statement = "".join(f"forall {x}, " for x in names) + " -> ".join(map(written, formulas))
+        given = " ".join([*names, "defined"] if formulas[1:] else names)
+        script = f"intros {given}; generalize (about_{word.name} {given}); clear; in_other_words."
+        lemma = self.general({}, statement, script)
+        self.know(fact(term), self.cite(lemma, *term.parts, *word.requires(*term.parts)))
 
 
-def term_for(source: Any, scope: Scope) -> Term:
-    """One of the checker's terms or formulas, as a proof writes it."""
-    return inlined(translate(source, scope))
+def read_inverse(reader: Reader, term: Term) -> None:
+    divisor = reader.read(term.parts[0])
+    if divisor.above == 0:  # What is known here is contradictory: any value will do.
+        return reader.rewrite(term, ZERO, f"(False_ind _ {reader.show(FALSE)})")
+    value = reader.term(Quotient(divisor.below, divisor.above))
+    return reader.rewrite(term, value, f"(inverse_is {reader.equal(term.parts[0] * value, ONE)})")
 
 
-def chained(first: str | None, second: str | None) -> str | None:
+def _chained(first: str, second: str) -> str:
     return f"(eq_trans {first} {second})" if first and second else first or second
 
 

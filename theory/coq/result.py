@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, get_args
 
 from theory.claims.run import Verification
 from theory.claims.verdict import Evidence, Outcome
-from theory.coq.compiling import Compiled, compiled
-from theory.coq.project import Project, export
+from theory.coq.compiling import Status, compiled
+from theory.coq.project import Key, Project, export, key_of
 from theory.display.document import Part
 from theory.display.shown import Answer
 from theory.proof.language import Lemma
@@ -19,9 +19,6 @@ HOW_TO_GET_COQ = (
     "Coq did not run, because `coqc` was not found. On Debian and Ubuntu, "
     "`apt-get install --no-install-recommends coq` installs it."
 )
-
-Status = Literal["rejected", "not-exported", "not-run", "accepted"]
-_WORST_FIRST: tuple[Status, ...] = ("rejected", "not-exported", "not-run", "accepted")
 
 
 @dataclass(frozen=True)
@@ -36,19 +33,15 @@ class CoqTheorem:
 
 @dataclass(frozen=True)
 class CoqClaim:
-    """A proved claim, with a theorem for each of its parts."""
+    """A proved claim, with a theorem for each of its parts, and the `status` of the worst.
+
+    The status "not-run" means that Coq is not installed, or did not finish.
+    """
 
     id: str
-    theorems: tuple[CoqTheorem, ...]
-
-    @property
-    def status(self) -> Status:
-        """The status "not-run" means that Coq is not installed, or did not finish."""
-        return min((theorem.status for theorem in self.theorems), key=_WORST_FIRST.index)
-
-    @property
-    def reason(self) -> str | None:
-        return next(theorem.reason for theorem in self.theorems if theorem.status == self.status)
+    status: Status
+    reason: str | None
+    theorems: list[CoqTheorem]
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,43 +49,31 @@ class CoqCheck(Answer):
     """The result of `check_in_coq`. It is true if `accepted`, and the claims pass `verify`.
 
     `not_proved` has the ids of the other claims with a formula, for which Coq has nothing to check.
+    The accepted theorems rest on the `axioms` of Coq's standard library. `files` is the project.
     """
 
     claims: tuple[CoqClaim, ...]
     not_proved: tuple[str, ...]
-    _verified: bool = field(repr=False)
-    _project: Project = field(repr=False)
-    _compiled: Compiled | None = field(repr=False)
+    coq_version: str | None
+    axioms: tuple[str, ...]
+    files: Mapping[str, bytes]
+    _theorems: Mapping[Key, CoqTheorem]
+    _verified: bool
     folder: Path | None = None
-
-    @property
-    def coq_version(self) -> str | None:
-        return self._compiled.version if self._compiled else None
-
-    @property
-    def axioms(self) -> tuple[str, ...]:
-        """Those of Coq's standard library that the accepted theorems rest on."""
-        return self._compiled.axioms if self._compiled else ()
-
-    @property
-    def files(self) -> Mapping[str, bytes]:
-        """The project, by file name."""
-        return self._project.files()
 
     @property
     def problems(self) -> list[str]:
         """A line for each claim that has a reason not to be accepted, and for a missing Coq."""
         found = [f"{x.id}: {x.status}. {x.reason}" for x in self.claims if x.reason]
-        return found if self._compiled else [*found, HOW_TO_GET_COQ]
+        return found if self.coq_version else [*found, HOW_TO_GET_COQ]
 
     def theorem(self, lemma: Lemma) -> CoqTheorem | None:
-        known = (lemma.name, lemma.statement) in self._project.modules
-        return _theorem(lemma, self._project, self._compiled) if known else None
+        return self._theorems.get(key_of(lemma))
 
     @property
     def accepted(self) -> bool:
         """Whether Coq ran, and accepted every proved claim."""
-        return self._compiled is not None and all(x.status == "accepted" for x in self.claims)
+        return bool(self.coq_version) and all(x.status == "accepted" for x in self.claims)
 
     def __bool__(self) -> bool:
         return self._verified and self.accepted
@@ -102,7 +83,7 @@ class CoqCheck(Answer):
         if not total:
             return "No claim is proved, so Coq has nothing to check."
         claims = f"{total} proved claim{'' if total == 1 else 's'}"
-        if self._compiled is None:
+        if self.coq_version is None:
             return f"Exported {counts['not-run']} of {claims}. Coq has not checked them."
         rejected = f", and rejected {counts['rejected']}" if counts["rejected"] else ""
         return f"Coq {self.coq_version} accepted {counts['accepted']} of {claims}{rejected}."
@@ -127,20 +108,15 @@ class CoqCheck(Answer):
             yield f"The project is in {self.folder}. There, `make` checks it without Farsighted."
 
     def to_dict(self) -> dict[str, Any]:
-        claims = [
-            {"id": claim.id, "status": claim.status, "reason": claim.reason}
-            | {"theorems": [asdict(theorem) for theorem in claim.theorems]}
-            for claim in self.claims
-        ]
         return {
             "version": JSON_VERSION,
             "passed": self.accepted,
             "coq_version": self.coq_version,
             "axioms": list(self.axioms),
             "folder": self.folder and str(self.folder),
-            "claims": claims,
+            "claims": [asdict(claim) for claim in self.claims],
             "not_proved": list(self.not_proved),
-            "notes": [] if self._compiled else [HOW_TO_GET_COQ],
+            "notes": [] if self.coq_version else [HOW_TO_GET_COQ],
         }
 
 
@@ -159,20 +135,22 @@ def rechecked(
     project = export(theorems, lambda stage, share: report(stage, share / 4))
     exported(project)
     found = compiled(project, lambda stage, share: report(stage, (1 + 3 * share) / 4))
-    claims = tuple(
-        CoqClaim(id, tuple(_theorem(theorem.lemma, project, found) for theorem in parts))
-        for id, parts in proved.items()
+    version, failures, axioms = found or (None, {}, [])
+    usual: tuple[Status, None] = "accepted" if found else "not-run", None
+
+    def checked(module: str) -> CoqTheorem:
+        if module in project.obstacles:
+            return CoqTheorem("not-exported", project.obstacles[module])
+        status, reason = failures.get(module, usual)
+        return CoqTheorem(status, reason, f"{module}.v", project.exported[module].statement)
+
+    results, claims = {key: checked(module) for key, module in project.modules.items()}, []
+    for id, parts in proved.items():
+        own = [results[key_of(theorem.lemma)] for theorem in parts]
+        worst = min(own, key=lambda theorem: get_args(Status).index(theorem.status))
+        claims.append(CoqClaim(id, worst.status, worst.reason, own))
+    others = tuple(x.claim.id for x in verification if x.claim.formal and x.claim.id not in proved)
+    files = project.files()
+    return CoqCheck(
+        tuple(claims), others, version, tuple(axioms), files, results, verification.passed
     )
-    stated = (result.claim.id for result in verification if result.claim.formal)
-    others = (id for id in stated if id not in proved)
-    return CoqCheck(claims, tuple(others), verification.passed, project, found)
-
-
-def _theorem(lemma: Lemma, project: Project, found: Compiled | None) -> CoqTheorem:
-    module = project.module(lemma)
-    if module in project.obstacles:
-        return CoqTheorem("not-exported", project.obstacles[module])
-    file, statement = f"{module}.v", project.exported[module].statement
-    if found is not None and module in found.failures:
-        return CoqTheorem(*found.failures[module], file, statement)
-    return CoqTheorem("not-run" if found is None else "accepted", None, file, statement)

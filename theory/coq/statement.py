@@ -9,38 +9,18 @@ and underscores, and words only in a comment that they cannot end.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, groupby
 from textwrap import indent
-from typing import Any
 
 from theory.coq.printing import AND, ANY, NOT, OR, written
-from theory.coq.terms import (
-    ONE,
-    PLACES,
-    ZERO,
-    Term,
-    Variable,
-    conjunction,
-    everywhere,
-)
-from theory.coq.translation import (
-    EXP,
-    POWER_DEFINED,
-    WHOLE,
-    WORDS,
-    Scope,
-    binder,
-    meaning,
-    translate,
-    variable_for,
-)
+from theory.coq.terms import PLACES, ZERO, Term, conjunction, everywhere
+from theory.coq.translation import EULER, WHOLE, WORDS, Scope, meaning, translate, variable_for
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import about_mdps
-from theory.proof.terms import definitions
 from theory.syntax.printer import claim_arguments
 
+MDP_SETS = "(St Ac : finite) (greedy : greedy_rule St Ac)"
 _WIDTH = 92
 _BREAKS = (("->", "<->", ":="), ("/\\", "\\/"), ("<", ">", "= "), ("+", "- "), ("* ", "/ "))
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_À-ÖØ-öø-ÿΑ-ΡΣ-Ωα-ωϑϕϖϱϵℓ₀-₉]")
@@ -63,39 +43,34 @@ def comment(words: str) -> str:
 
 def conditions(term: Term) -> list[Term]:
     """Together they say that the term is defined, where the checker would call it so."""
-    return [found for found in dict.fromkeys(_conditions(term)) if not _is_evident(found)]
-
-
-def _conditions(term: Term) -> Iterator[Term]:
     parts = term.parts
     if (unfolded := meaning(term)) is not None:
-        yield from _conditions(unfolded)
-    elif term.head == "implies":
-        yield from _conditions(parts[0])
-        if inner := conditions(parts[1]):
-            yield parts[0].implies(conjunction(inner))
+        return conditions(unfolded)
+    if term.head == "implies":
+        inner = conditions(parts[1])
+        found = conditions(parts[0]) + ([parts[0].implies(conjunction(inner))] if inner else [])
     elif term.binds:
-        yield from (found for part in parts[1:] for found in _conditions(part))
-        yield from _binder_conditions(term)
+        found = [x for part in parts[1:] for x in conditions(part)] + list(_binder_conditions(term))
     else:
-        is_operation = term.head == "mean" or (term.head == "word" and not term.label.pointwise)
-        for part in parts:
-            yield from map(everywhere, _conditions(part)) if is_operation else _conditions(part)
-        if term.head == "word":
-            yield from term.label.requires(*parts)
-        elif term.head == "/":
-            yield parts[1].differs(0)
-        elif term.head == "**":
-            yield POWER_DEFINED(*parts)
-        elif term.head == "element":
-            yield WHOLE(parts[1])
+        found = [x for part in parts for x in conditions(part)]
+        found = [*(map(everywhere, found) if term.is_operation else found), *requirements(term)]
+    return [condition for condition in dict.fromkeys(found) if not _is_evident(condition)]
+
+
+def requirements(term: Term) -> Sequence[Term]:
+    """Where a term is defined, if its parts are."""
+    if term.head == "word":
+        return list(term.label.requires(*term.parts))
+    if term.head == "inverse":
+        return [term.parts[0].differs(0)]
+    return [WHOLE(term.parts[1])] if term.head == "element" else []
 
 
 def _binder_conditions(term: Term) -> Iterator[Term]:
     body, *rest = term.parts
     index, inner = term.label.term, conditions(body)
     if term.head == "Derivative":
-        yield from _conditions(term.at(rest[0]))
+        yield from conditions(term.at(rest[0]))
         yield replace(term, head="differentiable")
     elif term.head == "Limit":
         if inner:
@@ -119,54 +94,34 @@ def _is_evident(condition: Term) -> bool:
         return False
     first = condition.parts[0]
     if condition.operator != "whole":
-        return first != ZERO and (first.head == "number" or first == EXP(ONE))
+        return first != ZERO and (first.head == "number" or first == EULER)
     return all(
-        part.head in ("number", "+", "-", "*", "^", "opposite")
+        part.head in ("number", "+", "*", "^", "opposite")
         or (part.head == "variable" and part.label.condition == "whole")
         for part in first.walk()
     )
 
 
-@dataclass(frozen=True)
 class Translated:
-    """A statement, with our own name for each variable."""
+    """A statement, with our own name for each variable.
 
-    source: Statement
+    `then` is the conclusion, and `defined` the conditions of it and of the hypotheses. Both may
+    mention the variable `exists`, of which the claim says that some value will do.
+    """
 
-    @cached_property
-    def variables(self) -> dict[Any, Variable]:
-        symbols = enumerate(self.source.variables)
-        return {symbol: variable_for(symbol, f"variable{i}") for i, symbol in symbols}
-
-    @cached_property
-    def scope(self) -> Scope:
-        return {symbol: variable.term for symbol, variable in self.variables.items()}
-
-    @cached_property
-    def given(self) -> list[Term]:
-        return [translate(hypothesis, self.scope) for hypothesis in self.source.given]
-
-    @cached_property
-    def then(self) -> Term:
-        """The conclusion. For a claim that something exists, a binder."""
-        if self.source.exists is None:
-            return translate(self.source.then, self.scope)
-        return binder("exists", self.source.exists, self.source.then, self.scope)
-
-    @cached_property
-    def defined(self) -> list[Term]:
-        """The conditions of the hypotheses and of the conclusion."""
-        formulas = [*self.given, self.then.parts[0] if self.source.exists else self.then]
-        return list(dict.fromkeys(everywhere(x) for part in formulas for x in conditions(part)))
-
-    @cached_property
-    def about_mdps(self) -> bool:
-        return any(map(about_mdps, (*self.source.given, self.source.then)))
-
-    @cached_property
-    def breaks_ties(self) -> bool:
-        formulas = (*self.given, self.then, *self.defined)
-        return any(part.operator == "greedy" for formula in formulas for part in formula.walk())
+    def __init__(self, source: Statement) -> None:
+        self.source = source
+        self.about_mdps = any(map(about_mdps, (*source.given, source.then)))
+        self.variables = {
+            x: variable_for(x, f"variable{i}") for i, x in enumerate(source.variables)
+        }
+        self.scope: Scope = {symbol: variable.term for symbol, variable in self.variables.items()}
+        self.given = [translate(hypothesis, self.scope) for hypothesis in source.given]
+        self.exists = None if source.exists is None else variable_for(source.exists, "witness")
+        some = {source.exists: self.exists.term} if self.exists else {}
+        self.then = translate(source.then, {**self.scope, **some})
+        found = (everywhere(x) for part in (*self.given, self.then) for x in conditions(part))
+        self.defined = list(dict.fromkeys(found))
 
     def text(self, name: str) -> str:
         """The module `Claim`, after the claim as its author would write it."""
@@ -175,110 +130,65 @@ class Translated:
         lines += [f"given  {hypothesis}" for hypothesis in stated["given"]]
         some = "" if self.source.exists is None else f"for some {self.source.exists}: "
         words = comment("\n".join([*lines, f"then   {some}{stated['then']}"]))
-        body = indent("\n\n".join(_Writer(self).paragraphs()), "  ")
-        return f"{words}\nModule Claim.\n{body}\nEnd Claim."
+        return f"{words}\nModule Claim.\n{indent(self._definitions(), '  ')}\nEnd Claim."
+
+    def _definitions(self) -> str:
+        variables = list(self.variables.values())
+        names = {place: place for place in PLACES if self.about_mdps}
+        for variable in filter(None, (*variables, self.exists)):
+            names[variable.name] = _fresh(variable.shown, names)
+
+        def line(formula: Term, room: int, end: str) -> str:
+            return _wrapped(written(_shown(formula, names), room) + end)
+
+        def last(formula: Term) -> str:
+            """The end of a conjunction, where a quantifier needs no brackets."""
+            return line(formula, ANY if formula.head == "everywhere" else AND, ".")
+
+        bound = [MDP_SETS] if self.about_mdps else []
+        for kind, same in groupby(variables, key=lambda variable: variable.kind.type):
+            bound.append(f"({' '.join(names[variable.name] for variable in same)} : {kind})")
+        given = [Term(x.condition, (x.term,)) for x in variables if x.condition]
+        given += map(everywhere, self.given)
+
+        holds = [_wrapped(f"forall {' '.join(bound)},")] if bound else []
+        holds += [line(hypothesis, OR, " ->") for hypothesis in given]
+        if self.exists:
+            name = names[self.exists.name]
+            holds.append(
+                f"exists {name} : real," + (f" whole {name} /\\" if self.exists.condition else "")
+            )
+        if self.defined:
+            defined = line(conjunction(self.defined), NOT, " /\\")
+            holds += ["(* every term is defined, *)", defined, "(* and the conclusion is true *)"]
+        holds.append(last(everywhere(self.then)))
+
+        met = [_wrapped(f"exists {' '.join(bound)},")] if bound else []
+        met += [line(hypothesis, NOT, " /\\") for hypothesis in given[:-1]]
+        met.append(last(given[-1]) if given else "True.")
+        first, second = (indent("\n".join(lines), "  ") for lines in (holds, met))
+        return f"Definition holds : Prop :=\n{first}\n\nDefinition can_be_met : Prop :=\n{second}"
 
 
-class _Writer:
-    def __init__(self, statement: Translated) -> None:
-        self.statement = statement
-        self.functions: dict[Any, str] = {}
-        self.names: dict[str, str] = {}
-        for variable in statement.variables.values():
-            self.names[variable.name] = self.fresh(variable.shown, self.names)
-        for definition in definitions(*statement.source.given, statement.source.then):
-            if not about_mdps(definition.body):
-                self.functions[definition] = self.fresh(definition.name, self.names)
-
-    def fresh(self, wanted: str, names: dict[str, str]) -> str:
-        """A name that hides nothing in scope."""
-        name = _NOT_IN_A_NAME.sub("_", wanted)[:60]
-        name = name if name[:1].isalpha() else f"x{name}"
-        places = PLACES if self.statement.about_mdps else ()
-        while name in _RESERVED or name in (*places, *names.values(), *self.functions.values()):
-            name += "'"
-        return name
-
-    def shown(self, term: Term, names: dict[str, str]) -> Term:
-        if term.head == "variable":
-            return replace(term.label, name=names[term.label.name]).term  # type: ignore[no-any-return]
-        label, inner = self.functions[term.label] if term.head == "call" else term.label, names
-        if term.binds:
-            label = replace(term.label, name=(name := self.fresh(term.label.shown, names)))
-            inner = {**names, term.label.name: name}
-        parts = (self.shown(part, names if i else inner) for i, part in enumerate(term.parts))
-        return Term(term.head, tuple(parts), label)
-
-    def line(self, formula: Term, room: int, end: str) -> str:
-        return _wrapped(written(self.shown(formula, self.names), room) + end)
-
-    def last(self, formula: Term) -> str:
-        """The end of a conjunction, where a quantifier needs no brackets."""
-        return self.line(formula, ANY if formula.head == "everywhere" else AND, ".")
-
-    def paragraphs(self) -> Iterator[str]:
-        done: set[Any] = set()
-        for definition in self.functions:
-            yield from self.definition(definition, done)
-        statement = self.statement
-        variables = list(statement.variables.values())
-        bound = _binders(variables, self.names)
-        if statement.about_mdps:
-            ties = " (greedy : greedy_rule St Ac)" if statement.breaks_ties else ""
-            bound = f"(St Ac : finite){ties} {bound}".strip()
-        given = [Term("condition", (x.term,), x.condition) for x in variables if x.condition]
-        given += map(everywhere, statement.given)
-        lines = [_wrapped(f"forall {bound},")] if bound else []
-        lines += [self.line(hypothesis, OR, " ->") for hypothesis in given]
-        yield "Definition holds : Prop :=\n" + indent("\n".join([*lines, *self.then()]), "  ")
-        lines = [_wrapped(f"exists {bound},")] if bound else []
-        lines += [self.line(hypothesis, NOT, " /\\") for hypothesis in given[:-1]]
-        lines.append(self.last(given[-1]) if given else "True.")
-        yield "Definition can_be_met : Prop :=\n" + indent("\n".join(lines), "  ")
-
-    def then(self) -> Iterator[str]:
-        then, outer = self.statement.then, self.names
-        if then.head == "exists":
-            name = self.fresh(then.label.shown, outer)
-            self.names = {**outer, then.label.name: name}
-            yield f"exists {name} : real," + (f" whole {name} /\\" if then.label.condition else "")
-            then = then.parts[0]
-        if self.statement.defined:
-            yield "(* every term is defined, *)"
-            defined = conjunction(self.statement.defined)
-            yield self.line(defined, NOT, " /\\")
-            yield "(* and the conclusion is true *)"
-        yield self.last(everywhere(then))
-        self.names = outer
-
-    def definition(self, definition: Any, done: set[Any]) -> Iterator[str]:
-        """Its line, after those of the definitions that it uses."""
-        if definition in done:
-            return
-        done.add(definition)
-        for inner in definitions(definition.body):
-            yield from self.definition(inner, done)
-        symbols = (*definition.parameters, *definition.others)
-        variables = [variable_for(symbol, f"parameter{i}") for i, symbol in enumerate(symbols)]
-        names: dict[str, str] = {}
-        for variable in variables:
-            names[variable.name] = self.fresh(variable.shown, names)
-        scope = {symbol: x.term for symbol, x in zip(symbols, variables, strict=True)}
-        body = written(self.shown(translate(definition.body, scope), names), ANY)
-        head = f"{self.functions[definition]} {_binders(variables, names)}".strip()
-        yield _wrapped(f"Definition {head} : real := {body}.")
+def _fresh(wanted: str, names: dict[str, str]) -> str:
+    """A name that hides nothing in scope."""
+    name = _NOT_IN_A_NAME.sub("_", wanted)[:60]
+    name = name if name[:1].isalpha() else f"x{name}"
+    while name in _RESERVED or name in names.values():
+        name += "'"
+    return name
 
 
-def _binders(variables: Sequence[Variable], names: dict[str, str]) -> str:
-    """Such as (x y : real) (v : St -> real). Neighbours of one kind share their brackets."""
-    groups: list[list[Variable]] = []
-    for variable in variables:
-        if not groups or groups[-1][0].kind != variable.kind:
-            groups.append([])
-        groups[-1].append(variable)
-    return " ".join(
-        f"({' '.join(names[x.name] for x in group)} : {group[0].kind.type})" for group in groups
-    )
+def _shown(term: Term, names: dict[str, str]) -> Term:
+    """With the author's `names` in place of ours."""
+    if term.head == "variable":
+        return Term("variable", label=replace(term.label, name=names[term.label.name]))
+    label, inner = term.label, names
+    if term.binds:
+        label = replace(term.label, name=_fresh(term.label.shown, names))
+        inner = {**names, term.label.name: label.name}
+    parts = (_shown(part, names if i else inner) for i, part in enumerate(term.parts))
+    return Term(term.head, tuple(parts), label)
 
 
 def _wrapped(line: str) -> str:

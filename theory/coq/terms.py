@@ -33,19 +33,8 @@ class Kind:
 
 
 NUMBER = Kind("real")
-STATES = Kind("St -> real", places=("s",))
+PROPOSITION = Kind("Prop")
 PAIRS = Kind("St -> Ac -> real", places=PLACES)
-POLICY = Kind("policy St Ac", row=("s",), drawn="a")
-KERNEL = Kind("kernel St Ac", row=PLACES, drawn="s")
-OVER_STATES = Kind("distribution St", drawn="s")
-OVER_ACTIONS = Kind("distribution Ac", drawn="a")
-
-
-def sequence_of(kind: Kind) -> Kind:
-    return Kind(f"real -> {kind.type}", element=kind)
-
-
-SEQUENCE = sequence_of(NUMBER)
 
 
 @dataclass(frozen=True)
@@ -69,7 +58,7 @@ class Word:
     A `pointwise` word takes numbers at the current place, and any other takes whole functions.
     `requires` gives the conditions under which it is defined. A word that abbreviates another
     term has that `meaning`: by definition, or else by the lemma `by`. The lemma `NAME_range` says
-    the formula `range` of its value, and `NAME_symmetric` swaps its arguments.
+    the formula `range` of a term with this word, and `NAME_symmetric` swaps its arguments.
     """
 
     name: str
@@ -87,11 +76,16 @@ class Word:
         return Term("word", parts, self)
 
 
+def _infix(head: str) -> Callable[[Term, Term | int], Term]:
+    return lambda left, right: Term(head, (left, _as_term(right)))
+
+
 @dataclass(frozen=True)
 class Term:
     """A term or a formula. If `label` is a `Variable` and there are `parts`, the first binds it.
 
-    The operators build terms and relations; `equals` builds an equation.
+    The operators build terms and relations; `equals` builds an equation. As in Coq, x − y is by
+    definition x + (−y), and x/y is x times the inverse of y.
     """
 
     head: str
@@ -113,6 +107,11 @@ class Term:
     def operator(self) -> str:
         """Its head, or the name of its word."""
         return str(self.label.name) if self.head == "word" else self.head
+
+    @property
+    def is_operation(self) -> bool:
+        """Whether it looks at its parts in other states or at other actions."""
+        return self.head == "mean" or (self.head == "word" and not self.label.pointwise)
 
     @property
     def kind(self) -> Kind:
@@ -137,7 +136,7 @@ class Term:
         elif self.head == "mean":
             by = self.parts[0].kind
             names[1] = names[1] - {by.drawn} | set(by.row)
-        elif self.head == "everywhere" or (self.head == "word" and not self.label.pointwise):
+        elif self.head == "everywhere" or self.is_operation:
             names = [inner - set(PLACES) for inner in names]
         return frozenset(self.kind.places).union(*names)
 
@@ -168,54 +167,37 @@ class Term:
     def with_parts(self, *parts: Term) -> Term:
         return replace(self, parts=parts)
 
-    def _with(self, head: str, other: Term | int) -> Term:
-        return Term(head, (self, number(other) if isinstance(other, int) else other))
-
-    def __add__(self, other: Term | int) -> Term:
-        return self._with("+", other)
-
-    def __sub__(self, other: Term | int) -> Term:
-        return self._with("-", other)
-
-    def __mul__(self, other: Term | int) -> Term:
-        return self._with("*", other)
-
-    def __truediv__(self, other: Term | int) -> Term:
-        return self._with("/", other)
-
-    def __pow__(self, other: Term | int) -> Term:
-        """Coq's `^` for a natural number, and the prelude's real power for a term."""
-        return Term("^", (self,), other) if isinstance(other, int) else self._with("**", other)
+    __add__ = _infix("+")
+    __mul__ = _infix("*")
+    __lt__ = _infix("<")
+    __le__ = _infix("<=")
+    equals = _infix("=")
+    differs = _infix("<>")
+    __and__ = _infix("and")
+    __or__ = _infix("or")
+    implies = _infix("implies")
 
     def __neg__(self) -> Term:
         return Term("opposite", (self,))
 
-    def __lt__(self, other: Term | int) -> Term:
-        return self._with("<", other)
+    def __sub__(self, other: Term | int) -> Term:
+        return self + -_as_term(other)
 
-    def __le__(self, other: Term | int) -> Term:
-        return self._with("<=", other)
+    def __truediv__(self, other: Term | int) -> Term:
+        return self * inverse(_as_term(other))
 
-    def equals(self, other: Term | int) -> Term:
-        return self._with("=", other)
-
-    def differs(self, other: Term | int) -> Term:
-        return self._with("<>", other)
-
-    def __and__(self, other: Term) -> Term:
-        return self._with("and", other)
-
-    def __or__(self, other: Term) -> Term:
-        return self._with("or", other)
-
-    def implies(self, other: Term) -> Term:
-        return self._with("implies", other)
+    def __pow__(self, degree: int) -> Term:
+        return Term("^", (self,), degree)
 
 
 def number(above: int, below: int = 1) -> Term:
     if below != 1:
         return number(above) / below
     return Term("number", label=above) if above >= 0 else -number(-above)
+
+
+def _as_term(value: Term | int) -> Term:
+    return number(value) if isinstance(value, int) else value
 
 
 ZERO, ONE, TRUE, FALSE = number(0), number(1), Term("True"), Term("False")

@@ -1,9 +1,10 @@
 """Translates the checker's terms and formulas. Each function of the language is one of `WORDS`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache, reduce
 from itertools import count
+from operator import or_
 from typing import Any
 
 import sympy
@@ -13,14 +14,11 @@ from sympy.logic.boolalg import BooleanAtom
 
 from theory.coq.terms import (
     FALSE,
-    KERNEL,
     NUMBER,
     ONE,
-    OVER_ACTIONS,
-    OVER_STATES,
     PAIRS,
-    POLICY,
-    STATES,
+    PLACES,
+    PROPOSITION,
     TRUE,
     ZERO,
     Kind,
@@ -31,17 +29,22 @@ from theory.coq.terms import (
     between,
     conjunction,
     everywhere,
+    inverse,
     mean,
     number,
-    sequence_of,
 )
 from theory.proof import mdp_terms as mdp
 from theory.proof.arithmetic import MAX_DEGREE
 from theory.proof.mdp_terms import Sort
-from theory.proof.terms import Call, Element, ForAll, Sequence, outermost, text
+from theory.proof.terms import Abbreviation, Element, ForAll, Sequence, outermost, text
 
 Scope = Mapping[Symbol, Term]
 
+STATES = Kind("St -> real", places=("s",))
+POLICY = Kind("policy St Ac", row=("s",), drawn="a")
+KERNEL = Kind("kernel St Ac", row=PLACES, drawn="s")
+OVER_STATES = Kind("distribution St", drawn="s")
+OVER_ACTIONS = Kind("distribution Ac", drawn="a")
 _KINDS = {
     Sort.STATES: STATES,
     Sort.PAIRS: PAIRS,
@@ -49,8 +52,8 @@ _KINDS = {
     Sort.KERNEL: KERNEL,
     Sort.DISTRIBUTION: OVER_STATES,
 }
-_WAY, _PROPOSITION = Kind("way"), Kind("Prop")
-_MDP = (KERNEL, PAIRS, NUMBER)
+_WAY = Kind("way")
+_MDP, _VISITS = (KERNEL, PAIRS, NUMBER), (KERNEL, NUMBER, OVER_STATES, POLICY)
 _temporary = count()
 
 
@@ -72,7 +75,8 @@ def _is_chance(term: Term) -> Term:
     return between(ZERO, term, ONE)
 
 
-def _discounted(kernel: Term, reward: Term, discount: Term, *_: Term) -> list[Term]:
+def _discounted(*parts: Term) -> list[Term]:
+    discount = parts[1] if parts[2].kind == OVER_STATES else parts[2]
     return [(ZERO <= discount) & (discount < 1)]
 
 
@@ -80,50 +84,50 @@ def _counted(*parts: Term) -> list[Term]:
     return [WHOLE(parts[4]), ZERO <= parts[4]]
 
 
+def _real_power(base: Term, exponent: Term) -> list[Term]:
+    return [POWER_DEFINED(base, exponent)]
+
+
+def _power_of_e(exponent: Term) -> Term:
+    return POWER(EULER, exponent)
+
+
 def _power_defined(base: Term, exponent: Term) -> Term:
     whole_power = WHOLE(exponent) & (base.differs(0) | (ZERO <= exponent))
     return (ZERO < base) | ((base.equals(0) & (ZERO < exponent)) | whole_power)
 
 
-def _coupling_words(suffix: str, kind: Kind) -> list[Word]:
+def _coupling_words(suffix: str, kind: Kind, averaged: Kind) -> list[Word]:
     return [
         Word(f"tv{suffix}", mdp.Distance, (kind, kind), range=_is_chance, symmetric=True),
         Word(f"common{suffix}", mdp.Common, (kind, kind), kind, symmetric=True),
         Word(f"rest{suffix}", mdp.Rest, (kind, kind), kind),
-        Word(f"exceeds{suffix}", mdp.Exceeds, (kind, kind), _averaged_by(kind), range=_is_chance),
+        Word(f"exceeds{suffix}", mdp.Exceeds, (kind, kind), averaged, range=_is_chance),
     ]
 
 
-def _reweighting_words(suffix: str, kind: Kind) -> list[Word]:
-    def positive(_: Term, weight: Term) -> list[Term]:
-        return [everywhere(ZERO < weight)]
-
-    return [
-        Word(f"mix{suffix}", mdp.Mix, (kind, NUMBER, kind), kind, requires=_mixed),
-        Word(f"tilt{suffix}", mdp.Tilt, (kind, _averaged_by(kind)), kind, requires=positive),
-    ]
-
-
-def _averaged_by(kind: Kind) -> Kind:
-    return PAIRS if kind == POLICY else STATES
+def _tilted(usual: Term, weight: Term) -> list[Term]:
+    return [everywhere(ZERO < weight)]
 
 
 def _mixed(usual: Term, chance: Term, other: Term) -> list[Term]:
     return [_is_chance(chance)]
 
 
-WORDS = {
+WORDS: Mapping[str, Word] = {
     word.name: word
     for word in (
-        _scalar("exp", sympy.exp),
+        _scalar("euler", type(sympy.E), 0),
+        _scalar("power", sympy.Pow, 2, requires=_real_power),
+        _scalar("exp", sympy.exp, meaning=_power_of_e, by="exp_as_power"),
         _scalar("ln", sympy.log, requires=lambda x: [ZERO < x]),
         _scalar("Rabs", sympy.Abs),
         _scalar("Rmax", sympy.Max, 2),
         _scalar("Rmin", sympy.Min, 2),
         _scalar("floor", sympy.floor),
         _scalar("ceiling", sympy.ceiling),
-        _scalar("whole", None, result=_PROPOSITION),
-        _scalar("power_defined", None, 2, result=_PROPOSITION, meaning=_power_defined),
+        _scalar("whole", None, result=PROPOSITION),
+        _scalar("power_defined", None, 2, result=PROPOSITION, meaning=_power_defined),
         *(_scalar(side, None, result=_WAY) for side in ("from_above", "from_below", "around")),
         *(_scalar(far, None, 0, result=_WAY) for far in ("to_infinity", "integers_to_infinity")),
         Word("value", mdp.Value, (*_MDP, POLICY), STATES, requires=_discounted),
@@ -137,20 +141,16 @@ WORDS = {
         Word("terminal", mdp.Terminal, (), STATES, range=lambda x: x.equals(0) | x.equals(1)),
         Word("restarting", mdp.Restarting, (KERNEL, NUMBER, OVER_STATES), KERNEL, requires=_mixed),
         Word("next_state", mdp.NextState, (KERNEL, OVER_STATES, POLICY), OVER_STATES),
-        Word(
-            "occupancy",
-            mdp.Occupancy,
-            (KERNEL, NUMBER, OVER_STATES, POLICY),
-            OVER_STATES,
-            requires=lambda kernel, discount, *_: _discounted(kernel, ZERO, discount),
-        ),
+        Word("occupancy", mdp.Occupancy, _VISITS, OVER_STATES, requires=_discounted),
         Word("dobrushin", mdp.Dobrushin, (KERNEL,), range=_is_chance),
         Word("rows_exceed", mdp.RowsExceed, (KERNEL,), STATES, range=_is_chance),
-        *_reweighting_words("_policy", POLICY),
-        *_reweighting_words("", OVER_STATES),
-        *_coupling_words("_kernel", KERNEL),
-        *_coupling_words("_policy", POLICY),
-        *_coupling_words("", OVER_STATES),
+        Word("mix", mdp.Mix, (OVER_STATES, NUMBER, OVER_STATES), OVER_STATES, requires=_mixed),
+        Word("mix_policy", mdp.Mix, (POLICY, NUMBER, POLICY), POLICY, requires=_mixed),
+        Word("tilt", mdp.Tilt, (OVER_STATES, STATES), OVER_STATES, requires=_tilted),
+        Word("tilt_policy", mdp.Tilt, (POLICY, PAIRS), POLICY, requires=_tilted),
+        *_coupling_words("_kernel", KERNEL, STATES),
+        *_coupling_words("_policy", POLICY, PAIRS),
+        *_coupling_words("", OVER_STATES, STATES),
         _notation("inf", mdp.Inf, (PAIRS,), NUMBER),
         _notation("norm", mdp.Norm, (PAIRS,), NUMBER, by="norm_by_sup"),
         _notation("span", mdp.Span, (PAIRS,), NUMBER, by="span_by_sup"),
@@ -165,12 +165,13 @@ WORDS = {
         _notation("until_end", mdp.UntilEnd, (PAIRS,), PAIRS),
     )
 }
-WHOLE, POWER_DEFINED, EXP, LN = (WORDS[name] for name in ("whole", "power_defined", "exp", "ln"))
+WHOLE, POWER_DEFINED = WORDS["whole"], WORDS["power_defined"]
+EULER, POWER, EXP, LN = WORDS["euler"](), WORDS["power"], WORDS["exp"], WORDS["ln"]
 
 
 def variable_for(symbol: Symbol, name: str) -> Variable:
     kind = _KINDS.get(mdp.sort_of(symbol), NUMBER)
-    kind = sequence_of(kind) if isinstance(symbol, Sequence) else kind
+    kind = Kind(f"real -> {kind.type}", element=kind) if isinstance(symbol, Sequence) else kind
     episodic = isinstance(symbol, mdp.EpisodicKernel)
     condition = "episodic" if episodic else "whole" if symbol.is_integer else ""
     return Variable(name, kind, condition, symbol.name)
@@ -195,19 +196,16 @@ def translate(source: Basic | int, scope: Scope) -> Term:
     if joined := _OPERATORS.get(type(term)):
         built: Term = joined(*parts)
         return built
-    for word in WORDS.values():
-        if word.source is type(term) and _fit(parts, word.takes):
+    for word in (x for x in WORDS.values() if x.source is type(term)):
+        pairs = zip(parts, word.takes, strict=False)
+        if len(parts) == len(word.takes) and all(x.kind == kind for x, kind in pairs if kind.drawn):
             return word(*parts)
     raise NotExported(f"the term {text(term)} has no translation")
 
 
 def is_written_out(term: Basic) -> bool:
-    """Whether it is an author's definition about MDPs, or a notation that has no word."""
-    if isinstance(term, Call):
-        return mdp.about_mdps(term.definition.body)
-    return isinstance(term, mdp.Notation) and all(
-        x.source is not type(term) for x in WORDS.values()
-    )
+    """Whether it is an author's definition, or a notation that has no word."""
+    return isinstance(term, Abbreviation) and type(term) not in {x.source for x in WORDS.values()}
 
 
 def binder(head: str, symbol: Symbol, body: Basic | int, scope: Scope, *rest: Term) -> Term:
@@ -220,17 +218,10 @@ def binder(head: str, symbol: Symbol, body: Basic | int, scope: Scope, *rest: Te
 
 @lru_cache(maxsize=20_000)
 def meaning(term: Term) -> Term | None:
-    """What a notation, or a call of the author's definition, stands for."""
-    if term.head == "call":
-        symbols = (*term.label.parameters, *term.label.others)
-        return translate(term.label.body, dict(zip(symbols, term.parts, strict=True)))
+    """What a notation or a whole power stands for."""
+    if term.head == "^":
+        return term.parts[0] * term.parts[0] ** (term.label - 1) if term.label else ONE
     return term.label.meaning(*term.parts) if term.head == "word" and term.label.meaning else None
-
-
-def inlined(term: Term) -> Term:
-    """The term with none of the author's definitions, whose names no proof mentions."""
-    body = meaning(term) if term.head == "call" else None
-    return term.with_parts(*map(inlined, term.parts)) if body is None else inlined(body)
 
 
 def averaged(by: Term) -> list[Term]:
@@ -239,68 +230,39 @@ def averaged(by: Term) -> list[Term]:
 
 
 def _depth(term: Term) -> int:
-    if term.head == "call":
-        return max(map(_depth, (inlined(term), *term.parts)))
     return int(term.binds) + max(map(_depth, term.parts), default=0)
-
-
-def _fit(parts: list[Term], takes: tuple[Kind, ...]) -> bool:
-    numeric = (NUMBER, STATES, PAIRS)
-    return len(parts) == len(takes) and all(
-        part.kind == kind or (part.kind in numeric and kind in numeric)
-        for part, kind in zip(parts, takes, strict=False)
-    )
 
 
 def _sum(term: Basic, scope: Scope) -> Term:
     first, *others = term.args
     if first.is_Rational and first < 0:  # SymPy keeps n − 1 as −1 + n.
         first, others = others[0], [*others[1:], first]
-    total = translate(first, scope)
-    for part in others:
-        is_negative, size = _signed(part, scope)
-        total = total - size if is_negative else total + size
-    return total
+    parts = (_product(x, scope) if x.is_Rational else translate(x, scope) for x in others)
+    return reduce(Term.__add__, parts, translate(first, scope))
 
 
 def _product(term: Basic, scope: Scope) -> Term:
-    is_negative, size = _signed(term, scope)
+    """Its sign comes first, and its divisors last."""
+    first, *others = sympy.Mul.make_args(term)
+    is_negative = bool(first.is_Rational and first < 0)
+    first = -first if is_negative else first
+    factors = [factor for part in (first, *others) for factor in _factors(part, scope)]
+    above = [factor for factor in factors if factor.head != "inverse"] or [ONE]
+    size = reduce(Term.__mul__, above + [factor for factor in factors if factor.head == "inverse"])
     return -size if is_negative else size
 
 
-def _signed(term: Basic, scope: Scope) -> tuple[bool, Term]:
-    """Whether the term starts with a minus sign, and the rest of it."""
-    factors = list(sympy.Mul.make_args(term))
-    is_negative = bool(factors[0].is_Rational and factors[0] < 0)
-    if is_negative:
-        factors[0] = -factors[0]
-    above: list[Term] = []
-    below: list[Term] = []
-    for factor in factors:
-        for is_divisor, part in _factor(factor, scope):
-            (below if is_divisor else above).append(part)
-    numerator = reduce(Term.__mul__, above) if above else ONE
-    return is_negative, reduce(Term.__truediv__, below, numerator)
-
-
-def _factor(term: Basic, scope: Scope) -> Iterator[tuple[bool, Term]]:
-    """Whether it divides or multiplies, and by what."""
+def _factors(term: Basic, scope: Scope) -> list[Term]:
     if term.is_Rational:
-        yield from (
-            (divides, number(n)) for divides, n in ((False, term.p), (True, term.q)) if n != 1
-        )
-    elif not term.is_Pow:
-        yield False, translate(term, scope)
-    elif term.exp.is_Integer and 0 < abs(term.exp) <= MAX_DEGREE:
-        base, degree = translate(term.base, scope), abs(int(term.exp))
-        yield bool(term.exp < 0), base if degree == 1 else base**degree
-    else:
-        yield False, translate(term.base, scope) ** translate(term.exp, scope)
-
-
-def _call(term: Call, scope: Scope) -> Term:
-    parts = tuple(translate(part, scope) for part in term.values.values())
-    return Term("call", parts, term.definition)
+        above = [] if term.p == 1 else [number(term.p)]
+        return above if term.q == 1 else [*above, inverse(number(term.q))]
+    if not term.is_Pow:
+        return [translate(term, scope)]
+    base = translate(term.base, scope)
+    if not (term.exp.is_Integer and 0 < abs(term.exp) <= MAX_DEGREE):
+        return [POWER(base, translate(term.exp, scope))]
+    power = base if abs(term.exp) == 1 else base ** abs(int(term.exp))
+    return [inverse(power) if term.exp < 0 else power]
 
 
 def _sum_over(term: sympy.Sum, scope: Scope) -> Term:
@@ -333,6 +295,11 @@ def _mean(by: Term, term: Term) -> Term:
     return term
 
 
+def _element(sequence: Term, index: Term) -> Term:
+    """In an example, the sequence is a function that is written out."""
+    return sequence.at(index) if sequence.binds else Term("element", (sequence, index))
+
+
 def _equivalence(first: Term, *others: Term) -> Term:
     return conjunction([Term("iff", (first, other)) for other in others])
 
@@ -348,24 +315,22 @@ def _conjunction(term: sympy.And, scope: Scope) -> Term:
 
 
 _STRUCTURES: Mapping[type, Callable[[Any, Scope], Term]] = {
-    type(sympy.E): lambda term, scope: EXP(ONE),
     sympy.Add: _sum,
     sympy.Mul: _product,
     sympy.Pow: _product,
     sympy.And: _conjunction,
-    Call: _call,
     sympy.Sum: _sum_over,
     sympy.Derivative: _derivative,
     sympy.Limit: _limit,
     ForAll: lambda term, scope: binder("for_all", term.args[0], term.args[1], scope),
 }
 _OPERATORS: Mapping[type, Any] = {
-    sympy.Or: lambda *parts: reduce(Term.__or__, parts),
+    sympy.Or: lambda *parts: reduce(or_, parts),
     sympy.Not: lambda part: Term("not", (part,)),
     sympy.Implies: Term.implies,
     sympy.Equivalent: _equivalence,
     sympy.Max: lambda *parts: reduce(WORDS["Rmax"], parts),
     sympy.Min: lambda *parts: reduce(WORDS["Rmin"], parts),
-    Element: lambda sequence, index: Term("element", (sequence, index)),
+    Element: _element,
     mdp.Mean: _mean,
 }

@@ -7,20 +7,20 @@ From Farsighted Require Export Definitions.
 (** * Signs of sums and products *)
 
 Lemma gt_number (k : positive) : 0 < IZR (Zpos k). Proof. now apply IZR_lt. Qed.
-Lemma gt_times {x y} : 0 < x -> 0 < y -> 0 < x * y. Proof. apply Rmult_lt_0_compat. Qed.
-Lemma ge_times {x y} : 0 <= x -> 0 <= y -> 0 <= x * y. Proof. apply Rmult_le_pos. Qed.
+Section Products.
+  Context {x y : real}.
+  Lemma gt_times_gt : 0 < x -> 0 < y -> 0 < x * y. Proof. nra. Qed.
+  Lemma gt_times_ge : 0 < x -> 0 <= y -> 0 <= x * y. Proof. nra. Qed.
+  Lemma ge_times_gt : 0 <= x -> 0 < y -> 0 <= x * y. Proof. nra. Qed.
+  Lemma ge_times_ge : 0 <= x -> 0 <= y -> 0 <= x * y. Proof. nra. Qed.
+  Lemma eq_times_gt : x = 0 -> 0 < y -> x * y = 0. Proof. nra. Qed.
+  Lemma gt_quotient : 0 < x -> 0 < x * y -> 0 < y. Proof. nra. Qed.
+  Lemma ge_quotient : 0 < x -> 0 <= x * y -> 0 <= y. Proof. nra. Qed.
+  Lemma eq_quotient : 0 < x -> x * y = 0 -> y = 0. Proof. nra. Qed.
+End Products.
 Lemma eq_times y {x} : x = 0 -> y * x = 0. Proof. apply Rmult_eq_0_compat_l. Qed.
 Lemma ge_square x : 0 <= x * x. Proof. apply Rle_0_sqr. Qed.
 Lemma gt_square {x} : x <> 0 -> 0 < x * x. Proof. apply Rsqr_pos_lt. Qed.
-Lemma ge_of_gt {x} : 0 < x -> 0 <= x. Proof. now left. Qed.
-Lemma ge_of_eq {x} : x = 0 -> 0 <= x. Proof. now right. Qed.
-Lemma gt_plus {x y} : 0 < x -> 0 <= y -> 0 < x + y. Proof. lra. Qed.
-Lemma ge_plus {x y} : 0 <= x -> 0 <= y -> 0 <= x + y. Proof. lra. Qed.
-Lemma eq_plus {x y} : x = 0 -> y = 0 -> x + y = 0. Proof. lra. Qed.
-Lemma gt_quotient {d x} q : 0 < d -> 0 < x -> x = d * q -> 0 < q. Proof. nra. Qed.
-Lemma ge_quotient {d x} q : 0 < d -> 0 <= x -> x = d * q -> 0 <= q. Proof. nra. Qed.
-Lemma eq_quotient {d x} q : 0 < d -> x = 0 -> x = d * q -> q = 0. Proof. nra. Qed.
-Lemma positive_zero {x} : 0 < x -> x = 0 -> False. Proof. lra. Qed.
 
 (** * Cases *)
 
@@ -45,19 +45,19 @@ End Connectives.
 (** * Normal forms of formulas *)
 
 Section Relations.
-  Context {l r l' r' k : real} (p : real) (left : l = l') (right : r = r').
-  Lemma read_lt : 0 < k -> (r' - l') * k = p -> (l < r <-> 0 < p). Proof. subst. nra. Qed.
-  Lemma read_le : 0 < k -> (r' - l') * k = p -> (l <= r <-> 0 <= p). Proof. subst. nra. Qed.
-  Lemma read_gt : 0 < k -> (l' - r') * k = p -> (l > r <-> 0 < p). Proof. subst. nra. Qed.
-  Lemma read_ge : 0 < k -> (l' - r') * k = p -> (l >= r <-> 0 <= p). Proof. subst. nra. Qed.
-  Lemma read_eq : k <> 0 -> (r' - l') * k = p -> (l = r <-> p = 0).
-  Proof. intros K <-. subst. split; [intros ->; ring | intros [? | ?]%Rmult_integral; lra]. Qed.
+  Context {l r k p : real}.
+  Lemma read_lt : 0 < k -> (r - l) * k = p -> (l < r <-> 0 < p). Proof. nra. Qed.
+  Lemma read_le : 0 < k -> (r - l) * k = p -> (l <= r <-> 0 <= p). Proof. nra. Qed.
+  Lemma read_gt : 0 < k -> (l - r) * k = p -> (l > r <-> 0 < p). Proof. nra. Qed.
+  Lemma read_ge : 0 < k -> (l - r) * k = p -> (l >= r <-> 0 <= p). Proof. nra. Qed.
+  Lemma read_eq : k <> 0 -> (r - l) * k = p -> (l = r <-> p = 0).
+  Proof. intros K <-. split; [intros ->; ring | intros [? | ?]%Rmult_integral; lra]. Qed.
 End Relations.
 Lemma ne_ratio (m n : positive) : IZR (Zpos m) / IZR (Zpos n) <> 0.
 Proof. apply Rgt_not_eq, Rdiv_lt_0_compat; apply gt_number. Qed.
 Lemma gt_ratio (m n : positive) : 0 < IZR (Zpos m) / IZR (Zpos n).
 Proof. apply Rdiv_lt_0_compat; apply gt_number. Qed.
-Lemma ne_times {x y} : x <> 0 -> y <> 0 -> x * y <> 0.
+Lemma ne_times_ne {x y} : x <> 0 -> y <> 0 -> x * y <> 0.
 Proof. apply Rmult_integral_contrapositive_currified. Qed.
 
 Lemma read_true {P : Prop} : P -> (P <-> 0 <= 0). Proof. split; [lra | trivial]. Qed.
@@ -69,6 +69,7 @@ Section Congruences.
   Lemma read_or : (Q <-> Q') -> (P \/ Q <-> P' \/ Q'). Proof. tauto. Qed.
   Lemma read_iff : (Q <-> Q') -> ((P <-> Q) <-> (P' <-> Q')). Proof. tauto. Qed.
   Lemma read_implies : (P' -> (Q <-> Q')) -> ((P -> Q) <-> (P' -> Q')). Proof. tauto. Qed.
+  Lemma suppose : (P' -> Q) -> P -> Q. Proof. tauto. Qed.
 End Congruences.
 Lemma read_for_all (P Q : real -> Prop) : (forall k, whole k -> (P k <-> Q k)) ->
   ((forall k, whole k -> P k) <-> (forall k, whole k -> Q k)).
@@ -81,14 +82,12 @@ Proof. intros ->. unfold truth. destruct sig_not_dec; split; intros; tauto || lr
 
 (** * Normal forms of terms *)
 
-Lemma same_call {X Y} {f g : X -> Y} {x y} : f = g -> x = y -> f x = g y. Proof. congruence. Qed.
 Lemma same_at_s {X} {f g : X -> real} : (forall s, f s = g s) -> f = g.
 Proof. apply functional_extensionality. Qed.
 Lemma same_at_sa {X Y} {f g : X -> Y -> real} : (forall s a, f s a = g s a) -> f = g.
 Proof. intros. extensionality s. now apply same_at_s. Qed.
-Lemma same_pow n {x y} : x = y -> x ^ n = y ^ n. Proof. congruence. Qed.
-Lemma inverse_is {x x'} y : x = x' -> x' * y = 1 -> / x = y.
-Proof. intros -> H. assert (x' <> 0) by nra. rewrite <- (Rmult_1_r (/ x')), <- H. now field. Qed.
+Lemma inverse_is {x y} : x * y = 1 -> / x = y.
+Proof. intros H. assert (x <> 0) by nra. rewrite <- (Rmult_1_r (/ x)), <- H. now field. Qed.
 
 (* `field` restates its side conditions. Each is a hypothesis, up to a constant factor. *)
 Ltac nonzero :=

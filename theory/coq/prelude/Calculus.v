@@ -37,6 +37,9 @@ Section Rules.
   Qed.
 End Rules.
 
+Lemma slope_inverse {f x l} : slope f x l -> f x <> 0 -> slope (fun t => / f t) x (- l / (f x * f x)).
+Proof. intros F X. apply (slope_as (slope_over (slope_constant 1 x) F X)); intros; lra. Qed.
+
 Lemma slope_power {f g x l m} : slope f x l -> slope g x m -> 0 < f x ->
   slope (fun t => f t ** g t) x (f x ** g x * (m * ln (f x) + g x * (l / f x))).
 Proof.

@@ -88,6 +88,8 @@ Section Means.
     intros [positive | <-]; [| rewrite sqrt_0; apply power_of_zero; lra].
     rewrite power_exp, <- Rpower_sqrt by trivial. unfold Rpower. f_equal. lra.
   Qed.
+  Lemma root_defined x : power_defined x (1 / 2) -> 0 <= x.
+  Proof. intros [| [| [?%whole_gap _]]]; lra. Qed.
   Lemma jensen_root d f : (forall x, 0 <= f x) -> mean d (fun x => f x ** (1 / 2)) <= mean d f ** (1 / 2).
   Proof.
     intros F. pose proof (mean_nonnegative d f F) as M. rewrite half_power by trivial.
@@ -311,3 +313,41 @@ Section MDP.
     pose proof (span_ge (fun s _ => v s) (argmax v) a x a). simpl in *. lra.
   Qed.
 End MDP.
+
+(** * The rules that have no premise, at the state s and the action a, where their terms are defined *)
+
+Ltac by_Bellman s a :=
+  lazymatch goal with
+  | |- _ /\ _ => split; by_Bellman s a
+  | |- value _ _ _ _ _ = _ => now apply rule_value
+  | |- optimal_value _ _ _ _ = _ => now apply rule_optimal_value
+  | |- _ <= best ?q _ => exact (rule_greedy q s a)
+  | |- _ -> iterate ?P ?r ?g ?v ?n ?pi _ = _ => apply (rule_iterate P r g v n pi s); is_whole
+  | |- _ -> optimal_iterate ?P ?r ?g ?v ?n _ = _ => apply (rule_optimal_iterate P r g v n s); is_whole
+  | |- _ -> mean (?P _ _) ?v = _ => now refine (@rule_episodic _ _ P _ v s a)
+  end.
+Ltac by_Extremum s a :=
+  split; lazymatch goal with |- _ <= sup ?q => exact (sup_ge q s a) | |- _ = sup ?q => exact (sup_attained q) end.
+Ltac by_Coupling s a :=
+  lazymatch goal with
+  | |- mean _ ?f = (1 - tv_kernel ?P ?Q) * _ + _ => exact (rule_tv_kernel P Q f s a)
+  | |- mean _ ?f = (1 - tv_policy ?P ?Q) * _ + _ => exact (rule_tv_policy P Q f s a)
+  | |- _ => apply coupling, Rle_refl
+  end.
+Ltac by_Define s a :=
+  lazymatch goal with
+  | |- mean _ _ = _ => now apply rule_occupancy
+  | |- _ = _ => etransitivity; [apply rule_tilt; auto | apply mean_eq; intros; unfold Rdiv; ring]
+  | |- tv _ _ <= _ => apply tv_reached
+  | |- tv_policy _ _ <= _ => apply tv_policy_reached
+  | |- tv_kernel _ _ <= _ => apply tv_kernel_reached
+  | |- dobrushin _ <= _ => apply dobrushin_reached
+  end.
+Ltac by_Mixing s a := apply rule_mixing.
+Ltac by_Jensen s a :=
+  lazymatch goal with
+  | |- mean ?d ?f ^ 2 <= _ => exact (jensen_square d f)
+  | |- exp (mean ?d ?f) <= _ => exact (jensen_exp d f)
+  | |- _ <= ln (mean ?d ?f) => apply (jensen_ln d f); auto
+  | |- _ <= mean ?d ?f ** _ => apply (jensen_root d f); intros; lra || (apply root_defined; auto)
+  end.

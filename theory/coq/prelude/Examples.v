@@ -55,7 +55,7 @@ Ltac evaluate :=
 (** * A sequence in pieces *)
 
 Definition if_less (x y first second : real) := if Rlt_dec x y then first else second.
-Lemma about_if_less x y first second :
+Lemma if_less_range x y first second :
   (x < y -> if_less x y first second = first) /\ (y <= x -> if_less x y first second = second).
 Proof. unfold if_less. destruct Rlt_dec; lra. Qed.
 

@@ -218,10 +218,10 @@ Section Limits.
     intros x [? X]. specialize (near (x - p) ltac:(lra) X). now rewrite Rplus_minus in near.
   Qed.
   Lemma tends_slopes p {A : approaches w p} {f g l m} :
-    derivable_pt_lim f p l -> derivable_pt_lim g p m -> f p = 0 /\ g p = 0 /\ m <> 0 ->
+    derivable_pt_lim f p l -> derivable_pt_lim g p m -> f p = 0 /\ g p = 0 -> m <> 0 ->
     tends w (fun x => f x / g x) (l / m).
   Proof.
-    intros F G [F0 [G0 M]]. refine (tends_like _ _ (tends_over (tends_slope p F) (tends_slope p G) M)).
+    intros F G [F0 G0] M. refine (tends_like _ _ (tends_over (tends_slope p F) (tends_slope p G) M)).
     apply (weaken (close 1 Rlt_0_1)). intros x [X _]. rewrite F0, G0, !Rminus_0_r. unfold Rdiv.
     rewrite Rinv_mult, Rinv_inv. generalize (/ g x). intros. field. lra.
   Qed.

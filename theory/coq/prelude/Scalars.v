@@ -33,6 +33,7 @@ Ltac is_whole :=
   | |- whole (_ ^ _) => apply whole_pow
   | |- whole (IZR _) => apply whole_IZR
   | |- whole (INR _) => apply whole_INR
+  | |- whole _ => first [assumption | apply whole_floor | apply whole_ceiling]
   | |- _ => assumption
   end.
 
@@ -108,6 +109,8 @@ Qed.
 (* Exponents add where the powers are defined. [splits b x y] says that b ** x is defined, and y. *)
 Definition splits b x y := power_defined b x /\ b ** x = y.
 Lemma splits_unit {b x} : power_defined b x -> splits b x (b ** x). Proof. now split. Qed.
+Lemma splits_zero b : splits b 0 1.
+Proof. split; [do 2 right; split; [is_whole | lra] | apply power_zero]. Qed.
 Lemma splits_one b : splits b 1 b.
 Proof. split; [do 2 right; split; [is_whole | lra] | apply power_one]. Qed.
 Lemma splits_plus {b x y u v} : splits b x u -> splits b y v -> splits b (x + y) (u * v).
@@ -121,6 +124,13 @@ Proof.
     split; [do 2 right; split; [is_whole | lra] |].
     rewrite <- plus_IZR, !power_IZR. apply powerRZ_add. lra.
 Qed.
+Lemma splits_times n {b x u} : splits b x u -> splits b (IZR (Z.of_nat n) * x) (u ^ n).
+Proof.
+  intros X. rewrite <- INR_IZR_INZ. induction n as [| n before]; [rewrite Rmult_0_l; apply splits_zero |].
+  replace (INR (S n) * x) with (x + INR n * x) by (rewrite S_INR; ring). now apply splits_plus.
+Qed.
+Lemma splits_same {b x y u v} : splits b x u -> splits b y v -> x = y -> u = v.
+Proof. now intros [_ <-] [_ <-] ->. Qed.
 Lemma splits_opposite {b x u} : b <> 0 -> splits b x u -> splits b (- x) (/ u).
 Proof.
   intros B [X <-]. assert (0 < b \/ whole x) as either by (unfold power_defined in X; tauto).
@@ -139,7 +149,7 @@ Lemma exp_tangent x : 1 + x <= exp x. Proof. apply exp_ineq1_le. Qed.
 Lemma exp_monotone x y : x <= y -> exp x <= exp y.
 Proof. intros [?%exp_increasing | ->]; lra. Qed.
 
-Lemma about_e : 2 < exp 1 < 3.
+Lemma about_euler : 2 < exp 1 < 3.
 Proof.
   split; [pose proof (exp_ineq1 1); lra |].
   pose (root := exp (1 / 6)). assert (0 < root) by apply exp_pos.
