@@ -215,7 +215,7 @@ def test_in_a_test_and_on_threads():
 
 def test_in_a_notebook():
     shell = pytest.importorskip("IPython").InteractiveShell()
-    for cell in (HEAD, f"h = {FOLDED}", HEAD, CLAIM):
+    for cell in (HEAD, "h = g > Rational(0.1)", f"h = {FOLDED}", HEAD, CLAIM):
         shell.run_cell(cell, store_history=True).raise_error()
     assert "g = 1" in shell.user_ns["c"].statement
     shell.run_cell("1 / 0\nh = And(g > 0, g < 1)", store_history=True)

@@ -203,9 +203,10 @@ class _Scope:
             return None
         # A cell may have failed before its assignment, and left an earlier one that looks the same.
         for place in places[:-1] if len(self.trees) > 1 else ():
-            rival = self._assigned(name, place)
-            if rival and _same(rival.plain, value.plain) and rival.written != value.written:
-                return None
+            with suppress(InputError):  # a mistake that the user has mended since
+                rival = self._assigned(name, place)
+                if rival and _same(rival.plain, value.plain) and rival.written != value.written:
+                    return None
         exposed = any(name in _survey(tree).exposed for tree in self.trees)
         parts = value.plain if isinstance(value.plain, list) and not exposed else [value.plain]
         return value if all(map(_is_constant, parts)) else None
