@@ -15,12 +15,22 @@ from theory.proof.mdp_terms import Variable
 from theory.proof.terms import Listing, Sequence, about_sequences
 from theory.search.budget import Budget, OutOfTime
 from theory.search.counterexamples.probe import Counterexample, Probe
-from theory.search.counterexamples.refining import descend, shrink
+from theory.search.counterexamples.shrinking import shrink
 from theory.search.counterexamples.solving import sequence_points, solutions
-from theory.search.counterexamples.space import DRAWS, Space, edges, samples, singularities, zeros
+from theory.search.counterexamples.space import (
+    DRAWS,
+    Space,
+    edges,
+    samples,
+    singularities,
+    turns,
+    zeros,
+)
 
 _SEARCH_SHARE = 0.8  # the rest of the time is kept for shrinking
-_SHORT_SUM, _MEDIUM_SUM, _LONG_SUM = 30, 250, 10_001
+_MEDIUM_SUM, _LONG_SUM = 250, 10_001
+# In each round: the most terms of a sum, the simple points, and the points to move away from.
+_ROUNDS = ((30, 100, 1), (_MEDIUM_SUM, 1500, 6), (_LONG_SUM, 6000, 1))
 _SEQUENCE_CHOICES = 400
 
 
@@ -98,31 +108,18 @@ def _search(probe: Probe, *, quick: bool = False) -> Counterexample | None:
 
 
 def _candidates(space: Space) -> Iterator[Point]:
-    probe = space.probe
-    probe.max_terms = _SHORT_SUM
-    yield from islice(space.grid(), 100)
-    starts = space.starts(12)
-    yield from _sweeps(space, starts[:3])
-    yield from _on_boundaries(space, starts[:1])
-    yield from _solved(space, assignments=1)
-    for start in starts[:1]:
-        yield from descend(space, start, passes=1)
-    probe.max_terms = _LONG_SUM
-    yield from _sweeps(space, starts[:1])
-
-    probe.max_terms = _MEDIUM_SUM
-    yield from islice(space.grid(), 1500)
-    yield from _on_boundaries(space, starts[1:6])
-    yield from _solved(space, assignments=8)
-    for start in starts[::3]:
-        yield from descend(space, start, passes=3)
-    yield from samples(space)
-    probe.max_terms = _LONG_SUM
-    yield from _sweeps(space, starts)
-    yield from islice(space.grid(), 6000)
-    for start in starts[:1]:
-        yield from descend(space, start, passes=1)
-    probe.max_terms = MAX_SUM_TERMS
+    for longest, simple_points, width in _ROUNDS:
+        space.probe.max_terms = longest
+        yield from islice(space.grid(), simple_points)
+        starts = space.starts(3 * width)
+        yield from _sweeps(space, starts)
+        yield from _on_boundaries(space, starts[:width])
+        yield from _solved(space, assignments=width)
+        yield from _on_turns(space, starts[:width])
+        yield from samples(space) if longest == _MEDIUM_SUM else ()
+        space.probe.max_terms = _LONG_SUM
+        yield from _sweeps(space, starts[:width])
+    space.probe.max_terms = MAX_SUM_TERMS
     yield from _sweeps(space, starts[:1])
 
 
@@ -143,6 +140,15 @@ def _on_boundaries(space: Space, starts: list[Point]) -> Iterator[Point]:
         for zero in zeros(term, variable, start):
             if (point := space.complete({**start, variable: zero})) is not None:
                 yield point
+
+
+def _on_turns(space: Space, starts: list[Point]) -> Iterator[Point]:
+    """One variable at a time moved to where a comparison is tightest, as another is swept."""
+    for start, term, variable in product(starts, edges(space.probe.formulas), space.free):
+        others = (x for x in space.free if x != variable and term.has(variable) and term.has(x))
+        changes = [{x: value} for x in others for value in space.trial_values[x][::4]]
+        for change in ({}, *changes) if term.has(variable) else ():
+            yield from turns(space, term, variable, {**start, **change})
 
 
 def _solved(space: Space, *, assignments: int) -> Iterator[Point]:

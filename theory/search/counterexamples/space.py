@@ -13,8 +13,9 @@ from sympy import Expr, Integer, Rational, Symbol
 from sympy.core.relational import Relational
 from sympy.solvers.solveset import invert_real
 
-from theory.proof.evaluate import Point, Undefined, all_true, truth
-from theory.search.counterexamples.probe import Probe, exactly, simplified_at
+from theory.proof.evaluate import Point, Undefined, all_true, enclose, truth
+from theory.proof.precision import working_precision
+from theory.search.counterexamples.probe import PRECISION, Probe, exactly, simplified_at
 
 _EXPONENTS = (1, 2, 3, 4, 6, 9, 12, 16, 20, 30)
 PLAIN_REALS = [Rational(x) for x in ("1/2", 1, 0, 2, "9/10", "1/10", -1, "-1/2", -2, "1/3", "2/3")]
@@ -25,6 +26,7 @@ _POINTS_SEARCHED_FOR_STARTS = 300
 DRAWS = 400
 _MAX_BITS = 16
 _MAX_DEGREE = 24
+_FINEST = Rational(1, 10**22)
 
 
 class Space:
@@ -208,3 +210,25 @@ def _roots(term: Expr, variable: Symbol) -> list[Expr]:
 
 def fraction_near(number: Expr) -> Rational:
     return number if number.is_Rational else Rational(number.evalf(60))
+
+
+def turns(space: Space, term: Expr, variable: Symbol, point: Point) -> Iterator[Point]:
+    """Where the term turns between two trial values, by bisection. The arithmetic is far finer
+    than a float's, so a window 1e-15 wide is an easy target."""
+    step = Integer(1) if variable.is_integer else _FINEST
+
+    def rises(value: Expr) -> bool | None:
+        here, there = (space.complete({**point, variable: x}) for x in (value, value + step))
+        with suppress(ArithmeticError), working_precision(PRECISION):
+            if here and there and space.probe.affordable(there):
+                change = enclose(term, there) - enclose(term, here)
+                return True if change > 0 else False if change < 0 else None
+        return None
+
+    slopes = ((value, rises(value)) for value in sorted(space.trial_values[variable]))
+    for (low, before), (high, after) in pairwise(x for x in slopes if x[1] is not None):
+        while before != after and high - low > step:
+            middle = (low + high) // 2 if variable.is_integer else (low + high) / 2
+            low, high = (middle, high) if rises(middle) == before else (low, middle)
+        if before != after and (found := space.complete({**point, variable: high})) is not None:
+            yield found

@@ -10,7 +10,6 @@ from theory.proof.derivative import require_continuous
 from theory.proof.language import Increasing, ProofError, Steps, Suppose
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_bounds
-from theory.search.proofs.induction import looks_false
 from theory.search.proofs.position import Position
 
 
@@ -53,8 +52,6 @@ def _both_sides(
         positive = slope > 0 if strict else slope >= 0
         with position.supposing(case) as side:
             with side.supposing(way > start, way < end, new=way) as inside:
-                if looks_false(inside, positive):
-                    return None
                 inner = by_bounds(inside, positive)
                 if inner is None and (inner := by_derivative(inside, positive, depth - 1)) is None:
                     return None

@@ -4,16 +4,14 @@ No rule about sums is needed beyond `Unfold`: closed forms, shifting, splitting,
 termwise comparison are all inductions on the length.
 """
 
-import random
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import sympy
-from sympy import And, Implies, Rational, Sum, Symbol
+from sympy import And, Implies, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, up_to
-from theory.proof.evaluate import Undefined, all_true, truth
 from theory.proof.language import Induction, ProofError, Steps
 from theory.proof.terms import Element
 from theory.search.proofs import sums
@@ -21,22 +19,6 @@ from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_any_lemma, by_bounds, by_identities
 from theory.search.proofs.position import Position, Tactic, first_of, in_turn
 from theory.search.proofs.sums import Guess
-
-_REALS = [Rational(hundredths, 100) for hundredths in (0, 1, 10, 33, 50, 75, 90, 99, 100)]
-_REALS += [Rational(halves, 2) for halves in (3, 8, 60, -1, -6)]
-_INTEGERS = [sympy.Integer(number) for number in (0, 1, 1, 2, 2, 3, 4, 5, 7, 12, 30, -1)]
-_PROBES = 150
-
-
-def looks_false(position: Position, goal: Boolean) -> bool:
-    """Whether a few simple numbers refute a subgoal, which saves looking for its proof."""
-    draw = random.Random(0).choice
-    for _ in range(_PROBES if all(type(x) is Symbol for x in position.scope) else 0):
-        point = {x: draw(_INTEGERS if x.is_integer else _REALS) for x in position.scope}
-        with suppress(Undefined):
-            if all_true(position.assumed, point) and truth(goal, point) is False:
-                return True
-    return False
 
 
 def induct(position: Position, guess: Guess, prove: Tactic) -> Induction | None:
@@ -119,8 +101,6 @@ def by_estimates(position: Position, goal: Boolean) -> Steps | None:
 
 def by_induction(position: Position, goal: Boolean, finish: Tactic) -> Steps | None:
     def prove(inside: Position, fact: Boolean) -> Steps | None:
-        if looks_false(inside, fact):
-            return None
         return first_of(inside, fact, finish, by_multiples, in_step)
 
     moving = sympy.Tuple(*t.special_terms(goal), *t.elements(goal)).free_symbols

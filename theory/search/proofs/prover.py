@@ -9,20 +9,29 @@ import sympy
 from sympy import And, Expr, Implies, Symbol
 from sympy.logic.boolalg import Boolean
 
+from theory.notation.plain import formula_text
 from theory.notation.substitution import put
 from theory.proof import language
 from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps
-from theory.proof.mdp_terms import about_mdps
+from theory.proof.mdp_terms import Sort, Terminal, about_mdps, sort_of
 from theory.proof.terms import ForAll, free_symbols, is_infinite, rebuilt, unfold
 from theory.search.budget import Budget, OutOfTime
 from theory.search.proofs import close, induction
 from theory.search.proofs.calculus import by_derivative
-from theory.search.proofs.mdp import tactics as mdp
-from theory.search.proofs.mdp.facts import made_defined
-from theory.search.proofs.position import Draft, Position, by_parts, established, first_of, supposed
+from theory.search.proofs.mdp import iteration, mixtures
+from theory.search.proofs.mdp.facts import by_facts, made_defined
+from theory.search.proofs.position import (
+    Draft,
+    Position,
+    Tactic,
+    by_parts,
+    established,
+    first_of,
+    supposed,
+)
 from theory.search.proofs.series import evaluate_sums
-from theory.search.proofs.terms import special_terms, used
+from theory.search.proofs.terms import special_terms, subterms, used
 from theory.syntax.printer import Printer
 
 
@@ -70,7 +79,7 @@ def find_proof(
         if checker.missing is None or checker.missing[0] == statement.then:
             advice = "Try a hypothesis or a hint that answers the checker's objection"
     stuck = _as_hint(statement, *(checker.missing or (statement.then, ())))
-    advice = mdp.beyond_the_rules(statement.then, *statement.given) + advice
+    advice = _beyond_the_rules(statement.then, *statement.given) + advice
     return SearchResult(None, tuple(tried), f"The search stuck at {stuck}. {advice}.")
 
 
@@ -138,7 +147,7 @@ def _prove(position: Position, goal: Boolean, splits: int = 2) -> Steps | None:
     """Notes the goal as missing if it fails. `splits` is how many case splits may be nested."""
     steps, missing = None, position.checker.missing
     if any(map(about_mdps, (goal, *position.assumed))):
-        steps = mdp.prove(position, goal, _prove)
+        steps = _about_mdps(position, goal)
     if steps is None and not about_mdps(goal):
         steps = _about_numbers(position, goal, splits)
     if steps is None:
@@ -179,3 +188,47 @@ def _by_cases(position: Position, goal: Boolean, splits: int) -> Steps | None:
             case = otherwise and supposed(position, sign, goal, prove)
             return case + otherwise if case and otherwise else None
     return None
+
+
+def _about_mdps(position: Position, goal: Boolean) -> Steps | None:
+    is_nonlinear = bool(_beyond_the_rules(goal))
+    tactics: list[Tactic] = [_by_limits]
+    if isinstance(goal, And):  # In an induction, each part may need the others.
+        tactics.append(iteration.by_induction)
+    tactics.append(partial(by_parts, prove=_prove))
+    if isinstance(goal, ForAll):
+        return first_of(position, goal, *tactics)
+    tactics.append(mixtures.by_expansion)
+    if is_nonlinear:  # That is beyond the rules, but not beyond arithmetic at one pair.
+        tactics.append(close.by_bounds)
+    if iteration.counters(goal):  # Induction is likelier than a long search.
+        tactics += [iteration.by_horizon, partial(iteration.one_step, levels=1)]
+        tactics += [iteration.by_induction, iteration.one_step, iteration.by_invariant]
+    else:
+        tactics += [partial(by_facts, nonlinear=is_nonlinear)]
+        tactics += [partial(iteration.one_step, levels=None)]
+    return first_of(position, goal, *tactics)
+
+
+def _by_limits(position: Position, goal: Boolean) -> Steps | None:
+    """Finds each limit along a run or a mixture, and then proves the goal with its value."""
+    limits = [part for part in subterms(goal) if isinstance(part, sympy.Limit)]
+    found = (iteration.limit(position, x, goal) or mixtures.limit(position, x) for x in limits)
+    steps = tuple(step for step in found if step is not None)
+    if not steps:
+        return None
+    plain = goal.xreplace({step.limit: step.like for step in steps})
+    rest = () if position.shows(plain) else _prove(position, plain)
+    return None if rest is None else steps + rest
+
+
+def _beyond_the_rules(*formulas: Boolean) -> str:
+    """A sentence on the first term that a mean does not pass through, if there is one."""
+    functions = (Sort.STATES, Sort.PAIRS)
+    for part in subterms(sympy.Tuple(*formulas)):
+        varying = [x for x in part.args if isinstance(x, Expr) and sort_of(x) in functions]
+        if part.is_Mul and sum(not x.has(Terminal) for x in varying) > 1:
+            return f"The rules do not reach inside {formula_text(part)}, a product of functions. "
+        if varying and (part.is_Pow or isinstance(part, sympy.exp | sympy.log)):
+            return f"The rules do not reach inside {formula_text(part)}, which is not linear. "
+    return ""

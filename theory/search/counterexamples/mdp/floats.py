@@ -201,24 +201,12 @@ class Floats:
 
     def _summed(self, moves: Array, discount: Array, column: Array) -> Array:
         discount = np.where((discount >= 0) & (discount < 1), discount, np.nan)
-        return _solve(np.eye(self.states) - discount * moves, column)
+        return np.linalg.solve(np.eye(self.states) - discount * moves, column)
 
 
 def _moves(kernel: Array, policy: Array) -> Array:
     """The chance of each next state, in each state."""
     return fold(np.add, policy[..., None] * kernel, 2)[:, :, 0]
-
-
-def _solve(matrix: Array, column: Array) -> Array:
-    """Gauss–Jordan elimination. I − γP needs no pivoting, and NaN passes through."""
-    count, size = max(len(matrix), len(column)), matrix.shape[1]
-    rows = np.empty((size, size + 1, count))
-    rows[:, :size], rows[:, size:] = matrix.transpose(1, 2, 0), column.transpose(1, 2, 0)
-    for i in range(size):
-        pivot = rows[i] / rows[i, i]
-        rows -= rows[:, i, None] * pivot
-        rows[i] = pivot
-    return rows[:, size:].transpose(2, 0, 1)
 
 
 def _whole(count: Array) -> Array:

@@ -29,8 +29,7 @@ from theory.proof.mdp_rules import (
 from theory.proof.mdp_terms import MEANS, Mean, Sort, sort_of
 from theory.proof.terms import rebuilt, unfold
 from theory.search import library
-from theory.search.proofs.close import close
-from theory.search.proofs.instances import BOUNDS
+from theory.search.proofs.close import BOUNDS, close
 from theory.search.proofs.mdp.averaging import LEVELS, by_averaging
 from theory.search.proofs.mdp.problem import Known
 from theory.search.proofs.position import Position, Tactic, established, first_of, in_turn
@@ -125,28 +124,28 @@ class _Facts:
 
     def _variations(self) -> Iterator[Known]:
         for variation, exceeds in self.exceeding.items():
-            yield _concluded(Define(variation))
+            yield Known.of(Define(variation))
             yield from (Known(at_most(0, exceeds)), Known(at_most(exceeds, 1)))
         for distance in self.of_kind(terms.Distance):
             for first, second in (distance.args, distance.args[::-1]):
                 if any(isinstance(side, _READ_THROUGH) for side in distance.args):
                     fitting = (x for x in self._functions() if _varies(x, first))
-                    yield from (_concluded(Coupling(first, second, x)) for x in fitting)
+                    yield from (Known.of(Coupling(first, second, x)) for x in fitting)
         for (kernel,) in (coefficient.args for coefficient in self.of_kind(terms.Dobrushin)):
             spans = [span.args[0] for span in self.of_kind(terms.Span)]
             fitting = (x for x in (*spans, *self._functions()) if _varies(x, kernel))
-            yield from (_concluded(Mixing(kernel, x)) for x in fitting)
+            yield from (Known.of(Mixing(kernel, x)) for x in fitting)
 
     def _flows(self) -> Iterator[Known]:
         for visits in self.of_kind(terms.Occupancy):
             fitting = (x for x in self._functions() if _varies(x, visits))
-            yield from (_concluded(Define(Mean(visits, x))) for x in fitting)
+            yield from (Known.of(Define(Mean(visits, x))) for x in fitting)
 
     def _tilts(self) -> Iterator[Known]:
         soft_maxima = (x.args[0] for x in self.of_kind(log) if isinstance(x.args[0], Mean))
         implied = [terms.Tilt(*x.args) for x in soft_maxima if sort_of(x) is not Sort.PAIRS]
         for tilt in dict.fromkeys([*self.of_kind(terms.Tilt), *implied]):
-            yield from (_concluded(Define(Mean(by, x))) for by, x in self.means if by == tilt)
+            yield from (Known.of(Define(Mean(by, x))) for by, x in self.means if by == tilt)
             before, weight = tilt.args
             if not (isinstance(weight, exp) or self.goal.has(log)):
                 continue
@@ -155,7 +154,7 @@ class _Facts:
             if isinstance(weight, exp):
                 undone = (Use(library.LOG_OF_EXP, {axioms.x: weight.args[0]}),)
                 yield Known(equal(score, weight.args[0]), undone)
-            yield _concluded(Jensen(before, score))
+            yield Known.of(Jensen(before, score))
             # Gibbs' inequality, from log x ≤ x − 1.
             ratio = rebuilt(sympy.Mul, (total, rebuilt(sympy.Pow, (weight, -1))))
             steps = (
@@ -171,11 +170,11 @@ class _Facts:
         for by, inside in self.means:
             for part in subterms(inside):
                 if _shape(part) in (*CONVEX, *CONCAVE) and _varies(part, by):
-                    yield _concluded(Jensen(by, part))
+                    yield Known.of(Jensen(by, part))
         for part in self.parts:
             if _shape(part) in (*CONVEX, *CONCAVE) and isinstance(mean := part.args[0], Mean):
                 by, inside = mean.args
-                yield _concluded(Jensen(by, rebuilt(part.func, (inside, *part.args[1:]))))
+                yield Known.of(Jensen(by, rebuilt(part.func, (inside, *part.args[1:]))))
 
     def _signs(self) -> Iterator[Known]:
         """Under a mean, the sign of a power, and the branch that a maximum takes everywhere."""
@@ -240,10 +239,6 @@ def made_defined(position: Position, formula: Basic, prove: Tactic) -> tuple[Ste
         if found is not None:
             steps, position = (*steps, established(sign, found)), position.knowing(sign)
     return steps, position
-
-
-def _concluded(step: Coupling | Define | Jensen | Mixing) -> Known:
-    return Known(step.conclusion, (step,))
 
 
 def _shape(term: Basic) -> tuple[Basic, ...]:

@@ -1,18 +1,113 @@
-"""Linear forms with exact coefficients, and their means, as the checker would read them."""
+"""Which scalars to fix so that a problem is linear, and its linear forms at typical values of them.
 
+The forms have exact coefficients, and their means are taken as the checker would read them.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import sympy
+import z3
 from flint import fmpq
-from sympy import Expr
+from sympy import Expr, Rational
 
 from theory.proof import mdp_terms as terms
+from theory.proof.knowledge import polynomial, varies
 from theory.proof.mdp_terms import MEANS, Sort
-from theory.search.proofs.mdp.problem import Problem
-from theory.search.proofs.mdp.scalars import Values
+from theory.search.proofs.mdp.problem import PIECEWISE, Problem, by_age
+from theory.search.proofs.position import value_in
 
+Values = dict[Expr, Rational]
+
+_EFFORT = 0.1
+# No simple relation holds among these, so what suffices for them tends to suffice for all.
+_REALS = [Rational(x) for x in ("5/7", "9/11", "3/17", "10/13", "2/19", "22/23", "17/5", "1/101")]
+_REALS += [Rational(-4, 3), Rational(211, 2)]
+_INTEGERS = [Rational(x) for x in (3, 12, 60, 400, 1, 0)]
+_SMOOTH = (sympy.Pow, sympy.log, sympy.floor, sympy.ceiling)
 ONE = fmpq(1)
+
+
+def coefficients(problem: Problem) -> list[Expr]:
+    """The scalar atoms that multiply or divide other unknowns, or lie under a power."""
+    fixed: set[Expr] = set()
+    values = [*problem.gaps.values(), *(fact.gap for fact in problem.facts)]
+    for atom, (function, *parts) in problem.atoms.items():
+        if function in (terms.Value, terms.Iterate):
+            fixed |= parts[2].free_symbols
+        elif function is terms.Restarting:
+            fixed |= parts[1].free_symbols
+        elif function in (terms.Distance, terms.Dobrushin):
+            fixed.add(atom)
+        elif function in _SMOOTH and problem.sort(atom) is Sort.NUMBER:
+            fixed |= {atom} | sympy.Tuple(*parts).free_symbols
+        elif function in (terms.Sup, *PIECEWISE):
+            values += parts
+    nodes = list(dict.fromkeys(x for value in values for x in sympy.preorder_traversal(value)))
+    for power in (node for node in nodes if node.is_Pow):
+        if problem.sort(power) is Sort.NUMBER:
+            fixed |= power.free_symbols
+
+    def freedom(factor: Expr) -> tuple[Sort, bool]:
+        made = any(problem.atoms[atom][0] for atom in factor.free_symbols - fixed)
+        return problem.sort(factor), made
+
+    for product in (node for node in nodes if node.is_Mul):
+        unknown = sorted((x for x in product.args if x.free_symbols - fixed), key=freedom)
+        for factor in unknown[:-1]:
+            if problem.sort(factor) is Sort.NUMBER:
+                fixed |= factor.free_symbols
+    return by_age(sympy.Tuple(*fixed))
+
+
+def values_in(model: Any, atoms: list[Expr]) -> Values:
+    numbers = (value_in(model, polynomial(atom)) for atom in atoms)
+    exact = (x if z3.is_rational_value(x) else x.approx(12) for x in numbers)
+    return {atom: Rational(x.as_fraction()) for atom, x in zip(atoms, exact, strict=True)}
+
+
+def typical_values(problem: Problem, fixed: list[Expr]) -> Values:
+    """Values that meet the hypotheses. Powers and logarithms get nearly their true ones."""
+    checker = problem.position.checker
+    known = [fact for fact in checker.known() if not varies(fact)]
+    free = [atom for atom in fixed if problem.atoms[atom][0] not in _SMOOTH]
+    values: Values = {}
+
+    def solve(trial: Values) -> tuple[Any, Any]:
+        equal = [polynomial(atom) == polynomial(value) for atom, value in trial.items()]
+        return checker.solver.solve([*known, *equal], _EFFORT)
+
+    for atom in sorted(free, key=lambda atom: bool(atom.is_integer)):
+        trials = _trials(problem, fixed, values, atom)
+        values = next((trial for trial in trials if solve(trial)[0] == z3.sat), values)
+    if len(values) < len(fixed):
+        answer, solver = solve(values)
+        return (
+            values_in(solver.model(), fixed)
+            if answer == z3.sat
+            else dict.fromkeys(fixed, _REALS[0])
+        )
+    return values
+
+
+def _trials(problem: Problem, fixed: list[Expr], values: Values, atom: Expr) -> Iterator[Values]:
+    # Bounds in a total variation, or in the chance of a mixture, are tight only where it is small.
+    small = [*problem.of_kind(terms.Distance)]
+    small += [problem.atoms[mixture][2] for mixture in problem.of_kind(terms.Mix)]
+    reals = sorted(_REALS, key=abs)[1:] if atom in small else _REALS
+    for number in _INTEGERS if atom.is_integer else reals:
+        if number in values.values():
+            continue
+        trial = {**values, atom: number}
+        for other in fixed:
+            function, *parts = problem.atoms[other]
+            if function in _SMOOTH and other not in trial:
+                result = function(*(part.xreplace(trial) for part in parts))
+                if result.is_number and result.is_real:
+                    trial[other] = result if result.is_Rational else Rational(str(result.n(12)))
+        yield trial
 
 
 @dataclass(eq=False)

@@ -33,7 +33,7 @@ from theory.proof.terms import (
 from theory.search.counterexamples.mdp.sequences import one_pair_term
 from theory.search.counterexamples.solving import growth_rates
 from theory.search.library import HORIZON
-from theory.search.proofs import instances
+from theory.search.proofs import close
 from theory.search.proofs import terms as t
 from theory.search.proofs.induction import by_multiples, induct, inductions, starts
 from theory.search.proofs.mdp.averaging import by_rules
@@ -52,10 +52,10 @@ def one_step(position: Position, goal: Boolean, levels: int | None = 4) -> Steps
 
 def _with_instances(position: Position, goal: Boolean, levels: int | None) -> Steps | None:
     """The first try leaves out each instance that brings in another index, as most proofs can."""
-    unfolds, seen = instances.unfoldings(position, goal)
+    unfolds, seen = close.unfoldings(position, goal)
     indices = {sympy.expand(element.args[1]) for element in t.elements(*seen)}
-    every = instances.instances(position, seen)
-    every |= instances.instances(position, every.values())
+    every = close.instances(position, seen)
+    every |= close.instances(position, every.values())
     near: list[Told] = []
     wider: list[Told] = []
     for instance, fact in every.items():
@@ -65,7 +65,7 @@ def _with_instances(position: Position, goal: Boolean, levels: int | None) -> St
         if is_wanted and (facts := _asserted(position, fact)):
             (near if is_near else wider).append(_plainest(position, instance, facts))
     near += [(step, facts) for step in unfolds if (facts := _unfolded(position, step.total))]
-    laws = instances.power_laws(instances.powers_in(*seen))
+    laws = close.power_laws(close.powers_in(*seen))
     near += [(law, [t.used(law)]) for law in laws if not position.shows(t.used(law))]
     for told in (near, near + wider) if wider else (near,):
         with position.supposing():

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import sympy
@@ -23,26 +23,30 @@ PIECEWISE = (Abs, Max, Min)
 _NAMED = (terms.Value, terms.Iterate, terms.Greedy, terms.Sup, terms.Tilt, sympy.Sum, sympy.log)
 
 
-@dataclass(frozen=True, eq=False)
-class Fact:
-    """`written` holds everywhere after the steps that it `needs`, and says `gap` `relation` 0.
-
-    The `subject` of a Bellman step is the atom of its value, iterate or greedy policy.
-    """
-
-    written: Boolean
-    gap: Expr
-    relation: str
-    needs: Steps = ()
-    subject: Expr | None = None
-
-
 @dataclass(frozen=True)
 class Known:
     """A formula that holds everywhere after the steps that it `needs`."""
 
     formula: Boolean
     needs: Steps = ()
+
+    @classmethod
+    def of(cls, step: Any) -> Self:
+        """What a rule about MDPs concludes."""
+        return cls(step.conclusion, (step,))
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    """What is `known` says `gap` `relation` 0.
+
+    The `subject` of a Bellman step is the atom of its value, iterate or greedy policy.
+    """
+
+    known: Known
+    gap: Expr
+    relation: str
+    subject: Expr | None = None
 
 
 def by_age(value: Expr) -> list[Expr]:
@@ -159,25 +163,20 @@ class Problem:
                         self._written.setdefault(atom, part)
             self._noted.add(part)
 
-    def _fact(self, relation: Boolean, needs: Steps, subject: Expr | None = None) -> Fact | None:
-        if not isinstance(relation, Relational) or relation.rel_op == "!=":
-            return None
-        self.read(relation)
-        sign = relation.rel_op.replace(">", "<")
-        return Fact(relation, self.gaps[relation], sign, needs, subject)
+    def _facts(self, formula: Boolean, needs: Steps, subject: Expr | None = None) -> list[Fact]:
+        usable = (x for x in conjuncts(formula) if isinstance(x, Relational) and x.rel_op != "!=")
+        return [
+            Fact(Known(x, needs), self.gaps[x], x.rel_op.replace(">", "<"), subject) for x in usable
+        ]
 
     def _learn(self, formula: Boolean, needs: Steps, subject: Expr | None = None) -> None:
         self.read(formula)
-        for part in conjuncts(formula):
-            if fact := self._fact(part, needs, subject):
-                self.facts.append(fact)
-            elif isinstance(part, Implies):
-                premise, then = part.args
-                if not premise.has(terms.Terminal) and self.position.shows(premise):
-                    self._learn(then, needs, subject)
-                else:
-                    found = (self._fact(conjunct, needs) for conjunct in conjuncts(then))
-                    self._conditional += [(premise, fact) for fact in found if fact]
+        self.facts += self._facts(formula, needs, subject)
+        for premise, then in (x.args for x in conjuncts(formula) if isinstance(x, Implies)):
+            if not premise.has(terms.Terminal) and self.position.shows(premise):
+                self._learn(then, needs, subject)
+            else:
+                self._conditional += [(premise, fact) for fact in self._facts(then, needs)]
 
     def _apply_rules(self, atom: Expr) -> None:
         function, *parts = self.atoms[atom]
@@ -193,7 +192,7 @@ class Problem:
             for piece in self.pieces(atom):
                 low, high = (atom, piece) if function is Min else (piece, atom)
                 written = at_most(self.written(low), self.written(high))
-                self.facts.append(Fact(written, low - high, "<="))
+                self.facts.append(Fact(Known(written), low - high, "<="))
 
     def _unfold_iterate(self, atom: Expr) -> None:
         term = self.written(atom)
@@ -221,5 +220,7 @@ class Problem:
                 if gap != 0:
                     kind, sign = (Eq, "==") if fact.relation == "==" else (Le, "<=")
                     written = rebuilt(kind, (self.written(gap), 0))
-                    self.facts.append(replace(fact, written=written, gap=gap, relation=sign))
-            self.facts.append(Fact(at_most(0, self.written(weight)), -weight, "<="))
+                    self.facts.append(
+                        Fact(Known(written, fact.known.needs), gap, sign, fact.subject)
+                    )
+            self.facts.append(Fact(Known(at_most(0, self.written(weight))), -weight, "<="))

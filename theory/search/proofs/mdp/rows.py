@@ -1,25 +1,102 @@
-"""Averages the facts along the paths that occur, which gives the rows of a linear problem."""
+"""Averages the facts along the paths that occur, which gives the rows of a linear problem.
 
-from collections.abc import Callable, Iterable
+The paths start where some function is largest: one that the goal has, or one that is guessed.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import permutations
 
 import sympy
-from sympy import Expr, Le, Max
+from sympy import Expr, Max
+from sympy.core.relational import Relational
 
 from theory.proof import mdp_terms as terms
 from theory.proof.language import Steps
 from theory.proof.mdp_rules import Average, Coupling, Extremum
 from theory.proof.mdp_terms import MEANS, Sort
-from theory.proof.terms import rebuilt
-from theory.search.proofs.mdp import extremes
+from theory.proof.terms import Element, rebuilt
 from theory.search.proofs.mdp.forms import ONE, Atom, Form, Forms, Path, combined, product_term
-from theory.search.proofs.mdp.problem import PIECEWISE, Fact
+from theory.search.proofs.mdp.problem import PIECEWISE, Fact, Known, Problem, by_age
+from theory.search.proofs.terms import at_most, subterms
 
+_MAX_OWN = 40
 MAX_ROWS = 12_000
 
-# A fact as it is written, and the steps that give it. Few rows ever need to say.
-Source = Callable[[], tuple[sympy.Basic, Steps]]
+
+def _branches(problem: Problem, value: Expr) -> list[Expr]:
+    """Two functions without one of its absolute values or maxima. It is always one of them."""
+    kinked = [
+        atom
+        for atom in by_age(value)
+        if problem.atoms[atom][0] in PIECEWISE and problem.sort(atom) is not Sort.NUMBER
+    ]
+
+    def concave(atom: Expr) -> bool:
+        negative = bool(value.coeff(atom).could_extract_minus_sign())
+        return negative != (problem.atoms[atom][0] is sympy.Min)
+
+    # Only where the function is the larger of the two is nothing lost.
+    first = sorted(kinked, key=concave)[:1]
+    return [value.xreplace({atom: piece}) for atom in first for piece in problem.pieces(atom)]
+
+
+def _own(problem: Problem) -> list[Expr]:
+    """Those whose supremum is mentioned, and by how much the goal fails."""
+    found = [problem.atoms[atom][1] for atom in problem.of_kind(terms.Sup)]
+    for relation in subterms(problem.goal):
+        if isinstance(relation, Relational):
+            gap = problem.varying_part(problem.gaps[relation])
+            plain = relation == problem.goal and relation.rel_op not in ("==", "!=")
+            found += [gap] if plain else [gap, -gap]
+    for value in found:
+        if len(found) < _MAX_OWN:
+            found += _branches(problem, value)
+    return found
+
+
+def _functions(problem: Problem) -> list[Expr]:
+    made = problem.of_kind(terms.Value, terms.Iterate, Element, None)
+    return [atom for atom in made if problem.sort(atom) is Sort.STATES]
+
+
+def _looked_ahead(problem: Problem) -> list[Expr]:
+    """The functions, with Tv and whatever else is looked at in the next state."""
+    parts = (x for known in problem.gaps for x in subterms(known) if isinstance(x, terms.Mean))
+    later = [x.args[1] for x in parts if terms.sort_of(x.args[0]) is Sort.KERNEL]
+    values = {problem.value(term): term for term in dict.fromkeys(later)}
+    named = {**values, **{x: problem.written(x) for x in _functions(problem)}}
+    problem.spelled |= {x - y: named[x] - named[y] for x, y in permutations(named, 2)}
+    return list(dict.fromkeys([*_functions(problem), *values]))
+
+
+def _in_step(problem: Problem, functions: list[Expr]) -> Iterator[Expr]:
+    """The differences of those to which T was applied equally often. A value goes with any."""
+
+    def stage(value: Expr) -> object:
+        function, *parts = problem.atoms.get(value, (None,))
+        if function is terms.Iterate:
+            return parts[4]
+        if function is Element:
+            return parts[1]
+        return None if function is terms.Value else len(value.free_symbols) - 1
+
+    for x, y in permutations(functions, 2):
+        if stage(x) is None or stage(y) is None or stage(x) == stage(y):
+            yield x - y
+
+
+def differences(problem: Problem) -> Iterator[Expr]:
+    """The functions themselves and their differences."""
+    functions = _functions(problem)
+    yield from (sign * x for x in functions for sign in (1, -1))
+    yield from _in_step(problem, functions)
+
+
+def backups(problem: Problem) -> Iterator[Expr]:
+    yield from differences(problem)
+    yield from _in_step(problem, _looked_ahead(problem))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +105,7 @@ class Row:
 
     forms: tuple[Form, ...]
     relation: str
-    source: Source
+    source: Callable[[], Known]  # Few rows ever need to say how they are written.
     path: Path = ()
     guessed: bool = False
     reaches: Atom | None = None  # the place, if it says that a supremum is reached there
@@ -40,10 +117,8 @@ class Row:
 
     @property
     def steps(self) -> Steps:
-        fact, needs = self.source()
-        if not self.path:
-            return needs
-        return *needs, Average(fact, tuple(by.term for by in self.path))
+        known, over = self.source(), tuple(by.term for by in self.path)
+        return (*known.needs, Average(known.formula, over)) if over else known.needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,22 +130,17 @@ class _Peak:
     top: Form
     place: Atom
 
-    def bound(self) -> tuple[sympy.Basic, Steps]:
-        return rebuilt(Le, (self.term, terms.Sup(self.term))), (Extremum(self.term),)
+    def bound(self) -> Known:
+        return Known(at_most(self.term, terms.Sup(self.term)), (Extremum(self.term),))
 
 
-def _stated(fact: Fact) -> tuple[sympy.Basic, Steps]:
-    return fact.written, fact.needs
+def _coupled(by: Atom, other: Atom, atom: Atom) -> Known:
+    return Known.of(Coupling(by.term, other.term, product_term(atom.of)))
 
 
-def _coupled(by: Atom, other: Atom, atom: Atom) -> tuple[sympy.Basic, Steps]:
-    step = Coupling(by.term, other.term, product_term(atom.of))
-    return step.conclusion, (step,)
-
-
-def _either(whole: _Peak, parts: list[_Peak]) -> tuple[sympy.Basic, Steps]:
+def _either(whole: _Peak, parts: list[_Peak]) -> Known:
     larger = rebuilt(Max, [terms.Sup(part.term) for part in parts])
-    return rebuilt(Le, (whole.term, larger)), tuple(Extremum(x.term) for x in (*parts, whole))
+    return Known(at_most(whole.term, larger), tuple(Extremum(x.term) for x in (*parts, whole)))
 
 
 def _sort(form: Form) -> Sort:
@@ -100,13 +170,7 @@ class Rows:
         self._paths: dict[Path, None] = {(): None}
         self._waiting: list[Path | Atom] = [()]
         self._peaks: dict[frozenset[object], _Peak] = {}
-        self._facts = [
-            (
-                Row((forms.of(fact.gap),), fact.relation, partial(_stated, fact)),
-                fact.subject and forms.atom(fact.subject),
-            )
-            for fact in self.problem.facts
-        ]
+        self._facts = [self._stated(fact) for fact in self.problem.facts]
         self._partners: dict[Atom, list[tuple[Atom, Expr]]] = {}
         for distance in self.problem.of_kind(terms.Distance):
             first, second = map(forms.atom, self.problem.atoms[distance][1:])
@@ -120,16 +184,18 @@ class Rows:
         for bound in guessed:
             self._bound_what_occurs(bound)
 
+    def _stated(self, fact: Fact) -> tuple[Row, Atom | None]:
+        row = Row((self.forms.of(fact.gap),), fact.relation, lambda: fact.known)
+        return row, fact.subject and self.forms.atom(fact.subject)
+
     def _look_at(self, guesses: Iterable[Expr]) -> list[Row]:
         """Adds the places to look at. Returns the bounds on the functions that are only guesses."""
-        own = extremes.own(self.problem)
+        own = _own(self.problem)
         for value in own:
             self._peak(value)
         for value in own:
             whole = self._peak(value)
-            parts = [x for y in extremes.branches(self.problem, value) if (x := self._peak(y))]
-            constant = [y for y in extremes.branches(self.problem, value) if not self._peak(y)]
-            parts += [self._flat(y) for y in constant]
+            parts = [self._peak(x) or self._flat(x) for x in _branches(self.problem, value)]
             if whole and parts:
                 gaps = tuple(combined((ONE, whole.top), (-ONE, part.top)) for part in parts)
                 self.rows.append(Row(gaps, "<=", partial(_either, whole, parts), (whole.place,)))

@@ -1,8 +1,10 @@
-"""Sums up what was read at each place as an inequality between suprema, as one does on paper.
+"""Writes rows as steps, in the order of a proof on paper.
 
-The checker then forgets the rest, so that z3 gets several small questions for one large one.
+In a long proof, what was read at each place is summed up as an inequality between suprema. The
+checker then forgets the rest, so that z3 gets several small questions for one large one.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -13,13 +15,12 @@ from sympy import And, Eq, Expr, Le, Lt
 from sympy.logic.boolalg import Boolean
 
 from theory.proof import mdp_terms as terms
-from theory.proof.language import Steps, Suppose
+from theory.proof.language import Step, Steps, Suppose
 from theory.proof.mdp_rules import Average, Coupling, Extremum
 from theory.proof.terms import rebuilt
-from theory.search.proofs.mdp.core import in_order
+from theory.search.proofs.mdp.forms import Values
 from theory.search.proofs.mdp.problem import Problem, by_age
 from theory.search.proofs.mdp.rows import Row
-from theory.search.proofs.mdp.scalars import Values
 
 _MAX_BOUNDS = 40  # during the elimination
 _MAX_SUMMARY = 6
@@ -34,6 +35,41 @@ class _Bound:
     gap: Any
     relation: str
     sources: frozenset[int]
+
+
+def in_order(rows: Sequence[Row]) -> Steps:
+    """First what holds everywhere; then each extremum, followed by what is read at its place."""
+    done: list[Step] = []
+    rows = sorted(rows, key=lambda row: len(row.path))
+    steps = {row: row.steps for row in rows}
+    read_at: dict[Expr, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.place is not None:
+            read_at[row.place.args[0]].append(row)
+
+    def take(step: Step) -> None:
+        if step not in done:
+            done.append(step)
+
+    def visit(function: Expr) -> None:
+        there = read_at.pop(function, [])
+        for step in (step for row in there for step in steps[row]):
+            if isinstance(step, Extremum) and step.term in read_at:
+                visit(step.term)
+        needed = [step for row in there for step in steps[row]]
+        bounds = [x for x in needed if isinstance(x, Extremum) and x.term != function]
+        for step in (*bounds, Extremum(function), *needed):
+            take(step)
+
+    everything = [step for row in rows for step in steps[row]]
+    for step in everything:
+        if not isinstance(step, Average | Extremum | Coupling):
+            take(step)
+    while read_at:
+        visit(next(iter(read_at)))
+    for step in everything:
+        take(step)
+    return tuple(done)
 
 
 def summed_up(problem: Problem, rows: Sequence[Row], values: Values) -> Steps:
