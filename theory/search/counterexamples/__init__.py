@@ -5,7 +5,7 @@ The search for MDPs needs NumPy, and so is imported only when it is needed.
 """
 
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import islice
 
 import sympy
 
@@ -17,15 +17,7 @@ from theory.search.budget import Budget, OutOfTime
 from theory.search.counterexamples.probe import Counterexample, Probe
 from theory.search.counterexamples.shrinking import shrink
 from theory.search.counterexamples.solving import sequence_points, solutions
-from theory.search.counterexamples.space import (
-    DRAWS,
-    Space,
-    edges,
-    samples,
-    singularities,
-    turns,
-    zeros,
-)
+from theory.search.counterexamples.space import DRAWS, Space, samples
 
 _SEARCH_SHARE = 0.8  # the rest of the time is kept for shrinking
 _MEDIUM_SUM, _LONG_SUM = 250, 10_001
@@ -112,57 +104,12 @@ def _candidates(space: Space) -> Iterator[Point]:
         space.probe.max_terms = longest
         yield from islice(space.grid(), simple_points)
         starts = space.starts(3 * width)
-        yield from _sweeps(space, starts)
-        yield from _on_boundaries(space, starts[:width])
-        yield from _solved(space, assignments=width)
-        yield from _on_turns(space, starts[:width])
+        yield from space.sweeps(starts)
+        yield from space.boundaries(starts[:width])
+        yield from solutions(space, assignments=width)
+        yield from space.turns(starts[:width])
         yield from samples(space) if longest == _MEDIUM_SUM else ()
         space.probe.max_terms = _LONG_SUM
-        yield from _sweeps(space, starts[:width])
+        yield from space.sweeps(starts[:width])
     space.probe.max_terms = MAX_SUM_TERMS
-    yield from _sweeps(space, starts[:1])
-
-
-def _sweeps(space: Space, starts: list[Point]) -> Iterator[Point]:
-    """One variable at a time through all its trial values."""
-    for start, variable in product(starts, space.free):
-        for value in space.trial_values[variable]:
-            if (point := space.complete({**start, variable: value})) is not None:
-                yield point
-
-
-def _on_boundaries(space: Space, starts: list[Point]) -> Iterator[Point]:
-    """One variable at a time moved exactly onto a pole, an edge or a tie."""
-    probe = space.probe
-    terms = [*singularities(probe.formulas), *edges(probe.formulas)]
-    for start, term, variable in product(starts, terms, space.free):
-        probe.budget.step()
-        for zero in zeros(term, variable, start):
-            if (point := space.complete({**start, variable: zero})) is not None:
-                yield point
-
-
-def _on_turns(space: Space, starts: list[Point]) -> Iterator[Point]:
-    """One variable at a time moved to where a comparison is tightest, as another is swept."""
-    for start, term, variable in product(starts, edges(space.probe.formulas), space.free):
-        others = (x for x in space.free if x != variable and term.has(variable) and term.has(x))
-        changes = [{x: value} for x in others for value in space.trial_values[x][::4]]
-        for change in ({}, *changes) if term.has(variable) else ():
-            yield from turns(space, term, variable, {**start, **change})
-
-
-def _solved(space: Space, *, assignments: int) -> Iterator[Point]:
-    """z3's models, with the integers free and then fixed at their least values."""
-    probe = space.probe
-    targets = [sympy.Not(probe.then)]
-    if not probe.defined_only:
-        poles = singularities(probe.formulas)
-        targets += [sympy.Eq(pole, 0) for pole in poles if len(pole.free_symbols) > 1]
-    integers = [variable for variable in space.free if variable.is_integer]
-    choices: list[Point] = [{}]
-    if integers:
-        reals = {v: sympy.S.Half for v in space.free if not v.is_integer}
-        points = islice(space.grid(reals), assignments * len(integers))
-        choices += [{variable: point[variable] for variable in integers} for point in points]
-    for fixed, wanted in product(choices, targets):
-        yield from solutions(probe, wanted, fixed)
+    yield from space.sweeps(starts[:1])

@@ -3,6 +3,7 @@
 The result is a local minimum. Every step is confirmed, and keeps the kind of failure.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
@@ -10,14 +11,12 @@ from itertools import islice
 import sympy
 from sympy import Expr, Integer, Rational, Symbol
 
-from theory.proof.evaluate import MAX_SUM_TERMS, Point
+from theory.proof.evaluate import MAX_SUM_TERMS
 from theory.search.budget import OutOfTime
 from theory.search.counterexamples.probe import Counterexample
 from theory.search.counterexamples.space import PLAIN_REALS, Space, fraction_near
 
 _SMALL_INTEGERS = 12
-_RESTARTED_INTEGERS = 4
-_POINTS_PER_RESTART = 25
 _MAX_CONVERGENTS = 80
 _MAX_PASSES = 6
 
@@ -41,9 +40,6 @@ class _Shrinker:
         self.space, self.best = space, found
 
     def run(self) -> None:
-        integers = [variable for variable in self.space.free if variable.is_integer]
-        for variable in integers:
-            self._restart(variable, integers[: integers.index(variable)])
         for _ in range(_MAX_PASSES):
             before = self.best.point
             for variable in sorted(self.space.free, key=lambda symbol: not symbol.is_integer):
@@ -51,26 +47,13 @@ class _Shrinker:
             if self.best.point == before or len(self.space.free) == 1:
                 return
 
-    def _adopt(self, choice: Point) -> bool:
-        point = self.space.complete(choice)
+    def _move(self, variable: Symbol, value: Expr) -> bool:
+        point = self.space.complete({**self.best.point, variable: value})
         found = None if point is None else self.space.probe.refutation(point)
         if found is None or (found.undefined is None) != (self.best.undefined is None):
             return False
         self.best = found
         return True
-
-    def _move(self, variable: Symbol, value: Expr) -> bool:
-        return self._adopt({**self.best.point, variable: value})
-
-    def _restart(self, variable: Symbol, settled: list[Symbol]) -> None:
-        """A smaller integer may fail only with other values of the rest."""
-        kept = {symbol: self.best.point[symbol] for symbol in settled}
-        for value in sorted(self.space.trial_values[variable], key=abs)[:_RESTARTED_INTEGERS]:
-            if abs(value) >= abs(self.best.point[variable]):
-                return
-            points = islice(self.space.grid({**kept, variable: value}), _POINTS_PER_RESTART)
-            if any(map(self._adopt, points)):
-                return
 
     def _integer(self, variable: Symbol) -> None:
         value = self.best.point[variable]
@@ -109,7 +92,4 @@ class _Shrinker:
 
 def _least(works: int, attempt: Callable[[int], bool]) -> None:
     """Bisects down from a count that works. The last attempt that succeeds is the least."""
-    fails = 0
-    while works - fails > 1:
-        middle = (works + fails) // 2
-        fails, works = (fails, middle) if attempt(middle) else (middle, works)
+    bisect_left(range(works), True, lo=1, key=attempt)

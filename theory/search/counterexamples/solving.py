@@ -33,11 +33,10 @@ from theory.proof.terms import (
 )
 from theory.search.budget import Budget
 from theory.search.counterexamples.probe import Probe, exactly
-from theory.search.counterexamples.space import Space, by_rank, rules_out
+from theory.search.counterexamples.space import Space, by_rank, rules_out, singularities
 from theory.search.proofs.position import Draft, value_in
 
 _EFFORT = 0.1
-_MAX_ROUNDINGS = 8
 _LONGEST_SUM, _SERIES_TERMS = 32, 12
 _FAR = 40  # an index that stands for all the late ones
 _PLAIN = [Listing(0, []), Listing(0, [1]), Listing(0, [0, 1]), Listing(0, [], 0, 1)]
@@ -51,16 +50,21 @@ class _Hopeful(Draft):
         self.add(goal)
 
 
-def solutions(probe: Probe, wanted: Basic, fixed: Point) -> Iterator[Point]:
-    """Numbers that seem to meet the hypotheses and `wanted`, given some variables' values."""
-    formulas = [unrolled(put(formula, fixed)) for formula in (*probe.given, wanted)]
-    free = [variable for variable in probe.variables if variable not in fixed]
-    if (model := _model(formulas, free, probe.budget)) is not None:
-        options = (
-            (sympy.ceiling(v), sympy.floor(v)) if x.is_integer else (v,) for x, v in model.items()
-        )
-        for values in islice(product(*options), _MAX_ROUNDINGS):
-            yield {**fixed, **dict(zip(free, values, strict=True))}
+def solutions(space: Space, *, assignments: int) -> Iterator[Point]:
+    """Points that seem to deny the conclusion or to lie on a pole, with the integers free and then
+    fixed at their least values."""
+    probe = space.probe
+    poles = [] if probe.defined_only else singularities(probe.formulas)
+    targets = [sympy.Not(probe.then), *(sympy.Eq(pole, 0) for pole in poles)]
+    integers = [variable for variable in space.free if variable.is_integer]
+    least = islice(by_rank([space.trial_values[x] for x in integers]), assignments * len(integers))
+    choices = [{}, *(dict(zip(integers, values, strict=True)) for values in least)]
+    for fixed, wanted in product(choices, targets):
+        formulas = [unrolled(put(formula, fixed)) for formula in (*probe.given, wanted)]
+        model = _model(formulas, [x for x in probe.variables if x not in fixed], probe.budget)
+        if model is not None:
+            for rounded in (sympy.ceiling, sympy.floor):
+                yield fixed | {x: rounded(v) if x.is_integer else v for x, v in model.items()}
 
 
 def _model(

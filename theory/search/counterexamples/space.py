@@ -5,7 +5,7 @@ Most lie where things change: at the edges of hypotheses, at ties of the conclus
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from random import Random
 
 import sympy
@@ -25,7 +25,6 @@ _LARGE_COUNTS = tuple(10**exponent for exponent in (5, 6, 7, 9, 12, 18))
 _POINTS_SEARCHED_FOR_STARTS = 300
 DRAWS = 400
 _MAX_BITS = 16
-_MAX_DEGREE = 24
 _FINEST = Rational(1, 10**22)
 
 
@@ -48,11 +47,10 @@ class Space:
                 return None
         return point
 
-    def grid(self, fixed: Point | None = None) -> Iterator[Point]:
+    def grid(self) -> Iterator[Point]:
         """Every combination of the trial values, the simplest first."""
-        fixed = fixed or {}
-        trial_values = [[fixed[v]] if v in fixed else self.trial_values[v] for v in self.free]
-        points = (dict(zip(self.free, values, strict=True)) for values in by_rank(trial_values))
+        choices = by_rank(list(self.trial_values.values()))
+        points = (dict(zip(self.free, values, strict=True)) for values in choices)
         return (point for point in map(self.complete, points) if point is not None)
 
     def starts(self, count: int) -> list[Point]:
@@ -61,13 +59,36 @@ class Space:
         inside = (p for p in points if self.probe.affordable(p) and all_true(self.probe.given, p))
         return list(islice(inside, count)) or list(islice(self.grid(), count))
 
+    def _moved(self, start: Point, variable: Symbol, values: Iterable[Expr]) -> Iterator[Point]:
+        return filter(None, (self.complete({**start, variable: value}) for value in values))
+
+    def sweeps(self, starts: list[Point]) -> Iterator[Point]:
+        """One variable at a time through all its trial values."""
+        for start, variable in product(starts, self.free):
+            yield from self._moved(start, variable, self.trial_values[variable])
+
+    def boundaries(self, starts: list[Point]) -> Iterator[Point]:
+        """One variable at a time moved exactly onto a pole, an edge or a tie."""
+        terms = [*singularities(self.probe.formulas), *_edges(self.probe.formulas)]
+        for start, term, variable in product(starts, terms, self.free):
+            self.probe.budget.step()
+            yield from self._moved(start, variable, _zeros(term, variable, start))
+
+    def turns(self, starts: list[Point]) -> Iterator[Point]:
+        """One variable at a time moved to where a comparison is tightest, as another is swept."""
+        for start, term, variable in product(starts, _edges(self.probe.formulas), self.free):
+            others = (x for x in self.free if x != variable and term.has(x))
+            swept = [{**start, x: value} for x in others for value in self.trial_values[x][::4]]
+            for point in (start, *swept) if term.has(variable) else ():
+                yield from self._moved(point, variable, _turns(self, term, variable, point))
+
     def _values_to_try(self, variable: Symbol) -> list[Expr]:
         own = [h for h in self.probe.given if h.free_symbols == {variable} and not h.has(sympy.Sum)]
         ends = [
             fraction_near(zero)
             for hypothesis in own
-            for edge in edges(hypothesis)
-            for zero in zeros(edge, variable, {})
+            for edge in _edges(hypothesis)
+            for zero in _zeros(edge, variable, {})
         ]
         values = _integers(ends) if variable.is_integer else _reals(sorted(set(ends)))
         self.probe.budget.step()
@@ -156,23 +177,19 @@ def _solve_equalities(probe: Probe) -> dict[Symbol, Expr]:
     return solved
 
 
-def edges(formula: sympy.Basic) -> list[Expr]:
+def _edges(formula: sympy.Basic) -> list[Expr]:
     """Terms that are zero where one of the formula's comparisons is a tie."""
     return [part.lhs - part.rhs for part in sympy.ordered(formula.atoms(Relational))]
 
 
 def singularities(formula: sympy.Basic) -> list[Expr]:
     """Terms that are zero where a division, a root or a logarithm may lose its value."""
-    bases = {power.base for power in formula.atoms(sympy.Pow) if not _is_natural(power.exp)}
+    bases = {x.base for x in formula.atoms(sympy.Pow) if not (x.exp.is_Integer and x.exp >= 0)}
     arguments = {logarithm.args[0] for logarithm in formula.atoms(sympy.log)}
     return [term for term in sympy.ordered(bases | arguments) if term.free_symbols]
 
 
-def _is_natural(exponent: Expr) -> bool:
-    return bool(exponent.is_Integer and exponent >= 0)
-
-
-def zeros(term: Expr, variable: Symbol, point: Point) -> list[Expr]:
+def _zeros(term: Expr, variable: Symbol, point: Point) -> list[Expr]:
     """Values of one variable that make the term zero; for an integer, the nearest ones."""
     others = {symbol: value for symbol, value in point.items() if symbol != variable}
     if term.has(sympy.Sum, sympy.Limit, sympy.Derivative) or not term.has(variable):
@@ -189,12 +206,7 @@ def zeros(term: Expr, variable: Symbol, point: Point) -> list[Expr]:
 
 
 def _roots(term: Expr, variable: Symbol) -> list[Expr]:
-    small = all(p.exp.is_Integer and p.exp <= _MAX_DEGREE for p in term.atoms(sympy.Pow))
-    if small and term.is_polynomial(variable):
-        polynomial = sympy.Poly(term, variable)
-        rational = polynomial.domain.is_ZZ or polynomial.domain.is_QQ
-        if rational and 0 < polynomial.degree() <= _MAX_DEGREE:
-            return list(dict.fromkeys(polynomial.real_roots()))
+    """Those that undoing each operation gives. Those of other polynomials are left to z3."""
     if term.count(variable) != 1:
         return []
     unknown = sympy.Dummy(real=True)
@@ -212,7 +224,7 @@ def fraction_near(number: Expr) -> Rational:
     return number if number.is_Rational else Rational(number.evalf(60))
 
 
-def turns(space: Space, term: Expr, variable: Symbol, point: Point) -> Iterator[Point]:
+def _turns(space: Space, term: Expr, variable: Symbol, point: Point) -> Iterator[Expr]:
     """Where the term turns between two trial values, by bisection. The arithmetic is far finer
     than a float's, so a window 1e-15 wide is an easy target."""
     step = Integer(1) if variable.is_integer else _FINEST
@@ -227,8 +239,8 @@ def turns(space: Space, term: Expr, variable: Symbol, point: Point) -> Iterator[
 
     slopes = ((value, rises(value)) for value in sorted(space.trial_values[variable]))
     for (low, before), (high, after) in pairwise(x for x in slopes if x[1] is not None):
-        while before != after and high - low > step:
-            middle = (low + high) // 2 if variable.is_integer else (low + high) / 2
-            low, high = (middle, high) if rises(middle) == before else (low, middle)
-        if before != after and (found := space.complete({**point, variable: high})) is not None:
-            yield found
+        if before != after:
+            while high - low > step:
+                middle = (low + high) // 2 if variable.is_integer else (low + high) / 2
+                low, high = (middle, high) if rises(middle) == before else (low, middle)
+            yield high

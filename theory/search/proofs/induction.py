@@ -73,10 +73,6 @@ def closed_forms(position: Position, goal: Boolean) -> tuple[Steps, Position]:
     return steps, position
 
 
-def in_step(position: Position, goal: Boolean) -> Steps | None:
-    return _through(position, goal, sums.in_step(goal, position.fresh(goal)), by_identities)
-
-
 def by_multiples(position: Position, goal: Boolean, finish: Tactic = by_identities) -> Steps | None:
     index = position.fresh(goal)
     steps: Steps = ()
@@ -101,7 +97,7 @@ def by_estimates(position: Position, goal: Boolean) -> Steps | None:
 
 def by_induction(position: Position, goal: Boolean, finish: Tactic) -> Steps | None:
     def prove(inside: Position, fact: Boolean) -> Steps | None:
-        return first_of(inside, fact, finish, by_multiples, in_step)
+        return first_of(inside, fact, finish, by_multiples)
 
     moving = sympy.Tuple(*t.special_terms(goal), *t.elements(goal)).free_symbols
     integers = sorted((x for x in moving if x.is_integer), key=str)

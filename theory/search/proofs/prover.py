@@ -167,7 +167,6 @@ def _about_numbers(position: Position, written: Boolean, splits: int) -> Steps |
         # The parts are taken as written, so that the printed proof has the author's names.
         lambda inside, _: by_parts(inside, written, partial(_prove, splits=splits)),
         induction.by_estimates,
-        induction.in_step,
         induction.by_multiples,
         partial(induction.by_induction, finish=close.by_bounds),
         close.by_logarithms,

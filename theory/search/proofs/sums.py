@@ -12,7 +12,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, sum_over, up_to
-from theory.proof.terms import Element, ForAll, outermost, rebuilt, with_parts
+from theory.proof.terms import Element, outermost, rebuilt
 from theory.search.proofs import terms as t
 from theory.search.proofs.position import Position
 
@@ -95,25 +95,10 @@ def _antidifference(factor: Expr, ratio: Expr, index: Symbol) -> Expr | None:
     return None
 
 
-def in_step(goal: Boolean, index: Symbol) -> Iterator[Guess]:
-    """The goal with its sums all cut short by the same number of terms."""
-    sums = [total for total in t.finite_sums(goal) if not t.length(total).is_number]
-    if len(sums) > 1 and (shortest := _shortest(sums)) is not None:
-        first, last = t.ends(shortest)
-        cut = {total: up_to(total, sympy.expand(index + t.ends(total)[1] - last)) for total in sums}
-        yield Guess(index, _replaced(goal, cut), first - 1, last)
-
-
 def _shortest(sums: Sequence[Sum]) -> Sum | None:
     """None unless their lengths differ by fixed numbers."""
     extra = {total: t.length(total) - t.length(sums[0]) for total in sums}
     return min(sums, key=extra.__getitem__) if all(e.is_Integer for e in extra.values()) else None
-
-
-def _replaced(term: Basic, sums: dict[Sum, Expr]) -> Basic:
-    if isinstance(term, Sum | ForAll):
-        return sums.get(term, term)
-    return with_parts(term, [_replaced(part, sums) for part in term.args])
 
 
 def multiples(formulas: Sequence[Boolean], index: Symbol) -> Iterator[Guess]:

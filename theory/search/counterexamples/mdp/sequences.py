@@ -16,14 +16,7 @@ from theory.proof import mdp_terms as terms
 from theory.proof.evaluate import Point
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, sort_of
-from theory.proof.terms import (
-    Element,
-    ForAll,
-    Listing,
-    Sequence,
-    Unsettled,
-    with_parts,
-)
+from theory.proof.terms import Element, ForAll, Listing, Sequence, Unsettled, rebuilt, with_parts
 from theory.search.budget import OutOfTime
 from theory.search.counterexamples.mdp.search import search_mdps
 from theory.search.counterexamples.probe import Counterexample, Probe
@@ -46,10 +39,8 @@ class _StandIn(Probe):
         variables: list[Symbol],
         lifted: Callable[[Point], Point],
     ) -> None:
-        given = (part for fact in original.given for part in conjuncts(simpler(fact)))
-        statement = Statement(
-            tuple(x for x in dict.fromkeys(given) if x is not sympy.true), simpler(original.then)
-        )
+        given = conjuncts(rebuilt(sympy.And, [simpler(fact) for fact in original.given]))
+        statement = Statement(tuple(given), simpler(original.then))
         super().__init__(
             statement, tuple(variables), original.budget, defined_only=original.defined_only
         )

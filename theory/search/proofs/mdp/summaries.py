@@ -6,13 +6,14 @@ checker then forgets the rest, so that z3 gets several small questions for one l
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
+from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import sympy
 from sympy import And, Eq, Expr, Le, Lt
 from sympy.logic.boolalg import Boolean
+from sympy.polys.matrices import DomainMatrix
 
 from theory.proof import mdp_terms as terms
 from theory.proof.language import Step, Steps, Suppose
@@ -21,20 +22,10 @@ from theory.proof.terms import rebuilt
 from theory.search.proofs.mdp.forms import Values
 from theory.search.proofs.mdp.problem import Problem, by_age
 from theory.search.proofs.mdp.rows import Row
+from theory.search.proofs.terms import is_strict
 
-_MAX_BOUNDS = 40  # during the elimination
 _MAX_SUMMARY = 6
 _FEW_COUPLINGS = 2
-_RELATIONS = {"==": Eq, "<=": Le, "<": Lt}
-
-
-@dataclass(frozen=True)
-class _Bound:
-    """The polynomial `gap` is in this `relation` to 0. It comes from the inequalities `sources`."""
-
-    gap: Any
-    relation: str
-    sources: frozenset[int]
 
 
 def in_order(rows: Sequence[Row]) -> Steps:
@@ -115,21 +106,14 @@ def _summary(
     there = problem.value(place)
     local = [atom for atom in atoms if problem.atoms[atom][:2] == (terms.Mean, there)]
     ring = sympy.ring(atoms, sympy.QQ)[0]
-    try:
-        bounds = [
-            _Bound(
-                ring(top) * _sign(bottom, values),
-                relation := fact.rel_op.replace(">", "<"),
-                frozenset(() if relation == "==" else (number,)),
-            )
-            for number, (fact, (top, bottom)) in enumerate(zip(facts, gaps, strict=True))
-        ]
-        bounds = _without([ring(atom) for atom in local if atom not in kept], bounds, values)
-        if not 0 < len(bounds) <= _MAX_SUMMARY:
-            return None
-        return rebuilt(And, [_written(problem, bound, values) for bound in bounds])
-    except ArithmeticError:
-        return None
+    with suppress(ArithmeticError):
+        polynomials = [ring(top) * _sign(bottom, values) for top, bottom in gaps]
+        slopes = [[gap.diff(ring(x)) for gap in polynomials] for x in local if x not in kept]
+        matrix = DomainMatrix(slopes, (len(slopes), len(facts)), ring.to_domain())
+        sums = (_added(row, polynomials, facts, values) for row in matrix.nullspace().to_list())
+        found = [_written(problem, gap, relation, values) for gap, relation in sums if gap]
+        return rebuilt(And, found) if 0 < len(found) <= _MAX_SUMMARY else None
+    return None
 
 
 def _sign(coefficient: Expr, values: Values) -> int:
@@ -139,49 +123,22 @@ def _sign(coefficient: Expr, values: Values) -> int:
     return 1 if number > 0 else -1
 
 
-def _cancelled(unknown: Any, first: _Bound, second: _Bound, values: Values) -> _Bound:
-    """A positive multiple of the first, plus a multiple of the second, without the unknown."""
-    _, mine, theirs = first.gap.diff(unknown).cofactors(second.gap.diff(unknown))
-    gap = (theirs * first.gap - mine * second.gap) * _sign(theirs.as_expr(), values)
-    relation = min(first.relation, second.relation)  # "<" comes before "<=" and "=="
-    return _Bound(gap, relation, first.sources | second.sources)
+def _added(weights: list[Any], gaps: list[Any], facts: list[Boolean], values: Values) -> Any:
+    """The weighted sum of the facts' gaps, which are polynomials, and its relation to 0."""
+    common = reduce(lambda first, second: first.gcd(second), weights)
+    weights = [weight.exquo(common) for weight in weights]
+    used = [(weight, fact) for weight, fact in zip(weights, facts, strict=True) if weight]
+    signs = {_sign(weight.as_expr(), values) for weight, fact in used if not fact.is_Equality}
+    if len(signs) > 1:  # Inequalities cannot be subtracted.
+        raise ArithmeticError
+    total = sum(weight * gap for weight, gap in zip(weights, gaps, strict=True))
+    relation = Lt if any(is_strict(fact) for _, fact in used) else Le if signs else Eq
+    return total * min(signs, default=1), relation
 
 
-def _without(unknowns: list[Any], bounds: list[_Bound], values: Values) -> list[_Bound]:
-    """Gaussian elimination while there are equations, and then Fourier and Motzkin's."""
-    while pivots := [
-        (x, bound)
-        for bound in bounds
-        if bound.relation == "=="
-        for x in unknowns
-        if bound.gap.degree(x) > 0
-    ]:
-        x, pivot = min(pivots, key=lambda pair: sum(pair[1].gap.diff(pair[0]).degrees()))
-        bounds = [
-            _cancelled(x, bound, pivot, values) if bound.gap.degree(x) > 0 else bound
-            for bound in bounds
-            if bound is not pivot
-        ]
-    for x in unknowns:
-        sides: dict[int, list[_Bound]] = {-1: [], 0: [], 1: []}
-        for bound in bounds:
-            slope = bound.gap.diff(x)
-            sides[_sign(slope.as_expr(), values) if slope else 0].append(bound)
-        joined = (_cancelled(x, *pair, values) for pair in product(sides[1], sides[-1]))
-        found = {bound.sources or id(bound): bound for bound in (*sides[0], *joined)}.values()
-        bounds = [
-            bound
-            for bound in found
-            if not any(x.sources and x.sources < bound.sources for x in found)
-        ]
-        if len(bounds) > _MAX_BOUNDS:
-            raise ArithmeticError
-    return [bound for bound in bounds if bound.gap or bound.relation == "<"]
-
-
-def _written(problem: Problem, bound: _Bound, values: Values) -> Boolean:
+def _written(problem: Problem, polynomial: Any, relation: type, values: Values) -> Boolean:
     """With each term on the side where its coefficient is positive."""
-    gap = bound.gap.primitive()[1].as_expr() if bound.gap else sympy.S.Zero
+    gap = polynomial.primitive()[1].as_expr()
     unknowns = [atom for atom in by_age(gap) if atom not in values]
     coefficients = sympy.Poly(gap, *unknowns).as_dict() if unknowns else {(): gap}
     sides = {1: sympy.S.Zero, -1: sympy.S.Zero}
@@ -190,4 +147,4 @@ def _written(problem: Problem, bound: _Bound, values: Values) -> Boolean:
         positive = [(_sign(factor, values) * factor) ** power for factor, power in factors]
         atoms = (atom**power for atom, power in zip(unknowns, powers, strict=True))
         sides[_sign(coefficient, values)] += sympy.Mul(abs(number), *positive, *atoms)
-    return rebuilt(_RELATIONS[bound.relation], [problem.written(side) for side in sides.values()])
+    return rebuilt(relation, [problem.written(side) for side in sides.values()])
