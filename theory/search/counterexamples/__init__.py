@@ -41,9 +41,8 @@ def find_counterexample(
 
 def usual_samples(statement: Statement) -> int:
     """How many random points the search draws for such a statement: for some kinds, none."""
-    if statement.exists is not None or not statement.variables:
-        return 0
-    if about_sequences(*statement.given, statement.then):
+    is_plain = statement.exists is None and not about_sequences(*statement.given, statement.then)
+    if not (is_plain and statement.variables):
         return 0
     if any(isinstance(variable, Variable) for variable in statement.variables):
         from theory.search.counterexamples.mdp.search import USUAL_MDPS

@@ -30,7 +30,7 @@ from theory.proof.language import (
     Use,
 )
 from theory.proof.precision import working_precision
-from theory.proof.terms import Element, ForAll, unfold
+from theory.proof.terms import Element, unfold
 from theory.search import library
 from theory.search.proofs import terms as t
 from theory.search.proofs.citing import cited
@@ -128,16 +128,17 @@ def unfoldings(position: Position, goal: Boolean) -> tuple[list[Unfold], list[Ba
     return list(steps), [unfold(formula) for formula in seen]
 
 
-def instances(position: Position, seen: Iterable[Basic]) -> dict[Instance, Boolean]:
-    """Those of the for_alls that speak of a term in sight, and what each says."""
+def instances(position: Position, seen: list[Basic]) -> dict[Instance, Boolean]:
+    """Those of the for_alls that speak of a term in sight, or of one that these bring in."""
     found: dict[Instance, Boolean] = {}
-    elements = t.elements(*map(unfold, seen))
-    for general in t.general_facts(position.assumed):
-        index, fact = general.args
-        places = [place for element in elements for place in t.matches(general, element)]
-        if not t.elements(unfold(fact)):
-            places = [symbol for symbol in position.scope if symbol.is_integer]
-        found |= {Instance(general, at): put(fact, {index: at}) for at in dict.fromkeys(places)}
+    for _ in range(2):
+        elements = t.elements(*seen, *map(unfold, found.values()))
+        for general in t.general_facts(position.assumed):
+            index, fact = general.args
+            places = [place for element in elements for place in t.matches(general, element)]
+            if not t.elements(unfold(fact)):
+                places = [symbol for symbol in position.scope if symbol.is_integer]
+            found |= {Instance(general, at): put(fact, {index: at}) for at in dict.fromkeys(places)}
     return found
 
 
@@ -165,9 +166,6 @@ class Sight:
         self.position, self.goal = position, goal
         self.unfolds, self.seen = unfoldings(position, goal)
         self.instances = instances(position, self.seen)
-        for step, fact in instances(position, self.instances.values()).items():
-            if _speaks_of_one_index(step.general):
-                self.instances[step] = fact
         self.seen += map(unfold, self.instances.values())
         self.special, written = t.special_terms(*self.seen), powers_in(*self.seen)
         parts = [
@@ -179,10 +177,6 @@ class Sight:
         self.powers = list(dict.fromkeys(written + parts))
         self.plain_powers = [(base, exponent) for base, exponent in self.powers if base is not E]
         self.log_arguments = [term.args[0] for term in self.special if isinstance(term, log)]
-
-
-def _speaks_of_one_index(general: ForAll) -> bool:
-    return len({element.args[1] for element in t.elements(general.args[1])}) == 1
 
 
 def _same(first: Expr, second: Expr) -> bool:

@@ -1,4 +1,4 @@
-"""Proofs by induction: on the goal itself, or on a guess from which it follows.
+"""Proofs along one variable: by induction for an integer, and by a derivative for a real.
 
 No rule about sums is needed beyond `Unfold`: closed forms, shifting, splitting, linearity and
 termwise comparison are all inductions on the length.
@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import sympy
-from sympy import And, Implies, Sum, Symbol
+from sympy import And, Expr, Implies, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, up_to
-from theory.proof.language import Induction, ProofError, Steps
+from theory.proof.derivative import require_continuous
+from theory.proof.language import Increasing, Induction, ProofError, Steps, Suppose
 from theory.proof.terms import Element
 from theory.search.proofs import sums
 from theory.search.proofs import terms as t
@@ -37,9 +38,10 @@ def induct(position: Position, guess: Guess, prove: Tactic) -> Induction | None:
 
 def _taken(position: Position, guess: Guess, prove: Tactic) -> tuple[Steps, Position]:
     """The induction and the position that knows its fact; or no steps, and the same position."""
-    if (step := induct(position, guess, prove)) is None or not position.take(step):
-        return (), position
-    return (step,), position.noting(put(guess.fact, {guess.index: guess.end}))
+    if (step := induct(position, guess, prove)) is not None:
+        with suppress(ProofError):
+            return (step,), position.knowing(put(guess.fact, {guess.index: guess.end}))
+    return (), position
 
 
 def _through(
@@ -139,7 +141,7 @@ def inductions(position: Position, fact: Boolean, n: Symbol) -> Iterator[Guess]:
             yield Guess(index, put(fact, {n: n + gap - index}), sympy.S.Zero, gap)
 
 
-def starts(position: Position, n: Symbol) -> list[sympy.Expr]:
+def starts(position: Position, n: Symbol) -> list[Expr]:
     """Lower bounds of the integer, the most specific first."""
     bounds = [n - gap for gap in _whole_gaps(position) if not (n - gap).has(n)]
     constants = [bound for bound in bounds if bound.is_number]
@@ -147,8 +149,59 @@ def starts(position: Position, n: Symbol) -> list[sympy.Expr]:
     return [bound for bound in bounds if not bound.is_number] + sorted(constants)[-1:]
 
 
-def _whole_gaps(position: Position) -> list[sympy.Expr]:
+def _whole_gaps(position: Position) -> list[Expr]:
     """The integers that a hypothesis says are not negative."""
     inequalities = filter(t.is_inequality, position.assumed)
     gaps = (t.slack(fact) - int(t.is_strict(fact)) for fact in inequalities)
     return [gap for gap in gaps if gap.is_integer]
+
+
+def by_derivative(position: Position, goal: Boolean, depth: int = 3) -> Steps | None:
+    """Walks away from a point where the goal is tight, by derivatives up to the order `depth`."""
+    if not (depth and t.is_inequality(goal)):
+        return None
+    gap = t.slack(goal)
+    numerator, denominator = sympy.fraction(sympy.together(gap))
+    signs = [sign for sign in (1, -1) if position.shows(sign * denominator > 0)]
+    for function in dict.fromkeys([gap, *(sign * numerator for sign in signs)]):
+        for x in sorted(sympy.Tuple(*t.special_terms(function)).free_symbols, key=str):
+            for zero in _zeros(position, function, x):
+                with suppress(ProofError, TypeError):
+                    if steps := _both_sides(position, goal, function, x, zero, depth):
+                        return steps
+    return None
+
+
+def _zeros(position: Position, function: Expr, x: Symbol) -> list[Expr]:
+    """Among 0, 1, the other variables and the variable's own bounds."""
+    gaps = map(t.slack, filter(t.is_inequality, position.assumed))
+    bounds = [bound for gap in gaps for bound in (x - gap, x + gap) if not bound.has(x)]
+    others = sorted(function.free_symbols - {x}, key=str)
+    points = dict.fromkeys([sympy.S.Zero, sympy.S.One, *others, *bounds])
+    return [point for point in points if sympy.expand(function.subs(x, point)) == 0]
+
+
+def _both_sides(
+    position: Position, goal: Boolean, function: Expr, x: Symbol, zero: Expr, depth: int
+) -> Steps | None:
+    way, strict = position.fresh(goal, integer=False), t.is_strict(goal)
+    moving = function.subs(x, way)
+    require_continuous(moving, way)
+    steps: Steps = ()
+    for case, start, end, rising in ((x >= zero, zero, x, moving), (x < zero, x, zero, -moving)):
+        if position.shows(~case):
+            continue
+        slope = sympy.diff(rising, way)
+        positive = slope > 0 if strict else slope >= 0
+        with position.supposing(case) as side:
+            with side.supposing(way > start, way < end, new=way) as inside:
+                inner = by_bounds(inside, positive)
+                if inner is None and (inner := by_derivative(inside, positive, depth - 1)) is None:
+                    return None
+            increasing = Increasing(way, start, end, rising, inner, strict)
+            if not side.take(increasing) or (rest := by_bounds(side, goal)) is None:
+                return None
+        if position.shows(case):
+            return increasing, *rest
+        steps += (Suppose(case, goal, (increasing, *rest)),)
+    return steps

@@ -14,13 +14,11 @@ from theory.notation.substitution import put
 from theory.proof import language
 from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps
-from theory.proof.mdp_terms import Sort, Terminal, about_mdps, sort_of
+from theory.proof.mdp_terms import Greedy, Sort, Terminal, about_mdps, sort_of
 from theory.proof.terms import ForAll, free_symbols, is_infinite, rebuilt, unfold
 from theory.search.budget import Budget, OutOfTime
 from theory.search.proofs import close, induction
-from theory.search.proofs.calculus import by_derivative
-from theory.search.proofs.mdp import iteration, mixtures
-from theory.search.proofs.mdp.facts import by_facts, made_defined
+from theory.search.proofs.mdp import facts, iteration
 from theory.search.proofs.position import (
     Draft,
     Position,
@@ -33,6 +31,9 @@ from theory.search.proofs.position import (
 from theory.search.proofs.series import evaluate_sums
 from theory.search.proofs.terms import special_terms, subterms, used
 from theory.syntax.printer import Printer
+
+_OF_NUMBERS = "real arithmetic with the standard bounds, induction, derivatives and cases"
+_OF_MDPS = "Bellman equations, averaged where a difference of values is largest"
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def find_proof(
     """A hint is a step to take, or a fact to prove first. `lemmas` may be cited, and so may
     `classics` where their terms are in sight.
     """
-    checker, tried = Draft(budget), ["the usual tactics"]
+    checker, tried = Draft(budget), [_OF_MDPS if about_mdps(statement.then) else _OF_NUMBERS]
     citable = tuple(lemma for lemma in lemmas if lemma.statement.exists is None)
     advice = "Try a hint, such as an invariant or your next step on paper, or a lemma in `using`"
     try:
@@ -109,7 +110,7 @@ def _search(
     position: Position, goal: Boolean, hints: Sequence[Boolean | Step], tried: list[str]
 ) -> Steps | None:
     formulas = sympy.Tuple(goal, *(hint for hint in hints if not isinstance(hint, Step)))
-    steps, position = made_defined(position, formulas, _prove)
+    steps, position = facts.made_defined(position, formulas, _prove)
     for hint in hints:
         if isinstance(hint, Step):
             position.checker.run((hint,), position.scope)
@@ -170,7 +171,7 @@ def _about_numbers(position: Position, written: Boolean, splits: int) -> Steps |
         induction.by_multiples,
         partial(induction.by_induction, finish=close.by_bounds),
         close.by_logarithms,
-        by_derivative,
+        induction.by_derivative,
         partial(_by_cases, splits=splits),
         partial(induction.by_induction, finish=close.by_logarithms),
     )
@@ -197,14 +198,16 @@ def _about_mdps(position: Position, goal: Boolean) -> Steps | None:
     tactics.append(partial(by_parts, prove=_prove))
     if isinstance(goal, ForAll):
         return first_of(position, goal, *tactics)
-    tactics.append(mixtures.by_expansion)
+    tactics.append(facts.by_expansion)
     if is_nonlinear:  # That is beyond the rules, but not beyond arithmetic at one pair.
         tactics.append(close.by_bounds)
     if iteration.counters(goal):  # Induction is likelier than a long search.
         tactics += [iteration.by_horizon, partial(iteration.one_step, levels=1)]
-        tactics += [iteration.by_induction, iteration.one_step, iteration.by_invariant]
+        ways: list[Tactic] = [iteration.by_induction, iteration.one_step, iteration.by_invariant]
+        # But the loss of a greedy policy need not fall from one step to the next.
+        tactics += ways[::-1] if unfold(goal).has(Greedy) else ways
     else:
-        tactics += [partial(by_facts, nonlinear=is_nonlinear)]
+        tactics += [partial(facts.by_facts, nonlinear=is_nonlinear)]
         tactics += [partial(iteration.one_step, levels=None)]
     return first_of(position, goal, *tactics)
 
@@ -212,7 +215,7 @@ def _about_mdps(position: Position, goal: Boolean) -> Steps | None:
 def _by_limits(position: Position, goal: Boolean) -> Steps | None:
     """Finds each limit along a run or a mixture, and then proves the goal with its value."""
     limits = [part for part in subterms(goal) if isinstance(part, sympy.Limit)]
-    found = (iteration.limit(position, x, goal) or mixtures.limit(position, x) for x in limits)
+    found = (iteration.limit(position, x, goal) or facts.mixture_limit(position, x) for x in limits)
     steps = tuple(step for step in found if step is not None)
     if not steps:
         return None

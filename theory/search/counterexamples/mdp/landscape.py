@@ -228,12 +228,8 @@ class Landscape:
         """
         climbers, heights = starts.copy(), self.heights(layout, starts)
         stalled, rows = np.zeros(len(starts)), np.arange(len(starts))
-        stride = np.zeros_like(starts)
         for _ in range(rounds):
-            parents = np.repeat(climbers, _CHILDREN, 0)
-            children = mutate(layout, parents, self.random)
-            for place, length in enumerate((0.5, 2)):  # Go on as of late.
-                children[place::_CHILDREN] = layout.proper(climbers + length * stride)
+            children = mutate(layout, np.repeat(climbers, _CHILDREN, 0), self.random)
             if (afresh := stalled > _PATIENCE).any():
                 fresh = np.repeat(afresh, _CHILDREN)
                 children[fresh] = self.draw(layout, fresh.sum())
@@ -243,6 +239,5 @@ class Landscape:
             top, winners = found[rows, best], children[rows * _CHILDREN + best]
             stalled = np.where(top > heights + 0.03 * np.abs(top), 0, stalled + 1)
             moved = top >= heights
-            stride = 0.8 * stride + moved[:, None] * (winners - climbers)
             climbers[moved], heights[moved] = winners[moved], top[moved]
             yield climbers, heights

@@ -3,7 +3,6 @@
 z3 finds a few rows that contradict the goal's denial, and only those go to the checker.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
@@ -180,38 +179,11 @@ class _Text:
         return known
 
 
-def _useful(rows: Sequence[Row], kept: set[Product]) -> list[Row]:
-    """Without the rows that can be met by moving an unknown that no other row holds back."""
-    holding: dict[tuple[Product, bool], set[Row]] = defaultdict(set)
-    sides: dict[Row, list[tuple[Product, bool]]] = {}
-    for row in rows:
-        sides[row] = [(x, c > 0) for form in row.forms for x, c in form.items() if x not in kept]
-        if row.relation == "==":
-            sides[row] += [(x, not sign) for x, sign in sides[row]]
-        for side in sides[row]:
-            holding[side].add(row)
-    waiting = list(rows)
-    while waiting:
-        row = waiting.pop()
-        for product, sign in sides.get(row, ()):
-            others = holding[product, not sign]
-            if len(others) > (row in others):
-                continue
-            if row.relation != "==" or len(holding[product, sign]) == 1:
-                for side in sides.pop(row):
-                    holding[side].discard(row)
-                    if len(holding[side]) <= 1:
-                        waiting += holding[side[0], not side[1]]
-                break
-    return [row for row in sides if any(row.forms) or row.relation == "<"]
-
-
 def contradiction(forms: Forms, rows: Sequence[Row]) -> list[Row] | None:
     """Rows that prove the goal at these scalars, none of which can be left out."""
     text, checker = _Text(forms), forms.problem.position.checker
     budget, context = checker.budget, checker.linear_context
     background = "".join(f"(assert {fact})" for fact in text.background())
-    rows = _useful(rows, set(text.names))
     lines = {row: text.row(row) for row in rows}
     unknowns = "".join(f"(declare-const {x} Real)" for x in list(text.names.values())[1:])
 

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import combinations, islice, product
 
 import sympy
-from sympy import Abs, Basic, Expr, Le, Max, Min, exp, log
+from sympy import Abs, Basic, Derivative, Expr, Le, Limit, Max, Min, exp, log
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.proof import axioms
 from theory.proof import mdp_terms as terms
-from theory.proof.derivative import derivative
+from theory.proof.derivative import above_and_below, derivative, is_rational_in
 from theory.proof.language import Step, Steps, Use
 from theory.proof.mdp_rules import (
     CONCAVE,
@@ -26,14 +26,23 @@ from theory.proof.mdp_rules import (
     Jensen,
     Mixing,
 )
-from theory.proof.mdp_terms import MEANS, Mean, Sort, sort_of
+from theory.proof.mdp_terms import MEANS, Advantage, Mean, Mix, Norm, Sort, Value, sort_of
+from theory.proof.series import Squeeze
 from theory.proof.terms import rebuilt, unfold
 from theory.search import library
 from theory.search.proofs.close import BOUNDS, close
 from theory.search.proofs.mdp.averaging import LEVELS, by_averaging
 from theory.search.proofs.mdp.problem import Known
-from theory.search.proofs.position import Position, Tactic, established, first_of, in_turn
-from theory.search.proofs.terms import at_most, conjuncts, equal, is_inequality, slack, subterms
+from theory.search.proofs.position import Position, Tactic, established, first_of, in_turn, squeezed
+from theory.search.proofs.terms import (
+    at_most,
+    conjuncts,
+    equal,
+    is_inequality,
+    slack,
+    subterms,
+    within,
+)
 
 # A mean over one of these is read as other means, so no row would couple it.
 _READ_THROUGH = (terms.Mix, terms.NextState, terms.Restarting)
@@ -57,10 +66,10 @@ def by_facts(position: Position, goal: Boolean, *, nonlinear: bool) -> Steps | N
     return None if rest is None else first + rest
 
 
-def by_linear_facts(position: Position, goal: Boolean) -> Steps | None:
+def _by_linear_facts(position: Position, goal: Boolean) -> Steps | None:
     """The first and quickest of those attempts, for each part of the goal."""
     if isinstance(goal, sympy.And):
-        return in_turn(position, goal.args, by_linear_facts)
+        return in_turn(position, goal.args, _by_linear_facts)
     return by_averaging(position, goal, _Facts(position, goal).linear(), LEVELS[:2])
 
 
@@ -72,7 +81,7 @@ class _Facts:
     def __init__(self, position: Position, goal: Boolean) -> None:
         self.position, self.goal = position, goal
         self.hypotheses = [fact for formula in position.assumed for fact in conjuncts(formula)]
-        derivatives = (x for x in subterms(goal) if isinstance(x, sympy.Derivative))
+        derivatives = (x for x in subterms(goal) if isinstance(x, Derivative))
         slopes = [derivative(unfold(x.expr), x.variables[0]) for x in derivatives]
         parts = subterms(sympy.Tuple(goal, *slopes, *self.hypotheses))
         self.parts = [part for part in parts if part.free_symbols <= position.scope.keys()]
@@ -248,3 +257,66 @@ def _shape(term: Basic) -> tuple[Basic, ...]:
 def _varies(term: Basic, by: Expr) -> bool:
     """Whether the term can be averaged over this, and depends on what that draws."""
     return sort_of(term) is MEANS[sort_of(by)][0]
+
+
+class _Expansion:
+    """The values of a mixture, which takes a small step from π towards another policy.
+
+    With A the advantages of π, and U the discounted sum along π of their mean under the other, the
+    mixture with chance α has the values V^π + α·U, up to 2α²γ‖𝔼A‖/(1 − γ)². So V = `line` within
+    `chance`²·`bend`. That is the `fact`, which the `lemmas` show in turn.
+    """
+
+    def __init__(self, value: Expr) -> None:
+        kernel, reward, discount, mixture = value.args
+        policy, chance, other = mixture.args
+        start, horizon = Value(kernel, reward, discount, policy), 1 / (1 - discount)
+        gain = Mean(other, Advantage(*start.args))
+        self.chance, self.line = chance, start + chance * Value(kernel, gain, discount, policy)
+        self.bend = 2 * discount * horizon**2 * Norm(gain)
+        self.lemmas = (
+            at_most(Norm(value - start), chance * horizon * Norm(gain)),
+            within(value - self.line, 2 * chance * discount * horizon * Norm(value - start)),
+        )
+        self.fact = within(value - self.line, chance**2 * self.bend)
+
+    def prove(self, position: Position, goal: Boolean, *shown: Boolean) -> Steps | None:
+        # Whether it would help is quicker to see than why it holds.
+        with position.supposing(self.fact, *shown) as inside:
+            rest = _by_linear_facts(inside, goal)
+        if rest is not None and (first := in_turn(position, self.lemmas, _by_linear_facts)):
+            return established(self.fact, first), *rest
+        return None
+
+
+def _mixed_values(goal: Boolean) -> list[Expr]:
+    return [x for x in subterms(goal) if isinstance(x, Value) and isinstance(x.args[-1], Mix)]
+
+
+def by_expansion(position: Position, goal: Boolean) -> Steps | None:
+    """For a goal that is of second order in the chance. It is shown at both ends of the error."""
+    if not isinstance(goal, Relational) or goal.has(Limit, Derivative):
+        return None
+    for value in _mixed_values(goal):
+        expansion = _Expansion(value)
+        chance, error = expansion.chance, expansion.chance**2 * expansion.bend
+        is_fixed = any(x.is_Equality and x.lhs == chance for x in position.assumed)
+        if chance.is_Symbol and not is_fixed and goal.count(chance) < 3:
+            continue  # A second order has it once in the mixture, and twice outside.
+        ends = [goal.xreplace({value: expansion.line + sign * error}) for sign in (-1, 1)]
+        first = in_turn(position, ends, _by_linear_facts)
+        if first and (rest := expansion.prove(position, goal, *ends)):
+            return first + rest
+    return None
+
+
+def mixture_limit(position: Position, wanted: Limit) -> Squeeze | None:
+    """The limit of a difference quotient as the chance falls to 0."""
+    term, chance, point, _ = wanted.args
+    (above, below), mixed = above_and_below(unfold(term)), _mixed_values(term)
+    if len(mixed) != 1 or point != 0 or not is_rational_in(above, chance):
+        return None
+    expansion = _Expansion(mixed[0])
+    linear = above.xreplace({unfold(mixed[0]): expansion.line})
+    like = derivative(linear, chance) / derivative(below, chance)
+    return squeezed(position, Squeeze(wanted, like, chance * expansion.bend), expansion.prove)

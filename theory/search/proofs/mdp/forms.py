@@ -3,7 +3,6 @@
 The forms have exact coefficients, and their means are taken as the checker would read them.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -69,10 +68,13 @@ def values_in(model: Any, atoms: list[Expr]) -> Values:
 
 
 def typical_values(problem: Problem, fixed: list[Expr]) -> Values:
-    """Values that meet the hypotheses. Powers and logarithms get nearly their true ones."""
+    """Values that meet the hypotheses. z3 chooses those of powers and logarithms."""
     checker = problem.position.checker
     known = [fact for fact in checker.known() if not varies(fact)]
     free = [atom for atom in fixed if problem.atoms[atom][0] not in _SMOOTH]
+    # Bounds in a total variation, or in the chance of a mixture, are tight only where it is small.
+    small = [*problem.of_kind(terms.Distance)]
+    small += [problem.atoms[mixture][2] for mixture in problem.of_kind(terms.Mix)]
     values: Values = {}
 
     def solve(trial: Values) -> tuple[Any, Any]:
@@ -80,34 +82,14 @@ def typical_values(problem: Problem, fixed: list[Expr]) -> Values:
         return checker.solver.solve([*known, *equal], _EFFORT)
 
     for atom in sorted(free, key=lambda atom: bool(atom.is_integer)):
-        trials = _trials(problem, fixed, values, atom)
+        reals = sorted(_REALS, key=abs)[1:] if atom in small else _REALS
+        numbers = (x for x in (_INTEGERS if atom.is_integer else reals) if x not in values.values())
+        trials = ({**values, atom: number} for number in numbers)
         values = next((trial for trial in trials if solve(trial)[0] == z3.sat), values)
-    if len(values) < len(fixed):
-        answer, solver = solve(values)
-        return (
-            values_in(solver.model(), fixed)
-            if answer == z3.sat
-            else dict.fromkeys(fixed, _REALS[0])
-        )
-    return values
-
-
-def _trials(problem: Problem, fixed: list[Expr], values: Values, atom: Expr) -> Iterator[Values]:
-    # Bounds in a total variation, or in the chance of a mixture, are tight only where it is small.
-    small = [*problem.of_kind(terms.Distance)]
-    small += [problem.atoms[mixture][2] for mixture in problem.of_kind(terms.Mix)]
-    reals = sorted(_REALS, key=abs)[1:] if atom in small else _REALS
-    for number in _INTEGERS if atom.is_integer else reals:
-        if number in values.values():
-            continue
-        trial = {**values, atom: number}
-        for other in fixed:
-            function, *parts = problem.atoms[other]
-            if function in _SMOOTH and other not in trial:
-                result = function(*(part.xreplace(trial) for part in parts))
-                if result.is_number and result.is_real:
-                    trial[other] = result if result.is_Rational else Rational(str(result.n(12)))
-        yield trial
+    if len(values) == len(fixed):
+        return values
+    answer, solver = solve(values)
+    return values_in(solver.model(), fixed) if answer == z3.sat else dict.fromkeys(fixed, _REALS[0])
 
 
 @dataclass(eq=False)

@@ -54,11 +54,9 @@ def _with_instances(position: Position, goal: Boolean, levels: int | None) -> St
     """The first try leaves out each instance that brings in another index, as most proofs can."""
     unfolds, seen = close.unfoldings(position, goal)
     indices = {sympy.expand(element.args[1]) for element in t.elements(*seen)}
-    every = close.instances(position, seen)
-    every |= close.instances(position, every.values())
     near: list[Told] = []
     wider: list[Told] = []
-    for instance, fact in every.items():
+    for instance, fact in close.instances(position, seen).items():
         elements = t.elements(unfold(fact))
         is_near = {sympy.expand(element.args[1]) for element in elements} <= indices
         is_wanted = is_near or set(elements) & set(t.elements(seen[0]))
@@ -130,11 +128,11 @@ class _Approach:
     rate: Expr
     start: Expr = sympy.S.Zero
 
-    def bound(self, n: Symbol) -> Boolean:
-        gap = self.run - self.target
+    def bound(self, n: Symbol, measure: type = terms.Norm, sign: int = 1) -> Boolean:
+        gap = sign * (self.run - self.target)
         first = put(gap, {n: self.start})
         first = first.xreplace({x: x.args[3] for x in _runs(first) if x.args[4:5] == (0,)})
-        return t.at_most(terms.Norm(gap), self.rate ** (n - self.start) * terms.Norm(first))
+        return t.at_most(measure(gap), self.rate ** (n - self.start) * measure(first))
 
 
 def _runs(formula: Basic) -> list[Expr]:
@@ -176,9 +174,9 @@ def by_invariant(position: Position, goal: Boolean) -> Steps | None:
     for n in counters(goal):
         approaches = list(_approaches(position, goal, n))
         invariants = {approach.bound(n): approach.start for approach in approaches}
-        for approach in approaches:
-            for low, high in permutations((approach.run, approach.target)):
-                invariants[t.at_most(low, high)] = sympy.S.Zero
+        for approach, sign in product(approaches, (1, -1)):
+            invariants[approach.bound(n, terms.Sup, sign)] = approach.start
+            invariants[t.at_most(*(approach.run, approach.target)[::sign])] = sympy.S.Zero
         for invariant, start in invariants.items():
             if position.shows(rebuilt(sympy.Equivalent, (goal, invariant))):
                 continue
