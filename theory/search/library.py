@@ -150,13 +150,6 @@ BERNOULLI = _lemma(
     Induction(j, 0, k, (b**k >= _LINE).subs(k, j)),
 )
 
-STRICT_BERNOULLI = _lemma(
-    "strict-bernoulli",
-    [b >= 0, k >= 0],
-    Implies(And(k >= 2, Ne(b, 1)), b**k > _LINE),
-    Suppose(And(k >= 2, Ne(b, 1)), b**k > _LINE, (Induction(j, 2, k, (b**k > _LINE).subs(k, j)),)),
-)
-
 _REVERSED = b**k * (1 + k * (1 - b))
 REVERSE_BERNOULLI = _lemma(
     "reverse-bernoulli",
@@ -166,13 +159,6 @@ REVERSE_BERNOULLI = _lemma(
     Suppose(
         And(k >= 1, Ne(b, 1)), _REVERSED < 1, (Induction(j, 1, k, (_REVERSED < 1).subs(k, j)),)
     ),
-)
-
-WHOLE_POWER_OF_PRODUCT = _lemma(
-    "whole-power-of-product",
-    [k >= 0],
-    Eq((a * b) ** k, a**k * b**k),
-    Induction(j, 0, k, Eq((a * b) ** j, a**j * b**j)),
 )
 
 WHOLE_POWER_ORDER = _lemma(
@@ -213,9 +199,7 @@ DESCRIPTIONS = {
     "powers-by-logs": ("Two powers by their logarithms", "They compare as their logarithms do."),
     "horizon": ("The effective horizon", "After log(y)/(1 − b) steps, bᵏ is at most 1/y."),
     "bernoulli": ("Bernoulli's inequality", "bᵏ is at least 1 + k(b − 1)."),
-    "strict-bernoulli": ("Bernoulli's strict inequality", "It is strict for k ≥ 2 and b ≠ 1."),
     "reverse-bernoulli": ("Bernoulli's inequality, reversed", "bᵏ(1 + k(1 − b)) is at most 1."),
-    "whole-power-of-product": ("A whole power of a product", "It is the product of the powers."),
     "whole-power-order": ("Whole powers keep order", "A larger base has no smaller a power."),
     "exponent-sum": ("A sum of exponents", "Multiplying powers of b adds their exponents."),
     "power-gap": ("The gap between two powers", "The slopes at a and at b bound bᵏ − aᵏ."),

@@ -4,26 +4,38 @@ Each tactic has a fixed amount of work, so more time only lets the same sequence
 The search for MDPs needs NumPy, and so is imported only when it is needed.
 """
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import sympy
+from sympy import Expr, Integer, Rational, Symbol
 
 from theory.proof.evaluate import MAX_SUM_TERMS, Point
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Variable
-from theory.proof.terms import Listing, Sequence, about_sequences
+from theory.proof.terms import about_sequences
 from theory.search.budget import Budget, OutOfTime
-from theory.search.counterexamples.probe import Counterexample, Probe
-from theory.search.counterexamples.shrinking import shrink
+from theory.search.counterexamples.probe import (
+    DRAWS,
+    PLAIN_REALS,
+    Counterexample,
+    Probe,
+    Space,
+    fraction_near,
+    samples,
+)
 from theory.search.counterexamples.solving import sequence_points, solutions
-from theory.search.counterexamples.space import DRAWS, Space, samples
 
-_SEARCH_SHARE = 0.8  # the rest of the time is kept for shrinking
 _MEDIUM_SUM, _LONG_SUM = 250, 10_001
 # In each round: the most terms of a sum, the simple points, and the points to move away from.
 _ROUNDS = ((30, 100, 1), (_MEDIUM_SUM, 1500, 6), (_LONG_SUM, 6000, 1))
 _SEQUENCE_CHOICES = 400
+_SMALL_INTEGERS = 12
+_MAX_CONVERGENTS = 80
+_MAX_PASSES = 6
 
 
 def find_counterexample(
@@ -62,40 +74,29 @@ def sample_counterexample(
         return sample_mdps(probe, count, seed)
     space = Space(probe)
     probe.max_terms = _MEDIUM_SUM
-    found = probe.first_refutation(samples(space, count, seed))
-    return None if found is None else shrink(space, found)
+    return _shrunk(space, probe.first_refutation(samples(space, count, seed)))
 
 
 def find_example(statement: Statement, budget: Budget) -> Point | None:
     """A simple point that certainly meets the hypotheses."""
     impossible = Statement(statement.given, sympy.false)
     found = _search(Probe(impossible, statement.variables, budget, defined_only=True))
-    if found is None:
-        return None
-    free = (x for x in statement.variables if x not in impossible.variables)
-    real = (x for x in free if isinstance(x, Sequence) and not isinstance(x, Variable))
-    return {**found.point, **{x: Listing(0, []) for x in real}}
+    return None if found is None else found.point
 
 
 def _search(probe: Probe, *, quick: bool = False) -> Counterexample | None:
-    if any(isinstance(variable, Variable) for variable in probe.variables):
-        from theory.search.counterexamples.mdp.search import search_mdps
-        from theory.search.counterexamples.mdp.sequences import search_mdp_sequences
+    with suppress(OutOfTime):
+        if any(isinstance(variable, Variable) for variable in probe.variables):
+            from theory.search.counterexamples.mdp.search import search_mdps
+            from theory.search.counterexamples.mdp.sequences import search_mdp_sequences
 
-        search = search_mdp_sequences if about_sequences(probe.formulas) else search_mdps
-        return search(probe, quick=quick)
-    budget = probe.budget
-    whole = budget.seconds
-    budget.seconds *= _SEARCH_SHARE
-    try:
+            search = search_mdp_sequences if about_sequences(probe.formulas) else search_mdps
+            return search(probe, quick=quick)
         if about_sequences(probe.formulas):
             return probe.first_refutation(sequence_points(probe, _SEQUENCE_CHOICES))
-        found = probe.first_refutation(_candidates(space := Space(probe)))
-    except OutOfTime:
-        return None
-    finally:
-        budget.seconds = whole
-    return None if found is None else shrink(space, found)
+        space = Space(probe)
+        return _shrunk(space, probe.first_refutation(_candidates(space)))
+    return None
 
 
 def _candidates(space: Space) -> Iterator[Point]:
@@ -112,3 +113,81 @@ def _candidates(space: Space) -> Iterator[Point]:
         yield from space.sweeps(starts[:width])
     space.probe.max_terms = MAX_SUM_TERMS
     yield from space.sweeps(starts[:1])
+
+
+def _shrunk(space: Space, found: Counterexample | None) -> Counterexample | None:
+    """Integers nearest to zero, then the simplest fractions: a local minimum. Every step is
+    confirmed, and keeps the kind of failure."""
+    if found is None:
+        return None
+    space.probe.max_terms = MAX_SUM_TERMS
+    shrinker = _Shrinker(space, found)
+    try:
+        shrinker.run()
+    except OutOfTime:
+        return replace(shrinker.best, shrunk=False)
+    return shrinker.best
+
+
+def _complexity(value: Expr) -> tuple[float, ...]:
+    return (value.q, abs(value.p), value.p < 0) if value.is_Rational else (float("inf"),)
+
+
+class _Shrinker:
+    def __init__(self, space: Space, found: Counterexample) -> None:
+        self.space, self.best = space, found
+
+    def run(self) -> None:
+        for _ in range(_MAX_PASSES):
+            before = self.best.point
+            for variable in sorted(self.space.free, key=lambda symbol: not symbol.is_integer):
+                (self._integer if variable.is_integer else self._real)(variable)
+            if self.best.point == before or len(self.space.free) == 1:
+                return
+
+    def _move(self, variable: Symbol, value: Expr) -> bool:
+        point = self.space.complete({**self.best.point, variable: value})
+        found = None if point is None else self.space.probe.refutation(point)
+        if found is None or (found.undefined is None) != (self.best.undefined is None):
+            return False
+        self.best = found
+        return True
+
+    def _integer(self, variable: Symbol) -> None:
+        value = self.best.point[variable]
+        for size in range(min(_SMALL_INTEGERS, abs(value))):
+            if self._move(variable, Integer(size)) or self._move(variable, Integer(-size)):
+                return
+        side = Integer(1 if value > 0 else -1)
+        # Where a negative base is at fault, only every second integer fails.
+        for stride in (1, 2):
+            size = int(abs(self.best.point[variable]))
+            count, rest = divmod(size, stride)
+            if size < _SMALL_INTEGERS or not self._move(variable, side * (size - stride)):
+                continue
+            _least(count - 1, lambda i: self._move(variable, side * (stride * i + rest)))  # noqa: B023
+
+    def _real(self, variable: Symbol) -> None:
+        value = self.best.point[variable]
+        for plain in sorted(PLAIN_REALS, key=_complexity):
+            if _complexity(plain) < _complexity(value) and self._move(variable, plain):
+                break
+        # Down the Stern–Brocot tree towards the value, a run of equal turns at a time.
+        value = fraction_near(self.best.point[variable])
+        side = 1 if value > 0 else -1
+        (p0, q0), (p1, q1) = (0, 1), (1, 0)
+        for turns in islice(sympy.continued_fraction_iterator(abs(value)), _MAX_CONVERGENTS):
+
+            def move(i: int) -> bool:
+                fraction = Rational(side * (p0 + i * p1), q0 + i * q1)  # noqa: B023
+                return self._move(variable, fraction)
+
+            if move(int(turns)):
+                _least(int(turns), move)
+                return
+            (p0, q0), (p1, q1) = (p1, q1), (p0 + turns * p1, q0 + turns * q1)
+
+
+def _least(works: int, attempt: Callable[[int], bool]) -> None:
+    """Bisects down from a count that works. The last attempt that succeeds is the least."""
+    bisect_left(range(works), True, lo=1, key=attempt)

@@ -32,8 +32,14 @@ from theory.proof.terms import (
     with_parts,
 )
 from theory.search.budget import Budget
-from theory.search.counterexamples.probe import Probe, exactly
-from theory.search.counterexamples.space import Space, by_rank, rules_out, singularities
+from theory.search.counterexamples.probe import (
+    Probe,
+    Space,
+    by_rank,
+    exactly,
+    rules_out,
+    singularities,
+)
 from theory.search.proofs.position import Draft, value_in
 
 _EFFORT = 0.1

@@ -207,7 +207,6 @@ def _identities(sight: Sight) -> Iterator[Step]:
         results = [1, *(base for base, power in powers if power == exponent)]
         if exponent == other and any(_same(first * second, result) for result in results):
             yield Use(library.POWER_OF_PRODUCT, {a: first, b: second, x: exponent})
-            yield Use(library.WHOLE_POWER_OF_PRODUCT, {a: first, b: second, k: exponent})
     yield from islice(_substitutions(sight), _MAX_SUBSTITUTIONS)
 
 
@@ -240,7 +239,7 @@ def _comparisons(sight: Sight) -> Iterator[Step]:
 
 def _tangents(sight: Sight) -> Iterator[Step]:
     for base, exponent in sight.plain_powers:
-        for lemma in (library.BERNOULLI, library.REVERSE_BERNOULLI, library.STRICT_BERNOULLI):
+        for lemma in (library.BERNOULLI, library.REVERSE_BERNOULLI):
             yield Use(lemma, {b: base, k: exponent})
     for base, exponent in sight.powers:
         if base is E and exponent != 1:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, permutations, product
 
 import sympy
-from sympy import Add, And, Basic, Expr, Implies, Mul, Sum, Symbol, oo
+from sympy import Add, Basic, Expr, Implies, Mul, Sum, Symbol, oo
 from sympy.concrete.gosper import gosper_term
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
@@ -195,13 +195,11 @@ def _estimates(
 
 def _conclusions(fact: Boolean) -> Iterator[Relational]:
     """The equations and inequalities that a fact asserts, whatever their conditions."""
-    if isinstance(fact, Implies):
-        yield from _conclusions(fact.args[1])
-    elif isinstance(fact, And):
-        for part in fact.args:
-            yield from _conclusions(part)
-    elif fact.is_Equality or t.is_inequality(fact):
-        yield from t.sides_of_abs(fact)
+    for part in t.conjuncts(fact):
+        if isinstance(part, Implies):
+            yield from _conclusions(part.args[1])
+        elif part.is_Equality or t.is_inequality(part):
+            yield from t.sides_of_abs(part)
 
 
 def _slope(term: Expr, part: Expr) -> Expr:

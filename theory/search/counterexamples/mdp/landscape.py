@@ -67,23 +67,18 @@ def _below(low: Expr, high: Expr) -> Iterator[Expr]:
         yield difference(low, high)
 
 
-def orders(limits: list[Limit]) -> list[tuple[Symbol, Symbol, str]]:
-    """The limits that only put one variable below another."""
-    return [
-        (small, large, limit.relation)
-        for limit in limits
-        for small, large in permutations(limit.excess.free_symbols, 2)
-        if limit.excess == difference(small, large)
-    ]
-
-
 def bounds(variables: Iterable[Symbol], limits: list[Limit]) -> dict[Symbol, tuple[float, float]]:
     """The range of each variable. It passes along orders, as in 0 ≤ γ ≤ γ′ < 1."""
     low, high = dict.fromkeys(variables, -np.inf), dict.fromkeys(variables, np.inf)
     for variable, least, most in filter(None, map(bound, limits)):
         low[variable], high[variable] = max(low[variable], least), min(high[variable], most)
-    for small, large, relation in orders(limits) * len(limits):
-        margin = _MARGIN * (relation == "<")
+    orders = [
+        (small, large, _MARGIN * (limit.relation == "<"))
+        for limit in limits
+        for small, large in permutations(limit.excess.free_symbols, 2)
+        if limit.excess == difference(small, large)
+    ]
+    for small, large, margin in orders * len(orders):
         low[large] = max(low[large], low[small] + margin)
         high[small] = min(high[small], high[large] - margin)
     return {variable: (low[variable], high[variable]) for variable in low}
@@ -150,7 +145,6 @@ class Landscape:
         self.random = np.random.default_rng(seed)
         required = list(limits(probe.given))
         self.bounds = bounds(probe.variables, required)
-        self._orders = [(a, b) for a, b, _ in orders(required) if sort_of(a) is sort_of(b)]
         others = [limit for limit in required if bound(limit) is None]
         self.blind = False  # whether floats could not evaluate some formula
         self.repairs: list[Repair] = []
@@ -158,23 +152,10 @@ class Landscape:
             with suppress(Unsettled), np.errstate(all="ignore"):
                 self._choose_repair(limit)
 
-    def layout(self, states: int, actions: int) -> Layout:
-        return Layout(self.bounds, states, actions)
-
-    def draw(self, layout: Layout, count: int) -> Array:
-        """Ordered variables are sorted, since a repair would make them equal."""
-        population = draw(layout, count, self.random)
-        for order in self._orders * len(self._orders):
-            columns = [layout.columns[variable] for variable in order]
-            small, large = (population[:, at] for at in columns)
-            population[:, columns[0]] = np.minimum(small, large)
-            population[:, columns[1]] = np.maximum(small, large)
-        return layout.proper(population)
-
     def _choose_repair(self, limit: Limit) -> None:
         """Tries each way to meet the limit on a sample, and keeps what disturbs the rest least."""
-        layout = self.layout(2, 2)
-        before = self.repaired(layout, self.draw(layout, 48))
+        layout = Layout(self.bounds, 2, 2)
+        before = self.repaired(layout, draw(layout, 48, self.random))
         movable = [x for x in self.bounds if sort_of(x) <= Sort.PAIRS and limit.excess.has(x)]
         movable.sort(key=lambda x: (limit.excess.count(x), sort_of(x)))
         ways = [Repair(limit, x, evenly=False) for x in movable]
@@ -232,7 +213,7 @@ class Landscape:
             children = mutate(layout, np.repeat(climbers, _CHILDREN, 0), self.random)
             if (afresh := stalled > _PATIENCE).any():
                 fresh = np.repeat(afresh, _CHILDREN)
-                children[fresh] = self.draw(layout, fresh.sum())
+                children[fresh] = draw(layout, fresh.sum(), self.random)
                 heights[afresh], stalled[afresh] = -np.inf, 0
             found = self.heights(layout, children).reshape(-1, _CHILDREN)
             best = found.argmax(1)

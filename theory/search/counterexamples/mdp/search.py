@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import cycle, islice, product
 
@@ -13,7 +12,7 @@ from theory.proof.mdp_terms import Sort, sort_of
 from theory.search.budget import OutOfTime
 from theory.search.counterexamples.mdp.floats import LONGEST, Array
 from theory.search.counterexamples.mdp.landscape import UNDEFINED, Landscape
-from theory.search.counterexamples.mdp.population import Layout, mutate
+from theory.search.counterexamples.mdp.population import Layout, draw, mutate
 from theory.search.counterexamples.probe import Counterexample, Probe
 
 Size = tuple[int, int]  # states and actions
@@ -37,13 +36,11 @@ _MAX_CHANGES = 120
 
 def search_mdps(probe: Probe, *, quick: bool) -> Counterexample | None:
     """A smallest MDP that exact evaluation confirms. A `quick` search does only the first work."""
-    with suppress(OutOfTime):
-        return _Search(probe, 0, _DRAWS).run(_QUICK if quick else _QUICK + _HARD)
-    return None
+    return _Search(probe, 0, _DRAWS).run(_QUICK if quick else _QUICK + _HARD)
 
 
 def sample_mdps(probe: Probe, count: int, seed: int) -> Counterexample | None:
-    """The same search from about `count` random MDPs. It may raise `OutOfTime`."""
+    """The same search from about `count` random MDPs."""
     visits = min(count, max(len(_HARD), math.ceil(count / _DRAWS)))
     return _Search(probe, seed, math.ceil(count / visits)).run(islice(cycle(_HARD), visits))
 
@@ -61,7 +58,7 @@ class _Search:
     def run(self, plan: Iterable[tuple[Size, int]]) -> Counterexample | None:
         try:
             for (states, actions), rounds in plan:
-                layout = self.landscape.layout(states, actions if self.has_actions else 1)
+                layout = Layout(self.landscape.bounds, states, actions if self.has_actions else 1)
                 if self._visit(layout, rounds):
                     if not self.probe.defined_only:
                         self._narrow(layout)
@@ -75,7 +72,7 @@ class _Search:
     def _narrow(self, layout: Layout) -> None:
         """Fewer states or a plainer discount may fail only with other rewards, so searches anew."""
         sizes = product(range(1, layout.states + 1), range(1, layout.actions + 1))
-        smaller = [self.landscape.layout(*size) for size in sizes][:-1]
+        smaller = [Layout(layout.bounds, *size) for size in sizes][:-1]
         layout = next(filter(self._visit, smaller), layout)
         for variable, columns in layout.columns.items():
             low, high = layout.bounds[variable]
@@ -94,7 +91,7 @@ class _Search:
 
     def _suspects(self, layout: Layout, rounds: int) -> Iterator[Array]:
         landscape = self.landscape
-        population = landscape.draw(layout, self.draws)
+        population = draw(layout, self.draws, landscape.random)
         if self._source is not None:
             larger, member = self._source
             population = np.vstack([larger.parts(member, layout), population])
@@ -110,7 +107,7 @@ class _Search:
                 best = heights.argmax()
                 yield climbers[best].copy()
                 # It was a false alarm, so this climber starts afresh.
-                climbers[best], heights[best] = landscape.draw(layout, 1)[0], -np.inf
+                climbers[best], heights[best] = draw(layout, 1, landscape.random)[0], -np.inf
 
     def _settle(self, layout: Layout, member: Array) -> bool:
         """Keeps the simplest form of the member that is confirmed, if any is."""

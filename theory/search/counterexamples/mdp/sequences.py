@@ -17,7 +17,6 @@ from theory.proof.evaluate import Point
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, sort_of
 from theory.proof.terms import Element, ForAll, Listing, Sequence, Unsettled, rebuilt, with_parts
-from theory.search.budget import OutOfTime
 from theory.search.counterexamples.mdp.search import search_mdps
 from theory.search.counterexamples.probe import Counterexample, Probe
 from theory.search.counterexamples.solving import sequence_points, simple_numbers, unrolled
@@ -52,9 +51,7 @@ class _StandIn(Probe):
 
 def search_mdp_sequences(probe: Probe, *, quick: bool) -> Counterexample | None:
     """An example is constant if it can be."""
-    with suppress(OutOfTime):
-        return next(filter(None, _attempts(probe, quick)), None)
-    return None
+    return next(filter(None, _attempts(probe, quick)), None)
 
 
 def _attempts(probe: Probe, quick: bool) -> Iterator[Counterexample | None]:

@@ -19,14 +19,8 @@ from theory.proof.language import Steps
 from theory.proof.terms import Element, unfold
 from theory.search.proofs import citing
 from theory.search.proofs.close import by_any_lemma
-from theory.search.proofs.mdp.forms import (
-    Form,
-    Forms,
-    Product,
-    coefficients,
-    typical_values,
-    values_in,
-)
+from theory.search.proofs.mdp import forms as linear
+from theory.search.proofs.mdp.forms import Form, Forms, Product
 from theory.search.proofs.mdp.problem import PIECEWISE, Known, Problem
 from theory.search.proofs.mdp.rows import Row, Rows, backups, differences
 from theory.search.proofs.mdp.summaries import in_order, summed_up
@@ -49,13 +43,6 @@ LEVELS: tuple[Level, ...] = (
 _WORK = 8 * WORK_PER_SECOND
 _FEW = 100  # So few rows are dropped one by one, the least wanted first.
 _RELATIONS = {"==": "=", "!=": "distinct", ">": "<", ">=": "<="}
-_CONNECTIVES = {
-    sympy.And: "and",
-    sympy.Or: "or",
-    sympy.Not: "not",
-    sympy.Implies: "=>",
-    sympy.Equivalent: "=",
-}
 
 
 def by_rules(position: Position, goal: Boolean, levels: int | None) -> Steps | None:
@@ -79,8 +66,8 @@ def by_averaging(
     checker = position.checker
     with position.supposing():
         problem = Problem(position, goal, cited)
-        fixed = coefficients(problem)
-        typical = typical_values(problem, fixed)
+        fixed = linear.coefficients(problem)
+        typical = linear.typical_values(problem, fixed)
     chosen: list[Row] = []
     values, before = typical, None
     for _ in range(_ROUNDS):
@@ -104,7 +91,7 @@ def by_averaging(
                 if has_lemmas and (rest := by_any_lemma(position, goal)) is not None:
                     return steps + rest
             if answer == z3.sat:
-                values, before = values_in(solver.model(), fixed), plain
+                values, before = linear.values_in(solver.model(), fixed), plain
                 break
         else:
             return None
@@ -157,7 +144,8 @@ class _Text:
             return str(bool(formula)).lower()
         if isinstance(formula, Relational):
             return self.relation(formula.rel_op, self.forms.of(self.problem.gaps[formula]))
-        return f"({_CONNECTIVES[type(formula)]} {' '.join(map(self.formula, formula.args))})"
+        name = "=" if isinstance(formula, sympy.Equivalent) else type(formula).__name__.lower()
+        return f"({name} {' '.join(map(self.formula, formula.args))})"
 
     def background(self) -> list[str]:
         """What the checker knows with no step, and the goal's denial."""
@@ -187,19 +175,14 @@ def contradiction(forms: Forms, rows: Sequence[Row]) -> list[Row] | None:
     lines = {row: text.row(row) for row in rows}
     unknowns = "".join(f"(declare-const {x} Real)" for x in list(text.names.values())[1:])
 
-    def solver_of(assertions: str) -> z3.Solver:
-        budget.step()
-        solver = z3.SimpleSolver(ctx=context)
-        solver.set(rlimit=_WORK, ctrl_c=False)
-        solver.from_string(unknowns + background + assertions)
-        return solver
-
     def switched(offered: Sequence[Row]) -> tuple[z3.Solver, dict[Row, z3.BoolRef]]:
         guarded = (
             f"(declare-const on{i} Bool)(assert (=> on{i} {lines[row]}))"
             for i, row in enumerate(offered)
         )
-        solver, truth = solver_of("".join(guarded)), z3.BoolSort(context)
+        solver, truth = z3.SimpleSolver(ctx=context), z3.BoolSort(context)
+        solver.set(rlimit=_WORK, ctrl_c=False)
+        solver.from_string(unknowns + background + "".join(guarded))
         # What `z3.Bool` makes, with one sort for all.
         names = (z3.to_symbol(f"on{i}", context) for i in range(len(offered)))
         made = (z3.BoolRef(z3.Z3_mk_const(context.ref(), x, truth.ast), context) for x in names)

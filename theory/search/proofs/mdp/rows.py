@@ -13,6 +13,7 @@ from sympy import Expr, Max
 from sympy.core.relational import Relational
 
 from theory.proof import mdp_terms as terms
+from theory.proof.knowledge import normal
 from theory.proof.language import Steps
 from theory.proof.mdp_rules import Average, Coupling, Extremum
 from theory.proof.mdp_terms import MEANS, Sort
@@ -160,7 +161,7 @@ class Rows:
         self._guessed: set[Atom] = set()
         self._paths: dict[Path, None] = {(): None}
         self._waiting: list[Path | Atom] = [()]
-        self._peaks: dict[frozenset[object], _Peak] = {}
+        self._peaks: dict[Expr, _Peak] = {}
         self._facts = [self._stated(fact) for fact in self.problem.facts]
         self._partners: dict[Atom, list[tuple[Atom, Expr]]] = {}
         for distance in self.problem.of_kind(terms.Distance):
@@ -181,13 +182,8 @@ class Rows:
 
     def _look_at(self, guesses: Iterable[Expr]) -> list[Row]:
         """Adds the places to look at. Returns the bounds on the functions that are only guesses."""
-        own = _own(self.problem)
-        for value in own:
-            self._peak(value)
-        for value in own:
-            whole = self._peak(value)
-            parts = [self._peak(x) or self._flat(x) for x in _branches(self.problem, value)]
-            if whole and parts:
+        for value, whole in [(value, self._peak(value)) for value in _own(self.problem)]:
+            if parts := [self._peak(branch) for branch in _branches(self.problem, value)]:
                 gaps = tuple(combined((ONE, whole.top), (-ONE, part.top)) for part in parts)
                 self.rows.append(Row(gaps, "<=", partial(_either, whole, parts), (whole.place,)))
         count = len(self._peaks)
@@ -200,32 +196,25 @@ class Rows:
         self._facts += [(bound, None) for bound in bounds[:count]]
         return bounds[count:]
 
-    def _flat(self, value: Expr) -> _Peak:
-        term, form = self.problem.written(value), self.forms.of(value)
-        return _Peak(term, form, form, self.forms.named(terms.Largest(term), Sort.PLACE))
-
-    def _peak(self, value: Expr, guessed: bool = False) -> _Peak | None:
-        form, problem = self.forms.of(value), self.problem
-        mentioned = problem.suprema.get(value)
-        if _sort(form) is Sort.NUMBER and mentioned is None:
-            return None
-        key: frozenset[object] = frozenset(form.items())
-        if key not in self._peaks or (
-            mentioned and self._peaks[key].top != self.forms.of(mentioned)
-        ):
-            term = problem.written(value) if guessed else problem.as_written(value)
-            top: Form = {(self.forms.named(terms.Sup(term), Sort.NUMBER),): ONE}
-            top = top if mentioned is None else self.forms.of(mentioned)
-            place = self.forms.named(terms.Largest(term), Sort.PLACE)
-            # At special scalars, two suprema of the statement may have one form.
-            key = key if key not in self._peaks else key | {mentioned}
-            if key not in self._peaks:
-                self._peaks[key] = peak = _Peak(term, form, top, place)
-                if guessed:
-                    self._guessed.add(place)
-                reached = combined((ONE, self.forms.mean(form, (place,))), (-ONE, top))
-                self._add(Row((reached,), "==", peak.bound, (), guessed, place))
-        return self._peaks[key]
+    def _peak(self, value: Expr, guessed: bool = False) -> _Peak:
+        forms, problem, value = self.forms, self.problem, normal(value)
+        if value in self._peaks:
+            return self._peaks[value]
+        form, mentioned = forms.of(value), problem.suprema.get(value)
+        term = problem.written(value) if guessed else problem.as_written(value)
+        place = forms.named(terms.Largest(term), Sort.PLACE)
+        if mentioned is None and _sort(form) is Sort.NUMBER:
+            return _Peak(term, form, form, place)
+        top = (
+            forms.of(mentioned)
+            if mentioned
+            else {(forms.named(terms.Sup(term), Sort.NUMBER),): ONE}
+        )
+        self._peaks[value] = peak = _Peak(term, form, top, place)
+        self._guessed |= {place} if guessed else set()
+        reached = combined((ONE, forms.mean(form, (place,))), (-ONE, top))
+        self._add(Row((reached,), "==", peak.bound, (), guessed, place))
+        return peak
 
     def _add(self, row: Row) -> None:
         self.rows.append(row)
