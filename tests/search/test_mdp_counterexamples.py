@@ -34,7 +34,7 @@ from theory.proof.terms import unfold
 from theory.search.budget import Budget
 from theory.search.counterexamples import find_counterexample, find_example
 from theory.search.counterexamples.mdp.landscape import Landscape
-from theory.search.counterexamples.mdp.population import Layout, draw
+from theory.search.counterexamples.mdp.population import Layout
 from theory.search.counterexamples.probe import Probe, exactly
 from theory.verification.outputs import save_counterexamples
 from theory.verification.pages.render import render
@@ -142,7 +142,7 @@ def test_floats_agree_with_exact_evaluation(term):
     statement = read_statement(ONE, term <= 0).unfolded()
     landscape = Landscape(Probe(statement, statement.variables, Budget()))
     layout = Layout(landscape.bounds, 3, 2)
-    population = draw(layout, 5, landscape.random)
+    population = landscape.draw(layout, 5)
     found = layout.floats(population).value(unfold(statement.then.lhs))
     for member, values in zip(population, np.broadcast_to(found, (5, 3, 2)), strict=True):
         pairs = at_each_pair(layout.point(member, 1e-14))

@@ -110,22 +110,21 @@ class Term:
     positive_argument: bool = False  # it has one argument, and is defined where that is positive
     smooth: bool = False  # it may stand under a derivative
     whole: bool = False  # its value is an integer
-    has_lemmas: bool = False  # the proof search looks for lemmas about it
 
 
 TERMS: Mapping[type, Term] = {
     Add: Term(lambda *parts: reduce(operator.add, parts), smooth=True),
     Mul: Term(lambda *parts: reduce(operator.mul, parts), smooth=True),
-    Pow: Term(power, smooth=True, has_lemmas=True),
-    type(sympy.E): Term(lambda: arb(1).exp(), smooth=True, has_lemmas=True),
-    sympy.exp: Term(lambda x: fmpq(1) if x == 0 else arb(x).exp(), smooth=True, has_lemmas=True),
-    sympy.log: Term(_log, positive_argument=True, smooth=True, has_lemmas=True),
+    Pow: Term(power, smooth=True),
+    type(sympy.E): Term(lambda: arb(1).exp(), smooth=True),
+    sympy.exp: Term(lambda x: fmpq(1) if x == 0 else arb(x).exp(), smooth=True),
+    sympy.log: Term(_log, positive_argument=True, smooth=True),
     sympy.Abs: Term(abs),
     sympy.Max: Term(largest),
     sympy.Min: Term(lambda *parts: -largest(*(-part for part in parts))),
     sympy.floor: Term(_floor, whole=True),
     sympy.ceiling: Term(lambda x: -_floor(-x), whole=True),
-    sympy.Sum: Term(None, has_lemmas=True),
+    sympy.Sum: Term(None),
     sympy.Derivative: Term(None),
     sympy.Limit: Term(None),
 }

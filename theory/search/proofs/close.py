@@ -16,19 +16,11 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, up_to
+from theory.proof import language
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER, LOG_OF_PRODUCT, POWER_STEP, a, b, k, x, y
 from theory.proof.evaluate import enclose
 from theory.proof.knowledge import Formula, normal
-from theory.proof.language import (
-    Evaluate,
-    Instance,
-    ProofError,
-    Step,
-    Steps,
-    Substitute,
-    Unfold,
-    Use,
-)
+from theory.proof.language import Evaluate, Instance, ProofError, Step, Steps, Unfold, Use
 from theory.proof.precision import working_precision
 from theory.proof.terms import Element, unfold
 from theory.search import library
@@ -216,7 +208,7 @@ def _substitutions(sight: Sight) -> Iterator[Step]:
         (sequence, here), (other, there) = first.args, second.args
         if sequence == other and not sympy.expand(here - there).is_number:
             index = sight.position.fresh(sight.goal)
-            yield Substitute(index, here, there, Element(sequence, index))
+            yield language.Substitute(index, here, there, Element(sequence, index))
 
 
 def _comparisons(sight: Sight) -> Iterator[Step]:

@@ -12,15 +12,7 @@ from theory.notation.substitution import sum_over
 from theory.proof import series
 from theory.proof.language import ProofError, Step, Steps
 from theory.proof.series import Dominate, Split, Squeeze, Telescope, Termwise
-from theory.proof.terms import (
-    Element,
-    ForAll,
-    free_symbols,
-    is_infinite,
-    is_series,
-    outermost,
-    rebuilt,
-)
+from theory.proof.terms import Element, ForAll, is_infinite, is_series, outermost, rebuilt
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_any_lemma
 from theory.search.proofs.induction import closed_forms
@@ -238,7 +230,7 @@ class _Convergence:
 def _stretches(limit: Limit, position: Position) -> Iterator[Expr]:
     """Guesses at how near the variable must be for the term to be defined."""
     term, variable, point, _ = limit.args
-    others = sorted(free_symbols(term) - {variable}, key=str)
+    others = sorted(term.free_symbols - {variable}, key=str)
     sizes = [Abs(x) for x in others if type(x) is Symbol and x in position.scope]
     if point is oo:
         yield from (sympy.S.One, 2 + Add(*sizes), 1000 + Add(*sizes))

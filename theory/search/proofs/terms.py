@@ -9,16 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put
 from theory.proof.language import Use
-from theory.proof.terms import (
-    Abbreviation,
-    Element,
-    ForAll,
-    is_series,
-    kind_of,
-    outermost,
-    rebuilt,
-    unfold,
-)
+from theory.proof.terms import Abbreviation, Element, ForAll, is_series, outermost, rebuilt, unfold
 
 
 def at_most(low: Expr | int, high: Expr | int) -> Boolean:
@@ -83,8 +74,8 @@ def special_terms(*formulas: Basic) -> list[Expr]:
     return [
         term
         for term in dict.fromkeys(unbound(sympy.Tuple(*formulas)))
-        if kind_of(term).has_lemmas and not (term.is_Pow and term.exp.is_Integer)
-        if not is_series(term)
+        if term is sympy.E or isinstance(term, sympy.Pow | sympy.exp | sympy.log | Sum)
+        if not (is_series(term) or (term.is_Pow and term.exp.is_Integer))
     ]
 
 

@@ -67,18 +67,22 @@ def _below(low: Expr, high: Expr) -> Iterator[Expr]:
         yield difference(low, high)
 
 
-def bounds(variables: Iterable[Symbol], limits: list[Limit]) -> dict[Symbol, tuple[float, float]]:
-    """The range of each variable. It passes along orders, as in 0 ≤ γ ≤ γ′ < 1."""
-    low, high = dict.fromkeys(variables, -np.inf), dict.fromkeys(variables, np.inf)
-    for variable, least, most in filter(None, map(bound, limits)):
-        low[variable], high[variable] = max(low[variable], least), min(high[variable], most)
-    orders = [
+def orders(limits: list[Limit]) -> list[tuple[Symbol, Symbol, float]]:
+    """The limits that only put one variable below another, each with its margin."""
+    return [
         (small, large, _MARGIN * (limit.relation == "<"))
         for limit in limits
         for small, large in permutations(limit.excess.free_symbols, 2)
         if limit.excess == difference(small, large)
     ]
-    for small, large, margin in orders * len(orders):
+
+
+def bounds(variables: Iterable[Symbol], limits: list[Limit]) -> dict[Symbol, tuple[float, float]]:
+    """The range of each variable. It passes along orders, as in 0 ≤ γ ≤ γ′ < 1."""
+    low, high = dict.fromkeys(variables, -np.inf), dict.fromkeys(variables, np.inf)
+    for variable, least, most in filter(None, map(bound, limits)):
+        low[variable], high[variable] = max(low[variable], least), min(high[variable], most)
+    for small, large, margin in orders(limits) * len(limits):
         low[large] = max(low[large], low[small] + margin)
         high[small] = min(high[small], high[large] - margin)
     return {variable: (low[variable], high[variable]) for variable in low}
@@ -145,6 +149,7 @@ class Landscape:
         self.random = np.random.default_rng(seed)
         required = list(limits(probe.given))
         self.bounds = bounds(probe.variables, required)
+        self._orders = [(a, b) for a, b, _ in orders(required) if sort_of(a) is sort_of(b)]
         others = [limit for limit in required if bound(limit) is None]
         self.blind = False  # whether floats could not evaluate some formula
         self.repairs: list[Repair] = []
@@ -152,10 +157,18 @@ class Landscape:
             with suppress(Unsettled), np.errstate(all="ignore"):
                 self._choose_repair(limit)
 
+    def draw(self, layout: Layout, count: int) -> Array:
+        """Ordered variables are sorted, since a repair would make them equal."""
+        population = draw(layout, count, self.random)
+        for order in self._orders * len(self._orders):
+            columns = np.array([layout.columns[variable] for variable in order])
+            population[:, columns] = np.sort(population[:, columns], axis=1)
+        return layout.proper(population)
+
     def _choose_repair(self, limit: Limit) -> None:
         """Tries each way to meet the limit on a sample, and keeps what disturbs the rest least."""
         layout = Layout(self.bounds, 2, 2)
-        before = self.repaired(layout, draw(layout, 48, self.random))
+        before = self.repaired(layout, self.draw(layout, 48))
         movable = [x for x in self.bounds if sort_of(x) <= Sort.PAIRS and limit.excess.has(x)]
         movable.sort(key=lambda x: (limit.excess.count(x), sort_of(x)))
         ways = [Repair(limit, x, evenly=False) for x in movable]
@@ -209,16 +222,20 @@ class Landscape:
         """
         climbers, heights = starts.copy(), self.heights(layout, starts)
         stalled, rows = np.zeros(len(starts)), np.arange(len(starts))
+        stride = np.zeros_like(starts)
         for _ in range(rounds):
             children = mutate(layout, np.repeat(climbers, _CHILDREN, 0), self.random)
+            for place, length in enumerate((0.5, 2)):  # Go on as of late.
+                children[place::_CHILDREN] = layout.proper(climbers + length * stride)
             if (afresh := stalled > _PATIENCE).any():
                 fresh = np.repeat(afresh, _CHILDREN)
-                children[fresh] = draw(layout, fresh.sum(), self.random)
+                children[fresh] = self.draw(layout, fresh.sum())
                 heights[afresh], stalled[afresh] = -np.inf, 0
             found = self.heights(layout, children).reshape(-1, _CHILDREN)
             best = found.argmax(1)
             top, winners = found[rows, best], children[rows * _CHILDREN + best]
             stalled = np.where(top > heights + 0.03 * np.abs(top), 0, stalled + 1)
             moved = top >= heights
+            stride = 0.8 * stride + moved[:, None] * (winners - climbers)
             climbers[moved], heights[moved] = winners[moved], top[moved]
             yield climbers, heights

@@ -12,7 +12,7 @@ from theory.proof.mdp_terms import Sort, sort_of
 from theory.search.budget import OutOfTime
 from theory.search.counterexamples.mdp.floats import LONGEST, Array
 from theory.search.counterexamples.mdp.landscape import UNDEFINED, Landscape
-from theory.search.counterexamples.mdp.population import Layout, draw, mutate
+from theory.search.counterexamples.mdp.population import Layout, mutate
 from theory.search.counterexamples.probe import Counterexample, Probe
 
 Size = tuple[int, int]  # states and actions
@@ -91,7 +91,7 @@ class _Search:
 
     def _suspects(self, layout: Layout, rounds: int) -> Iterator[Array]:
         landscape = self.landscape
-        population = draw(layout, self.draws, landscape.random)
+        population = landscape.draw(layout, self.draws)
         if self._source is not None:
             larger, member = self._source
             population = np.vstack([larger.parts(member, layout), population])
@@ -107,7 +107,7 @@ class _Search:
                 best = heights.argmax()
                 yield climbers[best].copy()
                 # It was a false alarm, so this climber starts afresh.
-                climbers[best], heights[best] = draw(layout, 1, landscape.random)[0], -np.inf
+                climbers[best], heights[best] = landscape.draw(layout, 1)[0], -np.inf
 
     def _settle(self, layout: Layout, member: Array) -> bool:
         """Keeps the simplest form of the member that is confirmed, if any is."""

@@ -62,14 +62,13 @@ def _attempts(probe: Probe, quick: bool) -> Iterator[Counterexample | None]:
         yield from (search_mdps(_unrolled(probe, choice, 1), quick=True) for choice in choices)
     windows = [(choice, int(max([0, *choice.values()])) + 2) for choice in choices]
     stand_ins = [_unrolled(probe, choice, min(length, _WINDOW)) for choice, length in windows]
-    for stand_in in stand_ins[:1] if quick else stand_ins:
-        yield search_mdps(stand_in, quick=True)
-    with suppress(Unsettled):
-        small = _at_one_pair(probe)
-        points = sequence_points(small, _QUICK_CHOICES if quick else _ONE_PAIR_CHOICES)
-        yield small.first_refutation(points)
-    for stand_in in () if quick else stand_ins:
-        yield search_mdps(stand_in, quick=False)
+    for tried, count in ((stand_ins[:1], _QUICK_CHOICES), (stand_ins[1:], _ONE_PAIR_CHOICES)):
+        yield from (search_mdps(stand_in, quick=True) for stand_in in tried)
+        with suppress(Unsettled):
+            yield (small := _at_one_pair(probe)).first_refutation(sequence_points(small, count))
+        if quick:
+            return
+    yield from (search_mdps(stand_in, quick=False) for stand_in in stand_ins)
 
 
 def _unrolled(probe: Probe, integers: Point, length: int) -> Probe:

@@ -13,36 +13,20 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.proof import axioms
+from theory.proof import mdp_rules as rules
 from theory.proof import mdp_terms as terms
 from theory.proof.derivative import above_and_below, derivative, is_rational_in
 from theory.proof.language import Step, Steps, Use
-from theory.proof.mdp_rules import (
-    CONCAVE,
-    CONVEX,
-    Average,
-    Coupling,
-    Define,
-    Extremum,
-    Jensen,
-    Mixing,
-)
+from theory.proof.mdp_rules import Average, Define, Extremum, Jensen
 from theory.proof.mdp_terms import MEANS, Advantage, Mean, Mix, Norm, Sort, Value, sort_of
 from theory.proof.series import Squeeze
 from theory.proof.terms import rebuilt, unfold
 from theory.search import library
+from theory.search.proofs import terms as t
 from theory.search.proofs.close import BOUNDS, close
 from theory.search.proofs.mdp.averaging import LEVELS, by_averaging
 from theory.search.proofs.mdp.problem import Known
 from theory.search.proofs.position import Position, Tactic, established, first_of, in_turn, squeezed
-from theory.search.proofs.terms import (
-    at_most,
-    conjuncts,
-    equal,
-    is_inequality,
-    slack,
-    subterms,
-    within,
-)
 
 # A mean over one of these is read as other means, so no row would couple it.
 _READ_THROUGH = (terms.Mix, terms.NextState, terms.Restarting)
@@ -80,16 +64,16 @@ def _briefly(position: Position, goal: Boolean) -> Steps | None:
 class _Facts:
     def __init__(self, position: Position, goal: Boolean) -> None:
         self.position, self.goal = position, goal
-        self.hypotheses = [fact for formula in position.assumed for fact in conjuncts(formula)]
-        derivatives = (x for x in subterms(goal) if isinstance(x, Derivative))
+        self.hypotheses = [fact for formula in position.assumed for fact in t.conjuncts(formula)]
+        derivatives = (x for x in t.subterms(goal) if isinstance(x, Derivative))
         slopes = [derivative(unfold(x.expr), x.variables[0]) for x in derivatives]
-        parts = subterms(sympy.Tuple(goal, *slopes, *self.hypotheses))
+        parts = t.subterms(sympy.Tuple(goal, *slopes, *self.hypotheses))
         self.parts = [part for part in parts if part.free_symbols <= position.scope.keys()]
         self.means = [mean.args for mean in self.of_kind(Mean)]
         # A total variation needs its definition only to be bounded above.
-        relations = (part for part in subterms(goal) if isinstance(part, Relational))
-        smaller = [part.lts if is_inequality(part) else part for part in relations]
-        bounded = set(subterms(sympy.Tuple(*smaller)))
+        relations = (part for part in t.subterms(goal) if isinstance(part, Relational))
+        smaller = [part.lts if t.is_inequality(part) else part for part in relations]
+        bounded = set(t.subterms(sympy.Tuple(*smaller)))
         self.exceeding = {
             part: (terms.Exceeds if len(part.args) > 1 else terms.RowsExceed)(*part.args)
             for part in self.of_kind(terms.Distance, terms.Dobrushin)
@@ -107,10 +91,10 @@ class _Facts:
         """For z3, which can multiply: each fact and each product of bounds, and their means."""
         bounds = [Known(fact) for fact in self.hypotheses if isinstance(fact, Relational)]
         for top in self.of_kind(terms.Sup):
-            bounds.append(Known(at_most(top.args[0], top), (Extremum(*top.args),)))
+            bounds.append(Known(t.at_most(top.args[0], top), (Extremum(*top.args),)))
         bounds = [x for x in bounds if sort_of(x.formula) and x.formula.rel_op != "!="]
         products = [
-            Known(at_most(0, slack(x.formula) * slack(y.formula)), x.needs + y.needs)
+            Known(t.at_most(0, t.slack(x.formula) * t.slack(y.formula)), x.needs + y.needs)
             for x, y in combinations(bounds, 2)
         ]
         for fact in (*known, *bounds, *products):
@@ -134,16 +118,16 @@ class _Facts:
     def _variations(self) -> Iterator[Known]:
         for variation, exceeds in self.exceeding.items():
             yield Known.of(Define(variation))
-            yield from (Known(at_most(0, exceeds)), Known(at_most(exceeds, 1)))
+            yield from (Known(t.at_most(0, exceeds)), Known(t.at_most(exceeds, 1)))
         for distance in self.of_kind(terms.Distance):
             for first, second in (distance.args, distance.args[::-1]):
                 if any(isinstance(side, _READ_THROUGH) for side in distance.args):
                     fitting = (x for x in self._functions() if _varies(x, first))
-                    yield from (Known.of(Coupling(first, second, x)) for x in fitting)
+                    yield from (Known.of(rules.Coupling(first, second, x)) for x in fitting)
         for (kernel,) in (coefficient.args for coefficient in self.of_kind(terms.Dobrushin)):
             spans = [span.args[0] for span in self.of_kind(terms.Span)]
             fitting = (x for x in (*spans, *self._functions()) if _varies(x, kernel))
-            yield from (Known.of(Mixing(kernel, x)) for x in fitting)
+            yield from (Known.of(rules.Mixing(kernel, x)) for x in fitting)
 
     def _flows(self) -> Iterator[Known]:
         for visits in self.of_kind(terms.Occupancy):
@@ -162,32 +146,32 @@ class _Facts:
             undone: Steps = ()
             if isinstance(weight, exp):
                 undone = (Use(library.LOG_OF_EXP, {axioms.x: weight.args[0]}),)
-                yield Known(equal(score, weight.args[0]), undone)
+                yield Known(t.equal(score, weight.args[0]), undone)
             yield Known.of(Jensen(before, score))
             # Gibbs' inequality, from log x ≤ x − 1.
             ratio = rebuilt(sympy.Mul, (total, rebuilt(sympy.Pow, (weight, -1))))
             steps = (
                 Use(library.LOG_TANGENT, {axioms.x: ratio}),
                 Use(axioms.LOG_OF_PRODUCT, {axioms.x: ratio, axioms.y: weight}),
-                Average(at_most(log(total) + 1 - score, ratio), (tilt,)),
+                Average(t.at_most(log(total) + 1 - score, ratio), (tilt,)),
                 Define(Mean(tilt, ratio)),
             )
-            fact = at_most(log(total), Mean(tilt, score))
+            fact = t.at_most(log(total), Mean(tilt, score))
             yield Known(fact, (established(fact, steps),))
 
     def jensen(self) -> Iterator[Known]:
         for by, inside in self.means:
-            for part in subterms(inside):
-                if _shape(part) in (*CONVEX, *CONCAVE) and _varies(part, by):
+            for part in t.subterms(inside):
+                if _is_curved(part) and _varies(part, by):
                     yield Known.of(Jensen(by, part))
         for part in self.parts:
-            if _shape(part) in (*CONVEX, *CONCAVE) and isinstance(mean := part.args[0], Mean):
+            if _is_curved(part) and isinstance(mean := part.args[0], Mean):
                 by, inside = mean.args
                 yield Known.of(Jensen(by, rebuilt(part.func, (inside, *part.args[1:]))))
 
     def _signs(self) -> Iterator[Known]:
         """Under a mean, the sign of a power, and the branch that a maximum takes everywhere."""
-        insides = subterms(sympy.Tuple(*(x for by, x in self.means if _varies(x, by))))
+        insides = t.subterms(sympy.Tuple(*(x for by, x in self.means if _varies(x, by))))
         for part in insides:
             if sort_of(part) not in (Sort.STATES, Sort.PAIRS) or part not in self.parts:
                 continue
@@ -196,7 +180,7 @@ class _Facts:
                 yield from islice(filter(self._follows, signs), 1)
             elif isinstance(part, Abs | Max | Min):
                 pieces = (part.args[0], -part.args[0]) if isinstance(part, Abs) else part.args
-                for fact in (equal(part, piece) for piece in pieces):
+                for fact in (t.equal(part, piece) for piece in pieces):
                     if (steps := first_of(self.position, fact, _briefly)) is not None:
                         yield Known(fact, (established(fact, steps),))
 
@@ -204,9 +188,9 @@ class _Facts:
         """Alternatives cannot be averaged, but the inequalities that follow from them can."""
         choices = [x for x in self.hypotheses if isinstance(x, sympy.Or | sympy.Implies)]
         choices = [x for x in choices if sort_of(x) and self.means]
-        relations = [x for x in subterms(sympy.Tuple(*choices)) if isinstance(x, Relational)]
-        slacks = [slack(x) for x in relations] + [-slack(x) for x in relations if x.is_Equality]
-        candidates = [Known(at_most(0, room)) for room in slacks]
+        relations = [x for x in t.subterms(sympy.Tuple(*choices)) if isinstance(x, Relational)]
+        slacks = [t.slack(x) for x in relations] + [-t.slack(x) for x in relations if x.is_Equality]
+        candidates = [Known(t.at_most(0, room)) for room in slacks]
         for by in dict.fromkeys(by for by, _ in self.means) if choices else ():
             inside = {Mean(by, x): x for over, x in self.means if over == by}
             if isinstance(self.goal, Relational):
@@ -214,13 +198,15 @@ class _Facts:
         yield from filter(self._follows, candidates)
         # A bound that holds where a flag is 0 fails by at most its worst excess elsewhere.
         flags = [x.lhs for x in relations if x.is_Equality and x.rhs == 0]
-        excesses = [-slack(x) for x in relations if is_inequality(x)]
-        for flag, excess, rare in product(flags, excesses, filter(is_inequality, self.hypotheses)):
+        excesses = [-t.slack(x) for x in relations if t.is_inequality(x)]
+        for flag, excess, rare in product(
+            flags, excesses, filter(t.is_inequality, self.hypotheses)
+        ):
             worst = rebuilt(Max, (terms.Sup(excess), 0))
-            fact = Known(at_most(excess, worst * flag), (Extremum(excess),))
+            fact = Known(t.at_most(excess, worst * flag), (Extremum(excess),))
             if isinstance(rare.lts, Mean) and rare.lts.args[1] == flag and self._follows(fact):
                 step = Average(fact.formula, (by := rare.lts.args[0],))
-                mean = at_most(Mean(by, excess), worst * rare.gts)
+                mean = t.at_most(Mean(by, excess), worst * rare.gts)
                 yield Known(mean, (established(mean, (*fact.needs, step)),))
 
     def _follows(self, fact: Known) -> bool:
@@ -231,7 +217,7 @@ class _Facts:
 def made_defined(position: Position, formula: Basic, prove: Tactic) -> tuple[Steps, Position]:
     """Proves the signs that the formula needs to be defined, such as that of a variance."""
     steps: Steps = ()
-    for part in dict.fromkeys(sympy.postorder_traversal(sympy.Tuple(*subterms(formula)))):
+    for part in dict.fromkeys(sympy.postorder_traversal(sympy.Tuple(*t.subterms(formula)))):
         if isinstance(part, log | terms.Tilt):
             sign = rebuilt(sympy.Lt, (0, part.args[-1]))
         elif part.is_Pow and not (part.exp.is_Integer and part.exp >= 0):
@@ -250,8 +236,9 @@ def made_defined(position: Position, formula: Basic, prove: Tactic) -> tuple[Ste
     return steps, position
 
 
-def _shape(term: Basic) -> tuple[Basic, ...]:
-    return term.func, *term.args[1:]
+def _is_curved(term: Basic) -> bool:
+    """Whether Jensen's inequality applies to it."""
+    return (term.func, *term.args[1:]) in (*rules.CONVEX, *rules.CONCAVE)
 
 
 def _varies(term: Basic, by: Expr) -> bool:
@@ -275,10 +262,10 @@ class _Expansion:
         self.chance, self.line = chance, start + chance * Value(kernel, gain, discount, policy)
         self.bend = 2 * discount * horizon**2 * Norm(gain)
         self.lemmas = (
-            at_most(Norm(value - start), chance * horizon * Norm(gain)),
-            within(value - self.line, 2 * chance * discount * horizon * Norm(value - start)),
+            t.at_most(Norm(value - start), chance * horizon * Norm(gain)),
+            t.within(value - self.line, 2 * chance * discount * horizon * Norm(value - start)),
         )
-        self.fact = within(value - self.line, chance**2 * self.bend)
+        self.fact = t.within(value - self.line, chance**2 * self.bend)
 
     def prove(self, position: Position, goal: Boolean, *shown: Boolean) -> Steps | None:
         # Whether it would help is quicker to see than why it holds.
@@ -290,7 +277,7 @@ class _Expansion:
 
 
 def _mixed_values(goal: Boolean) -> list[Expr]:
-    return [x for x in subterms(goal) if isinstance(x, Value) and isinstance(x.args[-1], Mix)]
+    return [x for x in t.subterms(goal) if isinstance(x, Value) and isinstance(x.args[-1], Mix)]
 
 
 def by_expansion(position: Position, goal: Boolean) -> Steps | None:

@@ -21,15 +21,7 @@ from theory.proof.language import ProofError, Step, Steps, Suppose, Use
 from theory.proof.mdp_rules import Coupling
 from theory.proof.mdp_terms import Sort, sort_of
 from theory.proof.series import Squeeze
-from theory.proof.terms import (
-    Abbreviation,
-    Element,
-    Unsettled,
-    free_symbols,
-    rebuilt,
-    unfold,
-    with_parts,
-)
+from theory.proof.terms import Element, Unsettled, free_symbols, rebuilt, unfold
 from theory.search.counterexamples.mdp.sequences import one_pair_term
 from theory.search.counterexamples.solving import growth_rates
 from theory.search.library import HORIZON
@@ -267,17 +259,10 @@ def limit(position: Position, wanted: sympy.Limit, goal: Boolean) -> Squeeze | N
         return None if first is None else first + rest
 
     for approach in _approaches(position, goal, n) if point is sympy.oo else ():
-        if not (like := _with_target(term, approach)).has(n):
+        like = unfold(term).xreplace({unfold(approach.run): approach.target})
+        if not like.has(n):
             like = sympy.S.Zero if position.shows(t.equal(like, 0)) else like
             guess = Squeeze(wanted, like, approach.bound(n).rhs, approach.start)
             if step := squeezed(position, guess, partial(prove, approach=approach)):
                 return step
     return None
-
-
-def _with_target(term: Basic, approach: _Approach) -> Basic:
-    if term == approach.run:
-        return approach.target
-    if not term.has(approach.run) and isinstance(term, Abbreviation):
-        return _with_target(term.unfolded(), approach)
-    return with_parts(term, [_with_target(part, approach) for part in term.args])

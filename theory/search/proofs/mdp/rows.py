@@ -205,11 +205,8 @@ class Rows:
         place = forms.named(terms.Largest(term), Sort.PLACE)
         if mentioned is None and _sort(form) is Sort.NUMBER:
             return _Peak(term, form, form, place)
-        top = (
-            forms.of(mentioned)
-            if mentioned
-            else {(forms.named(terms.Sup(term), Sort.NUMBER),): ONE}
-        )
+        top: Form = {(forms.named(terms.Sup(term), Sort.NUMBER),): ONE}
+        top = top if mentioned is None else forms.of(mentioned)
         self._peaks[value] = peak = _Peak(term, form, top, place)
         self._guessed |= {place} if guessed else set()
         reached = combined((ONE, forms.mean(form, (place,))), (-ONE, top))
