@@ -16,7 +16,7 @@ from sympy import Expr, Integer, Rational, Symbol
 from theory.proof.evaluate import MAX_SUM_TERMS, Point
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Variable
-from theory.proof.terms import about_sequences
+from theory.proof.terms import Listing, Sequence, about_sequences
 from theory.search.budget import Budget, OutOfTime
 from theory.search.counterexamples.probe import (
     DRAWS,
@@ -81,7 +81,9 @@ def find_example(statement: Statement, budget: Budget) -> Point | None:
     """A simple point that certainly meets the hypotheses."""
     impossible = Statement(statement.given, sympy.false)
     found = _search(Probe(impossible, statement.variables, budget, defined_only=True))
-    return None if found is None else found.point
+    unread = (x for x in statement.variables if x not in impossible.variables)
+    zeros = {x: Listing(0, []) for x in unread if type(x) is Sequence}
+    return None if found is None else {**found.point, **zeros}
 
 
 def _search(probe: Probe, *, quick: bool = False) -> Counterexample | None:
