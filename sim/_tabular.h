@@ -23,6 +23,10 @@ static inline double if_equal(double x, double y, double yes, double no)
     return ((Pair)(((Bits)(Pair){yes, yes} & equal) | ((Bits)(Pair){no, no} & ~equal)))[0];
 }
 
+/* The same for integers, where it is enough to say that no guess would be good. */
+#define if_same(x, y, yes, no) \
+    ({ int64_t a = yes, b = no; __builtin_expect_with_probability((x) == (y), 1, 0.5) ? a : b; })
+
 #ifndef INLINED
 #define INLINED __attribute__((flatten))
 #endif
@@ -62,19 +66,6 @@ AVX2 static inline __m256d spread_max(__m256d x)
     return _mm256_max_pd(x, _mm256_permute_pd(x, 5));
 }
 
-/* `replace_avx2` for a row of eight, four values at a time. */
-AVX2 static inline unsigned replace_in_eight(double *q, const double *chosen, double value,
-                                             double *best)
-{
-    __m256d values = _mm256_set1_pd(value);
-    __m256d low = _mm256_blendv_pd(_mm256_load_pd(q), values, _mm256_loadu_pd(chosen));
-    __m256d high = _mm256_blendv_pd(_mm256_load_pd(q + 4), values, _mm256_loadu_pd(chosen + 4));
-    __m256d top = spread_max(_mm256_max_pd(low, high));
-    _mm256_store_pd(q, low), _mm256_store_pd(q + 4, high), *best = top[0];
-    return _mm256_movemask_pd(_mm256_cmp_pd(low, top, _CMP_EQ_OQ)) |
-           _mm256_movemask_pd(_mm256_cmp_pd(high, top, _CMP_EQ_OQ)) << 4;
-}
-
 /* `greedy_avx2` after q[action] = value, all in registers. A vector load stalls if it comes soon
    after the store of a single value, and with few lanes the row is ranked at once. */
 AVX2 static inline unsigned replace_avx2(double *q, int width, uint64_t action, double value,
@@ -82,8 +73,6 @@ AVX2 static inline unsigned replace_avx2(double *q, int width, uint64_t action, 
 {
     static const int64_t only[15] = {[7] = -1};
     const double *chosen = (const double *)only + 7 - action;
-    if (width == 8)
-        return replace_in_eight(q, chosen, value, best);
     __m128d pairs[4], top = _mm_set1_pd(-INFINITY), values = _mm_set1_pd(value), lowest = top;
     /* The others' maximum does not wait for the new value. */
 #pragma GCC unroll 4
@@ -140,17 +129,19 @@ AVX2 static inline uint32_t list_greedy_avx2(const double *q, int64_t count, dou
 #define list_greedy_avx2(q, count, best, rival, greedy) 0u
 #endif
 
-/* These are written in Cython. Their declarations compile the one loop for two processors, and
-   keep the fast copies in functions small enough for the compiler to allocate registers well. */
-#define COPY __attribute__((noinline)) INLINED static void
-AVX2 COPY run_two_avx2(void *core);
-AVX2 COPY run_four_avx2(void *core);
-AVX2 COPY run_six_avx2(void *core);
-AVX2 COPY run_eight_avx2(void *core);
-AVX2 COPY run_wide_avx2(void *core);
-COPY run_portable(void *core);
+/* The loop is written in Cython. It is compiled for each processor and each width of a row, in
+   functions small enough for the compiler to allocate registers well. */
+static inline void run_for_moves(void *core, int width, int avx2);
+#define COPY(name, target, width, avx2) \
+    target INLINED static void name##width(void *core) { run_for_moves(core, width, avx2); }
+#define COPIES(name, target, avx2)                                                       \
+    COPY(name, target, 0, avx2) COPY(name, target, 2, avx2) COPY(name, target, 4, avx2)  \
+    COPY(name, target, 6, avx2) COPY(name, target, 8, avx2)                              \
+    static void (*const name[])(void *) = {name##0, name##2, name##4, name##6, name##8};
+COPIES(AVX2_LOOPS, AVX2, 1)
+COPIES(PORTABLE_LOOPS, , 0)
 
 /* Rare, so they stay out of the unrolled loop. */
 __attribute__((noinline, cold)) static const void *search_aside(void *core, uint64_t slot,
                                                                 uint32_t draw);
-__attribute__((noinline)) static void draw_start(void *core, int lane, int64_t step);
+__attribute__((noinline)) static void draw_start(void *core, int lane);

@@ -24,8 +24,11 @@ cdef extern from "_tabular.h" nogil:
         const double* q, int64_t count, double* best, double* rival, uint32_t* greedy
     )
     double if_equal(double x, double y, double yes, double no)
+    int64_t if_same(uint32_t x, uint32_t y, int64_t yes, int64_t no)
     bint likely(bint condition)
     bint unlikely(bint condition)
+    void (*AVX2_LOOPS[5])(void* core)  # by half the width
+    void (*PORTABLE_LOOPS[5])(void* core)
 
 # One translation unit, so that the compiler can inline across all four.
 include "_tabular_layout.pxi"
@@ -74,20 +77,19 @@ cdef class Lanes:
         core.every = packed.actions
         core.time_limit = core.next_time_out = packed.time_limit
         core.first_ties, core.exploring_starts = not random_ties, exploring_starts
-        core.curves = curves
+        core.unusual = core.first_ties or exploring_starts
+        core.plain = not (curves or core.unusual)
         core.tables, core.table_bytes = len(packed.slots), packed.slots[0].nbytes
         core.cuts = packed.cuts
         for t in range(BLOCK):
             for i in range(LANES):
                 core.ticks[t].draw[i] = <uint64_t>core.slots
         core.rows, core.row_bytes = <char*>address(rows), rows.itemsize
-        core.start_guide = <const uint32_t*>address(packed.start_guide)
-        core.guide_size = len(packed.start_guide)
         for i, counter in enumerate(seeds):
             seed_stream(&core.acting, i, &counter)
             seed_stream(&core.moving, i, &counter)
             seed_stream(&core.starting, i, &counter)
-            draw_start(core, i, 0)
+            draw_start(core, i)
             begin_episode(core, i, 0)
 
     def advance(self, int64_t last_step, settings, int64_t first_block):
@@ -100,18 +102,10 @@ cdef class Lanes:
         self.core.settings, self.core.blocks = <const double*>address(settings), len(settings)
         self.core.first_block, self.core.last_step = first_block, last_step
         with nogil:
-            if not self.avx2:
-                run_portable(&self.core)
-            elif self.core.width == 2:
-                run_two_avx2(&self.core)
-            elif self.core.width == 4:
-                run_four_avx2(&self.core)
-            elif self.core.width == 6:
-                run_six_avx2(&self.core)
-            elif self.core.width == 8:
-                run_eight_avx2(&self.core)
+            if self.avx2:
+                AVX2_LOOPS[self.core.width // 2](&self.core)
             else:
-                run_wide_avx2(&self.core)
+                PORTABLE_LOOPS[self.core.width // 2](&self.core)
 
     def stop_at(self, int lane, int64_t episodes):
         self.core.lane[lane].stop_at = episodes

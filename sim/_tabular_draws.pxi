@@ -5,10 +5,15 @@ cdef inline uint64_t pick(uint64_t word, uint64_t count) noexcept nogil:
     return (<uint64_t><uint32_t>word * count) >> 32
 
 
-cdef inline const Outcome* search(Core* core, uint64_t slot, uint32_t draw) noexcept nogil:
-    cdef const Span* span = <const Span*>(core.spans + slot)
-    cdef const Outcome* first = core.outcomes + span.first
-    cdef int64_t count = span.count, half
+cdef inline uint64_t next_word(Streams* s, int i) noexcept nogil:
+    return xoshiro(s.a[i], s.b[i], s.c[i], s.d[i])
+
+
+cdef inline const Outcome* search(
+    const Outcome* first, int64_t count, uint32_t draw
+) noexcept nogil:
+    """The outcome that a draw gives, of the `count` from `first`."""
+    cdef int64_t half
     while count > 1:
         half = count >> 1
         first += half * (draw > first[half - 1].upto)
@@ -16,17 +21,21 @@ cdef inline const Outcome* search(Core* core, uint64_t slot, uint32_t draw) noex
     return first
 
 
+cdef inline const Outcome* search_pair(Core* core, uint64_t slot, uint32_t draw) noexcept nogil:
+    cdef const Span* span = <const Span*>(core.spans + slot)
+    return search(core.outcomes + span.first, span.count, draw)
+
+
 cdef const void* search_aside "search_aside"(
     void* core, uint64_t slot, uint32_t draw
 ) noexcept nogil:
-    return search(<Core*>core, slot, draw)
+    return search_pair(<Core*>core, slot, draw)
 
 
 cdef inline void draw_choices(Core* core, int i, uint64_t explore_below, int width) noexcept nogil:
     """A block of decisions for the four lanes from i."""
     cdef Streams* s = &core.acting
     cdef Words a = four(s.a[i])[0], b = four(s.b[i])[0], c = four(s.c[i])[0], d = four(s.d[i])[0]
-    cdef uint64_t first = <uint64_t>&NTH_ACTION[0][0] if by_sixtieths(width) else 0
     cdef Words word, low
     cdef int t
     for t in range(BLOCK):
@@ -34,14 +43,9 @@ cdef inline void draw_choices(Core* core, int i, uint64_t explore_below, int wid
         low = word & 0xFFFFFFFFULL
         four(core.ticks[t].exploring[i])[0] = ((word >> 32) - explore_below) >> 63
         if by_sixtieths(width):
-            low = first + ((low * <uint64_t>PLACES) >> 32 << 6)
+            low = <uint64_t>NTH_ACTION + ((low * <uint64_t>PLACES) >> 32 << 6)
         four(core.ticks[t].place[i])[0] = low
     four(s.a[i])[0], four(s.b[i])[0], four(s.c[i])[0], four(s.d[i])[0] = a, b, c, d
-    if core.first_ties:
-        for t in range(BLOCK):
-            word = four(core.even_place[t][i])[0] = four(core.ticks[t].place[i])[0]
-            low = (word - first) & (0 - four(core.ticks[t].exploring[i])[0])
-            four(core.ticks[t].place[i])[0] = first + low
 
 
 cdef inline void draw_outcomes(Core* core, int i) noexcept nogil:
@@ -73,50 +77,23 @@ cdef inline void choose_tables(Core* core, int i) noexcept nogil:
         )
 
 
-cdef inline Stream take_stream(Streams* s) noexcept nogil:
-    return Stream(a=s.a[0], b=s.b[0], c=s.c[0], d=s.d[0])
-
-
-cdef inline void return_stream(Streams* s, Stream* one) noexcept nogil:
-    s.a[0], s.b[0], s.c[0], s.d[0] = one.a, one.b, one.c, one.d
-
-
-cdef inline void draw_choice(
-    Core* core, Stream* s, Tick* tick, bint starting, int width
-) noexcept nogil:
-    """`draw_choices` for one step of a single run."""
-    cdef uint64_t word = xoshiro(s.a, s.b, s.c, s.d)
+cdef inline void draw_step(Core* core, Shape* shape, Tick* tick, int64_t step) noexcept nogil:
+    """What the three functions above do for a block, for one step of a single run."""
+    cdef uint64_t word = next_word(&core.acting, 0), draw, table
     tick.exploring[0] = word >> 32 < core.explore_below
-    if unlikely(core.first_ties | core.exploring_starts):
-        tick.exploring[0] |= starting & core.exploring_starts
-        if core.first_ties:
-            word &= 0 - tick.exploring[0]
-    tick.place[0] = <uint64_t>&NTH_ACTION[pick(word, PLACES)][0] if by_sixtieths(width) else word
-
-
-cdef inline void draw_outcome(
-    Core* core, Stream* s, Tick* tick, int64_t step, int moves
-) noexcept nogil:
-    """`draw_outcomes` and `choose_tables` for one step of a single run."""
-    cdef uint64_t draw, word, table
-    if moves == SHARED_CHANCES and core.tables == 1:
+    tick.place[0] = <uint64_t>NTH_ACTION[pick(word, PLACES)] if by_sixtieths(shape.width) else word
+    if shape.moves == SHARED_CHANCES and core.tables == 1:
         tick.draw[0] = <uint64_t>core.slots
         return
     if step & 1:
         draw = core.spare_draw
     else:
-        word = xoshiro(s.a, s.b, s.c, s.d)
+        word = next_word(&core.moving, 0)
         draw, core.spare_draw = word >> 32, <uint32_t>word
-    if moves == SHARED_CHANCES:
+    if shape.moves == SHARED_CHANCES:
         table = <uint64_t>(draw > core.cuts[0]) + (draw > core.cuts[1]) + (draw > core.cuts[2])
         draw = <uint64_t>core.slots + table * core.table_bytes
     tick.draw[0] = draw
-
-
-cdef inline void force_exploring(Core* core, int64_t t, int i) noexcept nogil:
-    core.ticks[t].exploring[i] = 1
-    if core.first_ties:
-        core.ticks[t].place[i] = core.even_place[t][i]
 
 
 cdef uint64_t splitmix(uint64_t* counter) noexcept:

@@ -62,9 +62,6 @@ cdef struct Move:
 cdef struct Streams:
     uint64_t[LANES] a, b, c, d
 
-cdef struct Stream:
-    uint64_t a, b, c, d
-
 cdef struct Lane:
     uint32_t at, next_start
     double gamma, reward
@@ -80,11 +77,9 @@ cdef struct Tick:  # one step's random numbers
     uint64_t[LANES] exploring
     uint64_t[LANES] draw  # 32 random bits, or the address of a table under SHARED_CHANCES
     uint64_t[LANES] place  # the address of a line of NTH_ACTION, or else 32 random bits
-    uint32_t[LANES] changed  # non-zero where the step changed the greedy actions
 
 cdef struct Core:
-    Tick[BLOCK + 1] ticks
-    uint64_t[BLOCK][LANES] even_place  # `place` before ties were given to the first action
+    Tick[BLOCK] ticks
     Streams acting, moving, starting
     Lane[LANES] lane
     char* rows
@@ -93,10 +88,9 @@ cdef struct Core:
     const double* rewards  # of each Fork's outcomes
     const Outcome* outcomes
     const Outcome* starts
-    const uint32_t* start_guide
     const uint32_t* offered
     const double* settings  # for each block: α, ε·2³², and each lane's γ
-    int64_t lanes, actions, row_bytes, width, moves, start_count, guide_size, time_limit
+    int64_t lanes, actions, row_bytes, width, moves, start_count, time_limit
     int64_t step, last_step, next_time_out, first_block, blocks
     uint64_t every  # the number of actions; `actions` counts the padding too
     uint64_t tables, table_bytes, most_outcomes
@@ -104,7 +98,8 @@ cdef struct Core:
     uint64_t explore_below
     uint64_t spare_draw  # the unused half of a single run's latest word
     double alpha
-    bint first_ties, exploring_starts, curves
+    bint first_ties, exploring_starts, unusual  # It is unusual with either of these.
+    bint plain  # neither unusual, nor with curves to keep
 
 cdef struct Shape:  # a local copy, which the compiler turns into constants and registers
     char* rows
@@ -113,4 +108,4 @@ cdef struct Shape:  # a local copy, which the compiler turns into constants and 
     double alpha
     int64_t lanes, actions, row_bytes, width, moves
     uint64_t every
-    bint avx2, curves, single
+    bint avx2, plain, single

@@ -69,25 +69,28 @@ cdef inline double* store(Change change) noexcept nogil:
     return change.q
 
 
-cdef inline void rank(Shape* shape, Tick* tick, int i, double* q) noexcept nogil:
-    """Finds a changed row's best value and greedy actions again."""
-    cdef Summary* summary = summary_of(shape, q)
-    cdef uint32_t greedy
+cdef inline uint32_t rank(Shape* shape, double* q) noexcept nogil:
+    """Stores a changed row's best value, and returns its greedy actions."""
     if shape.avx2:
-        greedy = greedy_avx2(q, shape.width, &summary.best)
-    else:
-        greedy = greedy_portable(q, shape.width, &summary.best)
-    # Noted and read later: a branch here would be mispredicted all through early training.
-    tick.changed[i] = greedy ^ summary.choices[0]
-    summary.choices[0] = greedy
+        return greedy_avx2(q, shape.width, &summary_of(shape, q).best)
+    return greedy_portable(q, shape.width, &summary_of(shape, q).best)
 
 
 cdef inline uint32_t replace(Shape* shape, Change* change) noexcept nogil:
-    """Stores a change and the row's best value, and returns its greedy actions."""
+    """`store` and `rank` at once."""
     cdef double* best = &summary_of(shape, change.q).best
     if shape.avx2:
         return replace_avx2(change.q, shape.width, change.action, change.new, best)
-    return greedy_portable(store(change[0]), shape.width, best)
+    return rank(shape, store(change[0]))
+
+
+cdef inline void keep_greedy(
+    Shape* shape, Lane* lane, double* q, uint32_t greedy, int64_t step
+) noexcept nogil:
+    cdef uint32_t* kept = summary_of(shape, q).choices
+    # A branch here would be mispredicted all through early training.
+    lane.last_change = if_same(greedy, kept[0], lane.last_change, step)
+    kept[0] = greedy
 
 
 cdef inline uint32_t list_greedy_portable(

@@ -43,7 +43,6 @@ class Packed:
     cuts: list[int]  # between the tables
     outcomes: NDArray[Any]
     starts: NDArray[Any]
-    start_guide: NDArray[np.uint32]  # the first start that each equal part of the draws can give
     offered: NDArray[np.uint32]  # the lists of available actions of wide rows
     first_rows: NDArray[Any]
 
@@ -69,14 +68,13 @@ def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) 
     outcomes["reward"] = world.reward
     outcomes["after"] = np.where(ends, 0, (world.next_state + 1) * row.itemsize)
     outcomes["upto"] = _upto(world.probability, world.offsets[:-1], counts)
-    tops = _least(outcomes["upto"], 5)
+    tops = np.unique(outcomes["upto"])[:5].tolist()
     moves, slots, spans, rewards = _tables(world, outcomes, counts, tops, row.itemsize)
 
     states = np.flatnonzero(~world.terminal if exploring_starts else world.start)
     starts = np.zeros(len(states), _OUTCOME)
     starts["after"] = (states + 1) * row.itemsize
     starts["upto"] = _upto(world.start[states], np.array([0]), np.array([len(states)]))
-    parts = np.arange(0, 2**32, 2**32 >> min(22, len(states).bit_length() + 3))
 
     rows = np.zeros(world.states + 1, row)
     rows["q"] = -np.inf
@@ -104,7 +102,6 @@ def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) 
         cuts=[*tops, _LAST_DRAW, _LAST_DRAW][:3],
         outcomes=outcomes,
         starts=starts,
-        start_guide=np.searchsorted(starts["upto"], parts).astype(np.uint32),
         offered=offered,
         first_rows=rows,
     )
@@ -113,20 +110,9 @@ def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) 
 def fresh_rows(packed: Packed, lanes: int) -> NDArray[Any]:
     """Rows as (states + 1, lanes): the lanes' copies of one state lie side by side."""
     rows = _aligned((len(packed.first_rows), lanes), packed.first_rows.dtype)
-    rows.view(np.uint8).reshape(*rows.shape, -1)[:] = packed.first_rows[:, None, None].view(
-        np.uint8
-    )
+    whole_row = np.dtype((np.void, rows.itemsize))  # which is copied faster than field by field
+    rows.view(whole_row)[:] = packed.first_rows.view(whole_row)[:, None]
     return rows
-
-
-def _least(values: NDArray[np.uint32], count: int) -> list[int]:
-    """`np.unique(values)[:count]`, in a fraction of its time."""
-    found: list[int] = []
-    values = values.copy()  # contiguous, which is faster to read
-    while len(values) and len(found) < count:
-        found.append(int(values.min()))
-        values = values[values > found[-1]]
-    return found
 
 
 def _members_first(sets: NDArray[np.bool_]) -> NDArray[np.uint32]:
@@ -147,9 +133,7 @@ def _upto(
     for count in np.flatnonzero(np.bincount(counts)[2:]) + 2:
         places = firsts[counts == count] + np.arange(count)[:, None]
         running[places] = probability[places].cumsum(axis=0)
-    upto: NDArray[np.uint32] = np.clip(np.ceil(running * 2**32) - 1, 0, _LAST_DRAW).astype(
-        np.uint32
-    )
+    upto = np.asarray(np.clip(np.ceil(running * 2**32) - 1, 0, _LAST_DRAW), np.uint32)
     upto[(firsts + counts - 1)[counts > 0]] = _LAST_DRAW
     return upto
 

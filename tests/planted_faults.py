@@ -109,10 +109,10 @@ def plant(folder):
 
 def build(copy):
     for name in ("sim", "theory"):
-        built = shutil.ignore_patterns("*.so", "*.c", "__pycache__")
+        built = shutil.ignore_patterns("_tabular*.so", "*.c", "__pycache__")
         shutil.copytree(ROOT / name, copy / name, ignore=built)
     shutil.copy(ROOT / "pyproject.toml", copy)
-    shutil.copy(ROOT / "tests" / "test_ledger.py", copy)
+    shutil.copy(ROOT / "tests" / "ledger" / "test_ledger.py", copy)
     plant(copy / "sim")
     subprocess.run([sys.executable, "-m", "cython", "sim/_tabular.pyx"], cwd=copy, check=True)
     flags = ["-O1", "-ffp-contract=off", "-DINLINED=", "-shared", "-fPIC"]
