@@ -1,4 +1,4 @@
-"""Shares the runs of one call among threads, and drives the compiled loop in short slices."""
+"""The runs of one call, which threads make by driving the compiled loop in short slices."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from sim._tabular import BLOCK, LANES, Lanes
 from sim.packing import MAX_MASKED, Packed, fresh_rows
-from sim.runs import Runs
 from sim.schedules import Constant, Schedule, as_schedule
 
 USE_AVX2 = True  # where the processor has it
@@ -22,6 +21,36 @@ _FLUSH_STEPS = 2**31  # the loop counts visits in 32 bits
 _LANES_BYTES = 2**28
 _FILL_FROM, _FILL_BYTES = 5, 2**16
 _PROGRESS_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Undiscounted running totals at each checkpoint, as (gammas, seeds, checkpoints)."""
+
+    reward: NDArray[np.float64]
+    steps: NDArray[np.int64]
+    episodes: NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """What was learned. The first two axes of every array are (gammas, seeds).
+
+    `q` and `visits` go on with (states, actions), and `snapshots` with (checkpoints, states,
+    actions). An unavailable action's Q is -inf. `episodes` counts those that ended or timed out.
+    `last_change` is the last step that changed some state's set of greedy actions, or 0.
+    """
+
+    gammas: tuple[float | Schedule, ...]
+    seeds: tuple[int, ...]
+    checkpoints: tuple[int, ...]
+    q: NDArray[np.float64]
+    visits: NDArray[np.int64]
+    steps: NDArray[np.int64]
+    episodes: NDArray[np.int64]
+    last_change: NDArray[np.int64]
+    snapshots: NDArray[np.float64]
+    curve: Curve
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,18 +76,13 @@ def fill(job: Job, threads: int, progress: Callable[[int, int], object] | None) 
     count = job.runs.steps.size
     threads = min(threads, count)
     size = min(most_lanes(job.packed.first_rows.nbytes, job.packed.actions), -(-count // threads))
-    waiting = iter(range(0, count, size))
-    lock, stop = threading.Lock(), threading.Event()
-    done = [0] * threads
-
-    def take() -> int | None:
-        with lock:
-            return next(waiting, None)
+    waiting = iter(range(0, count, size))  # shared, so each thread takes the next batch
+    stop, done = threading.Event(), [0] * threads
 
     def work(thread: int) -> None:
-        while not stop.is_set() and (first := take()) is not None:
-            before, numbers = done[thread], range(first, min(first + size, count))
-            for spent in _Batch(job, numbers).slices():
+        for first in waiting:
+            before = done[thread]
+            for spent in _Batch(job, range(first, min(first + size, count))).slices():
                 done[thread] = before + spent
                 if stop.is_set():
                     return

@@ -13,10 +13,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sim.batches import Job, fill, most_lanes
+from sim.batches import Curve, Job, Runs, fill, most_lanes
 from sim.errors import MAX_BUDGET, MAX_VALUE, SimError, real, whole
 from sim.packing import pack, row_type
-from sim.runs import Curve, Runs
 from sim.schedules import Schedule, as_schedule
 from sim.world import World, endless_state
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, SupportsFloat
 
 import numpy as np
@@ -55,9 +55,18 @@ class World:
         counts = np.zeros(states * actions + 1, np.int64)
         outcomes: list[tuple[float, int, float]] = []
         for state in range(states):
-            for action, row in _read_state(table, state, actions):
-                counts[state * actions + action + 1] = len(row)
-                outcomes += row
+            try:
+                for action, row in sorted(table[state].items()):
+                    possible = _possible(row, states)
+                    pair = state * actions + whole("an action", action, 0, actions - 1)
+                    counts[pair + 1] = len(possible)
+                    outcomes += possible
+            except SimError as error:
+                raise SimError(f"state {state}: {error}") from None
+            except (AttributeError, KeyError, TypeError, ValueError) as error:
+                raise SimError(
+                    f"state {state} must map actions to lists of (probability, next state, reward)"
+                ) from error
         if not isinstance(start, Mapping):
             raise SimError("start must map states to probabilities, such as {0: 1}")
         first = np.zeros(states)
@@ -77,16 +86,12 @@ class World:
     @cached_property
     def available(self) -> NDArray[np.bool_]:
         """Which actions each state offers, as a (states, actions) mask."""
-        mask = (np.diff(self.offsets) > 0).reshape(self.states, self.actions)
-        mask.flags.writeable = False
-        return mask
+        return read_only((np.diff(self.offsets) > 0).reshape(self.states, self.actions))
 
     @cached_property
     def terminal(self) -> NDArray[np.bool_]:
         """Which states offer no action."""
-        mask = np.asarray(~self.available.any(axis=1))
-        mask.flags.writeable = False
-        return mask
+        return read_only(~self.available.any(axis=1))
 
     def outcomes(self, state: int, action: int) -> list[tuple[float, int | None, float]]:
         """One entry of the table, as `from_table` takes it. Empty for an unavailable action."""
@@ -119,15 +124,13 @@ class World:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the constructor, so that a copy is checked and read-only too.
-        return _rebuild, ({item.name: getattr(self, item.name) for item in fields(self)},)
+        return partial(World, **{item.name: getattr(self, item.name) for item in fields(self)}), ()
 
     def _freeze(self, name: str, dtype: type[np.generic], length: int) -> None:
         given = np.asarray(getattr(self, name))
         if given.shape != (length,) or not np.can_cast(given.dtype, dtype):
             raise SimError(f"{name} must be an array of {length} {dtype.__name__} values")
-        own = given.astype(dtype)
-        own.flags.writeable = False
-        object.__setattr__(self, name, own)
+        object.__setattr__(self, name, read_only(given, dtype))
 
     def _check_outcomes(self) -> None:
         if not ((self.next_state >= END) & (self.next_state < self.states)).all():
@@ -155,8 +158,11 @@ class World:
             raise SimError(f"start state {stuck[0]} is terminal: it has no action to take")
 
 
-def _rebuild(values: dict[str, Any]) -> World:
-    return World(**values)
+def read_only(values: Any, dtype: type[np.generic] | None = None) -> NDArray[Any]:
+    """A copy that cannot be written to."""
+    array = np.array(values, dtype)
+    array.flags.writeable = False
+    return array
 
 
 def _checked_size(states: int, actions: int) -> tuple[int, int]:
@@ -173,32 +179,18 @@ def _chance(value: SupportsFloat) -> float:
     return real("a probability", value, 0, 1 + SUM_TOLERANCE)
 
 
-def _read_state(
-    table: Table, state: int, actions: int
-) -> list[tuple[int, list[tuple[float, int, float]]]]:
-    """The actions of one state in ascending order, each with its possible outcomes."""
-    rows = []
-    try:
-        for action, outcomes in table[state].items():
-            read = [
-                (
-                    _chance(chance),
-                    END if to is None else whole("a next state", to, 0, len(table) - 1),
-                    real("a reward", reward, -MAX_VALUE, MAX_VALUE),
-                )
-                for chance, to, reward in outcomes
-            ]
-            possible = [outcome for outcome in read if outcome[0] > 0]
-            if not possible:
-                raise SimError(f"action {action} has no outcome of positive probability")
-            rows.append((whole("an action", action, 0, actions - 1), possible))
-    except SimError as error:
-        raise SimError(f"state {state}: {error}") from None
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise SimError(
-            f"state {state} must map actions to lists of (probability, next state, reward)"
-        ) from error
-    return sorted(rows)
+def _possible(outcomes: Iterable[Outcome], states: int) -> list[tuple[float, int, float]]:
+    read = [
+        (
+            _chance(chance),
+            END if to is None else whole("a next state", to, 0, states - 1),
+            real("a reward", reward, -MAX_VALUE, MAX_VALUE),
+        )
+        for chance, to, reward in outcomes
+    ]
+    if possible := [outcome for outcome in read if outcome[0] > 0]:
+        return possible
+    raise SimError("an action has no outcome of positive probability")
 
 
 def endless_state(world: World, *, explores: bool, starts_anywhere: bool) -> int | None:

@@ -1,18 +1,11 @@
 """Statistics over the seeds of a learner. None assumes a distribution."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
 
 def good_from(good: NDArray[np.bool_]) -> NDArray[np.intp]:
     """The first place on the last axis from which all are good. Its length, if the last is bad."""
-    import numpy as np
-
     at_the_end = np.logical_and.accumulate(good[..., ::-1], axis=-1).sum(axis=-1)
     return np.asarray(good.shape[-1] - at_the_end)
 

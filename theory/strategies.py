@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from theory.errors import require_whole
 from theory.mdp.model import Model, Transition
-from theory.treasure.numeric import exact_gain
+from theory.treasure import formulas
+from theory.treasure.threshold import threshold
 
 __all__ = ["TreasureCase", "small_models", "treasure_cases"]
 
@@ -36,7 +37,7 @@ class TreasureCase:
     @cached_property
     def gain(self) -> Fraction:
         """The exact return of walking to the treasure."""
-        return exact_gain(self.n, self.r_max, self.gamma)
+        return formulas.exactly(formulas.GAIN, self.n, self.r_max, self.gamma)
 
     @property
     def feasible(self) -> bool:
@@ -83,19 +84,8 @@ def _discounts(draw: st.DrawFn, n: int, r_max: float) -> float:
         return draw(st.sampled_from([0.5, 0.75, 0.9, 0.99, n / (n + 1), n / (n + 1)]))
     if place == "anywhere" or r_max <= n:
         return round(1 + 998 * draw(_SHARES)) / 1000
-    root = _threshold(n, r_max)
+    root = float(threshold(n, Fraction(r_max), digits=17).gamma0 or 0)
     return root + min(root, 1 - root) * draw(_offsets(6))
-
-
-def _threshold(n: int, r_max: float) -> float:
-    """γ₀ for R_max > n, where γⁿR = (1 − γⁿ)/(1 − γ). It only aims the cases, so floats do."""
-    low, high = 0.0, 1.0
-    while low < (gamma := (low + high) / 2) < high:
-        if gamma**n * r_max > -math.expm1(n * math.log(gamma)) / (1 - gamma):
-            high = gamma
-        else:
-            low = gamma
-    return high
 
 
 @cache

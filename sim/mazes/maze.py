@@ -9,12 +9,13 @@ import os
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sim.errors import SimError, whole
+from sim.world import read_only
 
 WALL, PLAYER, FLOOR, ITEMS = "#", "P", " .", "$@*"
 PATROLLERS = {"a": 1, "b": -1}  # The way each sets out: east, west.
@@ -66,7 +67,7 @@ class Maze:
 
     @cached_property
     def grid(self) -> NDArray[np.str_]:
-        return _frozen([list(row) for row in self.text.split("\n")])
+        return read_only([list(row) for row in self.text.split("\n")])
 
     @property
     def actions(self) -> tuple[str, ...]:
@@ -81,7 +82,7 @@ class Maze:
         steps = np.array([MOVES[action] for action in self.actions])
         wanted = (rows[:, None] + steps[:, 0], columns[:, None] + steps[:, 1])
         to = np.ravel_multi_index(wanted, self.grid.shape, mode="clip")
-        return _frozen(np.where(self.grid.ravel()[to] == WALL, cells[:, None], to))
+        return read_only(np.where(self.grid.ravel()[to] == WALL, cells[:, None], to))
 
     @cached_property
     def item_cells(self) -> NDArray[np.int64]:
@@ -90,11 +91,11 @@ class Maze:
     @cached_property
     def item_kinds(self) -> NDArray[np.int64]:
         """0 for a coin, 1 for a poison, 2 for a diamond."""
-        return _frozen([ITEMS.index(self.grid.flat[cell]) for cell in self.item_cells])
+        return read_only([ITEMS.index(self.grid.flat[cell]) for cell in self.item_cells])
 
     @cached_property
     def item_rewards(self) -> NDArray[np.int64]:
-        return _frozen(np.array([self.coin, self.poison, self.diamond])[self.item_kinds])
+        return read_only(np.array([self.coin, self.poison, self.diamond])[self.item_kinds])
 
     @cached_property
     def patrols(self) -> NDArray[np.int64]:
@@ -109,14 +110,14 @@ class Maze:
                 if cell == (east if eastward else west):
                     eastward = not eastward
                 cell = east if eastward else west
-        return _frozen(cells)
+        return read_only(cells)
 
     @cached_property
     def place_features(self) -> NDArray[np.bool_]:
         """For each cell, its row and its column, one-hot among those that hold any floor."""
         place = np.divmod(np.arange(self.grid.size), self.grid.shape[1])
         floor = self.grid.ravel() != WALL
-        return _frozen(np.hstack([axis[:, None] == np.unique(axis[floor]) for axis in place]))
+        return read_only(np.hstack([axis[:, None] == np.unique(axis[floor]) for axis in place]))
 
     @cached_property
     def patrol_features(self) -> NDArray[np.bool_]:
@@ -126,7 +127,7 @@ class Maze:
         if now.size:
             features.append(np.arange(len(now))[:, None] % 2 == 1)
         features += [cells[:, None] == np.unique(cells) for cells in now.T]
-        return _frozen(np.hstack(features))
+        return read_only(np.hstack(features))
 
     @cached_property
     def start(self) -> State:
@@ -167,13 +168,7 @@ class Maze:
         return {int(cell): item for item, cell in enumerate(self.item_cells)}
 
     def _cells_of(self, symbols: str) -> NDArray[np.int64]:
-        return _frozen(np.flatnonzero(np.isin(self.grid, list(symbols))))
-
-
-def _frozen(values: Any) -> NDArray[Any]:
-    array = np.array(values)
-    array.flags.writeable = False
-    return array
+        return read_only(np.flatnonzero(np.isin(self.grid, list(symbols))))
 
 
 def _checked_rows(text: str) -> list[str]:

@@ -12,14 +12,14 @@ from scipy.optimize import brentq
 from typer.testing import CliRunner
 
 import theory
-from sim.mazes import CORRIDOR, DENSE, Maze
+from sim.mazes import CORRIDOR, DENSE, MAZES, Maze
 from theory.cli import app
 from theory.display.exhibits import Plot
 from theory.ledger.wan2019 import exact, measured
 from theory.studies import ppo, results
 from theory.studies.dqn import FRACTIONS, Arm
 from theory.studies.registry import STUDIES
-from theory.studies.study import FinishedPiece, Record, SeedResult, read_record, write_record
+from theory.studies.study import Piece, Record, SeedResult, read_record, write_record
 from theory.witness import from_maze
 
 CLAIMS = {claim.id.removeprefix("wan2019/"): claim for claim in (*exact.CLAIMS, *measured.CLAIMS)}
@@ -43,7 +43,8 @@ def test_the_corridor_switches_where_the_values_of_three_routes_cross(maze):
 
 def test_exact_verdicts_follow_the_maze(monkeypatch):
     # One coin now or the diamond two steps later: the threshold is 2/3.
-    monkeypatch.setattr(exact, "_maze", lambda name: Maze("$P..*", coin=4, diamond=9))
+    for name in ("corridor", "sparse"):
+        monkeypatch.setitem(MAZES, name, Maze("$P..*", coin=4, diamond=9))
     assert CLAIMS["corridor-preference"].check().outcome == "refuted"
     for name in ("corridor-blackwell", "sparse-threshold"):
         assert CLAIMS[name].check().outcome == "holds"
@@ -65,7 +66,11 @@ def test_a_maze_with_patrollers_is_no_model():
 def test_each_record_is_of_todays_reduced_preset(name):
     record = theory.study(name, recorded=True).record
     assert (record.study, record.preset) == (name, "reduced")
-    assert tuple(finished.piece for finished in record.pieces) == STUDIES[name].presets["reduced"]
+    found = [
+        Piece(piece["arm"], tuple(run["seed"] for run in piece["results"]), piece["settings"])
+        for piece in record.pieces
+    ]
+    assert tuple(found) == STUDIES[name].presets["reduced"]
 
 
 def test_every_record_belongs_to_a_study():
@@ -84,19 +89,16 @@ def made_up(name, levels):
     for piece in STUDIES[name].presets["reduced"]:
         scores = {seed: levels.get(piece.arm, 190) + seed % 100 / 10 for seed in piece.seeds}
         runs = tuple(
-            SeedResult(piece.arm, seed, score, (0, score), 400_000, {"greedy": score})
+            SeedResult(piece.arm, seed, score, (0, score), 400_000, {"greedy": score}).to_dict()
             for seed, score in scores.items()
         )
-        pieces.append(FinishedPiece(piece, {}, runs))
+        pieces.append({"arm": piece.arm, "settings": piece.settings, "results": runs})
     return Record(name, "reduced", tuple(pieces))
 
 
 def swapped(record, one, other):
     names = {str(one): str(other), str(other): str(one)}
-    pieces = [
-        replace(done, piece=replace(done.piece, arm=names.get(done.piece.arm, done.piece.arm)))
-        for done in record.pieces
-    ]
+    pieces = [piece | {"arm": names.get(piece["arm"], piece["arm"])} for piece in record.pieces]
     return replace(record, pieces=tuple(pieces))
 
 
@@ -164,7 +166,7 @@ def test_the_corridors_verdict_flips_too(shelf):
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_every_arm_is_compared(name):
-    for family in results.result_of(made_up(name, {})).families():
+    for family in results.StudyResult(made_up(name, {}), recorded=False).families():
         assert sum(arm.baseline is None for arm in family) == 1 < len(family)
 
 
@@ -181,7 +183,7 @@ def test_the_command_shows_and_draws_a_record(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (shown,) = json.loads(run("fixed-gamma-dense --recorded --json --plot a.svg").stdout)["studies"]
     record = read_record(results.RECORDED / "fixed-gamma-dense.json")
-    *_, ours, theirs = ([run.score for run in piece.results] for piece in record.pieces)
+    *_, ours, theirs = ([run["score"] for run in piece["results"]] for piece in record.pieces)
     wins = sum((a > b) + (a == b) / 2 for a in ours for b in theirs)
     assert (shown["arms"][2]["baseline"], shown["recorded"]) == ("dense, γ 0.99", True)
     assert shown["arms"][2]["improvement"] == wins / 100

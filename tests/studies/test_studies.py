@@ -13,7 +13,7 @@ from theory.cli import app
 from theory.errors import InputError
 from theory.studies import ppo, registry, statistics
 from theory.studies.rules_ppo import gae_schedule
-from theory.studies.study import Piece, SeedResult, Study, read_record, run_studies
+from theory.studies.study import Piece, SeedResult, Study, read_record, run_study
 
 RAN = []
 
@@ -54,12 +54,13 @@ def test_a_record_reads_back(command, tmp_path):
     assert command(f"one --record {tmp_path}/kept --csv seeds.csv").exit_code == 0
     path = tmp_path / "kept" / "one.json"
     record = read_record(path)
-    assert [finished.piece for finished in record.pieces] == list(
-        registry.find("one").presets["reduced"]
-    )
+    assert [(piece["arm"], piece["settings"]) for piece in record.pieces] == [
+        (piece.arm, piece.settings) for piece in registry.find("one").presets["reduced"]
+    ]
+    assert [result.seed for result in record.results] == [0, 1, 2, 99] * 2
     assert [result.score for result in record.results] == [0, 1, 2, 99, 10, 11, 12, 109]
     assert math.isnan(record.results[0].curve[0])
-    assert record.pieces[0].versions["numpy"] == np.__version__
+    assert record.pieces[0]["versions"]["numpy"] == np.__version__
     assert str(tmp_path) not in path.read_text()
     assert (tmp_path / "seeds.csv").read_text().splitlines()[
         -1
@@ -102,6 +103,13 @@ def test_statistics_against_counting():
     assert statistics.bootstrap_interval(scores, [1, 1]) == pytest.approx((low - 1, high - 1))
 
 
+def test_an_episode_counts_in_the_bin_of_its_last_step():
+    ends, returns = [1, 10, 11, 90, 91, 100], [1, 2, 4, 8, 16, 33]
+    score, curve = statistics.score_and_curve(ends, returns, steps=100, bins=10, places=1)
+    assert score == 24.5
+    np.testing.assert_array_equal(curve, [1.5, 4, *[math.nan] * 6, 8, 24.5])
+
+
 def ppo_results(rising, fixed, steps=300_000):
     arms = {"rising": rising, ppo.BASELINE: fixed}
     return [SeedResult(arm, 0, score, (), steps) for arm in arms for score in arms[arm]]
@@ -130,7 +138,7 @@ def test_ppo_pieces_do_not_disturb_each_other(tmp_path, monkeypatch):
     fixed, rising = study.presets["smoke"]
     same_seed = replace(rising, seeds=fixed.seeds)
     together = replace(study, presets={"smoke": (fixed, same_seed)})
-    (record,) = run_studies([together], preset="smoke", threads=2)
+    record = run_study(together, "smoke", lambda: None, threads=2)
     (alone,) = study.run(fixed)
     np.testing.assert_array_equal(record.results[0].curve, alone.curve)
     assert record.results[0].score == alone.score != record.results[1].score

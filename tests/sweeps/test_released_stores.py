@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from tests.mdp import released_sources as sources
 from theory import InputError, advise
 from theory.cli import app
-from theory.studies.study import as_json, read_record
+from theory.studies.study import read_record
 from theory.sweeps import Sweep
 from theory.verification.folders import PAGES
 
@@ -149,7 +149,7 @@ def test_a_store_of_studies_resumes_and_gives_the_released_records(resume):
 def test_a_record_opens_whole(name):
     """From the same command as the store of studies, with --record."""
     path = RELEASED / f"study-{name}.json"
-    assert json.loads(json.dumps(as_json(read_record(path)))) == json.loads(path.read_bytes())
+    assert json.loads(json.dumps(read_record(path).to_dict())) == json.loads(path.read_bytes())
 
 
 def test_saved_runs_open_and_are_what_is_saved_today(tmp_path):

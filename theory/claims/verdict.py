@@ -124,3 +124,11 @@ class Verdict(Answer):
             "rules": rules_beneath(*self.theorems),
             "axioms": sorted({name for theorem in self.theorems for name in theorem.axioms}),
         }
+
+
+def decided(
+    evidence: Evidence, summary: str, against: Mapping[str, str] | None, *exhibits: Table | Plot
+) -> Verdict:
+    """A claim that holds unless something was found `against` it, which is its counterexample."""
+    outcome = Outcome.REFUTED if against else Outcome.HOLDS
+    return Verdict(outcome, evidence, summary, against or None, exhibits)

@@ -169,7 +169,7 @@ def study(
     **given: Any,
 ) -> None:
     """Run the post's experiments with deep learners, or show their recorded results."""
-    from theory.studies import registry, results
+    from theory.studies import registry
     from theory.studies.exhibits import studies_parts
 
     if not (names or "recorded" in given):
@@ -187,10 +187,10 @@ def study(
     found, done = [], count(1)
     with progress("Reading" if "recorded" in given else "Training") as report:
         given["progress"] = lambda: report(None, next(done) / total)
-        for result in results.studies(names, **{"recorded": False, "preset": preset} | given):
-            found.append(result)
+        for name in names:
+            found.append(theory.study(name, **given))
             if folder:
-                write_record(result.record, folder / f"{result.record.study}.json")
+                write_record(found[-1].record, folder / f"{name}.json")
     if csv:
         write_csv(csv, [row for result in found for row in result.rows()])
     if plot:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from theory.learner import load_sim
+from theory.learner import sim
 
 _GREY, _GREEN, _GOLD, _RED, _BLUE = "#6e7781", "#116329", "#f2c12e", "#b4232c", "#0b5cad"
 _RADIUS = 13
@@ -43,14 +43,11 @@ def treasure() -> str:
 
 def mazes() -> str:
     """The three maps that the package holds."""
-    load_sim()
-    from sim.mazes import MAZES
-
     size = 17
     marks = {"P": _BLUE, "$": _GOLD, "@": _RED, "*": "#12b5cb", "a": "#8250df", "b": "#8250df"}
     parts = []
     for name, left, top in (("corridor", 105, 26), ("sparse", 10, 82), ("dense", 370, 82)):
-        rows = MAZES[name].text.split("\n")
+        rows = sim.mazes.MAZES[name].text.split("\n")
         parts.append(_text(left + size * len(rows[0]) / 2, top - 8, name.capitalize()))
         for down, row in enumerate(rows):
             for right, cell in enumerate(row):

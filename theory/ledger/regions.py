@@ -9,7 +9,7 @@ import sympy
 from flint import fmpz_poly
 
 from theory import Source, claim
-from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.claims.verdict import Evidence, Verdict, decided
 from theory.display.exhibits import Table
 from theory.exact.algebraic import Algebraic, roots
 from theory.formats.load import load_model
@@ -17,7 +17,6 @@ from theory.ledger import pictures
 from theory.ledger.lin2022 import NOTATION
 from theory.mdp.model import Model
 from theory.treasure import formulas, models
-from theory.treasure.numeric import evaluate
 
 REGIONS = Source(
     "regions",
@@ -79,22 +78,21 @@ def _treasure(build: Callable[[int, Fraction], Model]) -> Verdict:
         expected = [(0, ("down",)), *((root, ("right",)) for root in _papers_root(n, r_max))]
         if found != expected:
             summary = f"The solver finds: {_described(found)}."
-            return Verdict(Outcome.REFUTED, Evidence.EXACT, summary, {"n": str(n), "R": str(r_max)})
+            return decided(Evidence.EXACT, summary, {"n": str(n), "R": str(r_max)})
         if n == 4:
             rows.append((str(r_max), _described(found)))
     summary = (
         f"In all {MAX_N * len(RATIOS)} cases the two are the same algebraic number, or both absent."
     )
     table = Table("At n = 4", ("R", "Optimal at the start"), tuple(rows))
-    return Verdict(Outcome.HOLDS, Evidence.EXACT, summary, exhibits=(table,))
+    return decided(Evidence.EXACT, summary, None, table)
 
 
 def _textbook(example: str, start: str, below: str, threshold: Fraction, above: str) -> Verdict:
     found = choices_at_start(load_model(f"example:{example}", start=start))
     summary = f"The solver finds: {_described(found)}."
-    if found == [(Algebraic.rational(0), (below,)), (Algebraic.rational(threshold), (above,))]:
-        return Verdict(Outcome.HOLDS, Evidence.EXACT, summary)
-    return Verdict(Outcome.REFUTED, Evidence.EXACT, summary, {"optimal": _described(found)})
+    holds = found == [(Algebraic.rational(0), (below,)), (Algebraic.rational(threshold), (above,))]
+    return decided(Evidence.EXACT, summary, None if holds else {"optimal": _described(found)})
 
 
 def _sharp_bound() -> Verdict:
@@ -108,16 +106,16 @@ def _sharp_bound() -> Verdict:
         treasure = Target("the treasure", frozenset({last}), models.RIGHT)
         sets_out = Take("the start", frozenset(model.start), models.RIGHT)
         found = bonuses_meeting(model, Fraction(n, n + 1), treasure, [sets_out]).spans
-        bound = Fraction(evaluate(formulas.SHARP_BOUND, {formulas.n: Fraction(n)}))
+        bound = formulas.exactly(formulas.SHARP_BOUND, n, 0, 0)
         if found != (BonusSpan(bound - r_max, None),):
             ends = ", ".join(f"({span.low}, {span.high})" for span in found) or "none"
             summary = f"The bonus must exceed {bound - r_max}, and the solver finds: {ends}."
-            return Verdict(Outcome.REFUTED, Evidence.EXACT, summary, {"n": str(n), "R": str(r_max)})
+            return decided(Evidence.EXACT, summary, {"n": str(n), "R": str(r_max)})
         if n <= 4 and build is models.episodic:
             rows.append((str(n), str(bound), str(found[0].low)))
     summary = f"In all {2 * MAX_BONUS_N} cases the two are the same open interval."
     table = Table("With R = n + 1", ("n", "The lemma's bound", "x must exceed"), tuple(rows))
-    return Verdict(Outcome.HOLDS, Evidence.EXACT, summary, exhibits=(table,))
+    return decided(Evidence.EXACT, summary, None, table)
 
 
 _CASES = f"For n ≤ {MAX_N} and R/n in {{{', '.join(map(str, RATIOS))}}}"

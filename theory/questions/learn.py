@@ -22,7 +22,7 @@ from theory.errors import InputError
 from theory.exact.numbers import parse_count
 from theory.files import atomic_write, check_replaceable
 from theory.formats.load import ModelOptions, ModelSource
-from theory.learner import load_sim, refusals
+from theory.learner import refusals, sim
 from theory.mdp.model import Model
 from theory.mdp.play.behaviours import Play
 from theory.mdp.play.figures import Range
@@ -268,7 +268,7 @@ def learn(
     loaded = load(model, options, LearnOptions)
     marks = {-(-budget * point // CURVE_POINTS) for point in range(1, CURVE_POINTS + 1)}
     with refusals():
-        runs = load_sim().learn(
+        runs = sim.learn(
             world_of(loaded),
             gammas=gammas,
             **learner,
@@ -349,9 +349,7 @@ def read_learner(options: LearnOptions, usual_alpha: float = 0.01) -> dict[str, 
 
 def read_schedule(value: Number | Schedule, *, name: str) -> Schedule:
     """Reads what `str(schedule)` writes: `0.9`, `0.1..0.99@200000` or `0.5..0.99*0.98@1000`."""
-    load_sim()
-    from sim import schedules
-
+    schedules = sim.schedules
     if isinstance(value, schedules.Schedule):
         return value
     if not isinstance(value, str) or (".." not in value and "@" not in value):

@@ -1,22 +1,15 @@
 """Wan's experiments with DQN: fixed discounts, initial myopia, exploration, and reward scale."""
 
-import dataclasses
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from theory.learner import load_sim, refusals
+from theory.learner import refusals, sim
+from theory.studies.statistics import score_and_curve
 from theory.studies.study import Piece, Preset, SeedResult, Study
 from theory.sweeps import JSON
 from theory.sweeps.workers import stop_if_abandoned
-
-load_sim()  # It refuses a user's own `sim`, which the next lines would run.
-
-from sim.mazes import MAZES, Maze  # noqa: E402
-from sim.schedules import Linear  # noqa: E402
 
 GAMMAS = (0.2, 0.5, 0.8, 0.99)
 MYOPIA_GAMMAS = (0.99, 0.8)
@@ -40,9 +33,6 @@ class Arm:
     scale: float | None = None
 
     def __str__(self) -> str:
-        return ", ".join(self.traits())
-
-    def traits(self) -> tuple[str, ...]:
         parts = [self.maze, f"γ {self.gamma:g}"]
         if self.myopia:
             parts.append(f"myopia {self.myopia:g}")
@@ -50,7 +40,7 @@ class Arm:
             parts.append(f"exploration {self.exploration:g}")
         if self.scale is not None:
             parts.append(f"rewards × {self.scale:g}")
-        return tuple(parts)
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,14 +72,16 @@ _QUICK: dict[str, JSON] = {**_SMALL, "learning_rate": 5e-4}
 Sizes = Mapping[Preset, Mapping[str, Training]]
 
 SIZES: Sizes = {
-    "full": dict.fromkeys(MAZES, Training(steps=1_500_000, seeds=3, scale=1, agent=_POST)),
+    "full": dict.fromkeys(
+        sim.mazes.MAZES, Training(steps=1_500_000, seeds=3, scale=1, agent=_POST)
+    ),
     "reduced": {
         "corridor": Training(steps=100_000, seeds=20, scale=0.001, agent=_QUICK),
         "sparse": Training(steps=750_000, seeds=10, scale=0.01, agent=_SMALL),
         "dense": Training(steps=300_000, seeds=10, scale=0.01, agent=_QUICK),
     },
     "smoke": dict.fromkeys(
-        MAZES, Training(steps=2000, seeds=2, scale=0.01, agent={**_QUICK, "warm_up": 0})
+        sim.mazes.MAZES, Training(steps=2000, seeds=2, scale=0.01, agent={**_QUICK, "warm_up": 0})
     ),
 }
 # The control `reward-scale` had run three arms at the post's scale, and was seen, before these
@@ -102,10 +94,7 @@ _FRESH_SIZES: Sizes = {
 
 
 def run(piece: Piece) -> list[SeedResult]:
-    """The score is the mean return of the episodes that end in the last tenth of the steps.
-
-    The extra `greedy` is the return of the final network without exploration.
-    """
+    """The extra `greedy` is the return of the final network without exploration."""
     stop_if_abandoned()
     from sim.deep import Agent, train
 
@@ -113,26 +102,20 @@ def run(piece: Piece) -> list[SeedResult]:
     steps = settings["steps"]
     with refusals():
         trainings = train(
-            Maze(**settings["maze"]),
-            gamma=Linear(**settings["gamma"]),
-            epsilon=Linear(**settings["epsilon"]),
+            sim.mazes.Maze(**settings["maze"]),
+            gamma=sim.schedules.Linear(**settings["gamma"]),
+            epsilon=sim.schedules.Linear(**settings["epsilon"]),
             seeds=piece.seeds,
             steps=steps,
             agent=Agent(**settings["agent"]),
             progress=lambda done, total: stop_if_abandoned(),
         )
     results = []
-    for training in trainings:
-        bins = (training.ends - 1) * BINS // steps
-        score = _mean(training.returns[bins >= BINS - BINS // 10])
-        curve = tuple(_mean(training.returns[bins == index]) for index in range(BINS))
-        extras = {"greedy": float(training.greedy_return())}
-        results.append(SeedResult(piece.arm, training.seed, score, curve, steps, extras))
+    for done in trainings:
+        score, curve = score_and_curve(done.ends, done.returns, steps=steps, bins=BINS, places=1)
+        extras = {"greedy": float(done.greedy_return())}
+        results.append(SeedResult(piece.arm, done.seed, score, curve, steps, extras))
     return results
-
-
-def _mean(returns: np.ndarray) -> float:
-    return round(float(returns.mean()), 1) if returns.size else np.nan
 
 
 def _piece(arm: Arm, size: Training) -> Piece:
@@ -145,7 +128,7 @@ def _piece(arm: Arm, size: Training) -> Piece:
     plain = replace(arm, scale=None) if scale == size.scale else arm
     first_seed = 100 * zlib.crc32(str(plain).encode()) + size.used_seeds
     settings: dict[str, JSON] = {
-        "maze": dataclasses.asdict(MAZES[arm.maze]),
+        "maze": asdict(sim.mazes.MAZES[arm.maze]),
         "steps": size.steps,
         "gamma": ramp(FIRST_GAMMA if arm.myopia else arm.gamma, arm.gamma, arm.myopia),
         "epsilon": ramp(1, LAST_EPSILON, arm.exploration),
@@ -170,8 +153,19 @@ def _study(
         packages=("jax", "jaxlib", "optax", "numpy"),
         stored_as="theory.studies.dqn.run",
         baselines={str(arm): str(baseline(arm)) for arm in arms if baseline(arm) != arm},
-        traits={str(arm): arm.traits() for arm in arms},
     )
+
+
+def _unscaled(name: str, question: str, arms: list[Arm]) -> Study:
+    arms = [replace(arm, scale=POST_SCALE) for arm in arms]
+    baseline = Arm("dense", 0.99, scale=POST_SCALE)
+    question = f"With the post's unscaled rewards, {question}"
+    return _study(f"{name}-unscaled", question, arms, lambda _: baseline, _FRESH_SIZES)
+
+
+def _myopia_and_exploration(gamma: float) -> list[Arm]:
+    plain = Arm("dense", gamma)
+    return [plain, replace(plain, myopia=0.2), replace(plain, exploration=LONG_EXPLORATION)]
 
 
 STUDIES = (
@@ -206,15 +200,7 @@ STUDIES = (
     _study(
         "myopia-or-exploration",
         "Does exploring for longer help in the dense maze as much as initial myopia does?",
-        [
-            Arm("dense", gamma, myopia, exploration)
-            for gamma in MYOPIA_GAMMAS
-            for myopia, exploration in (
-                (0, USUAL_EXPLORATION),
-                (0.2, USUAL_EXPLORATION),
-                (0, LONG_EXPLORATION),
-            )
-        ],
+        [arm for gamma in MYOPIA_GAMMAS for arm in _myopia_and_exploration(gamma)],
         lambda arm: Arm(arm.maze, arm.gamma),
     ),
     _study(
@@ -227,34 +213,19 @@ STUDIES = (
         ],
         lambda arm: replace(arm, scale=0.01) if arm.scale == 1 else Arm("dense", 0.99, scale=0.01),
     ),
-    *(
-        _study(
-            f"{name}-unscaled",
-            f"With the post's unscaled rewards, {question}",
-            [replace(arm, scale=POST_SCALE) for arm in arms],
-            lambda arm: Arm("dense", 0.99, scale=POST_SCALE),
-            _FRESH_SIZES,
-        )
-        for name, question, arms in (
-            (
-                "fixed-gamma",
-                "which fixed γ learns best in the dense maze?",
-                [Arm("dense", gamma) for gamma in (0.5, 0.8, 0.99)],
-            ),
-            (
-                "myopia",
-                "does raising γ from 0.1 help in the dense maze?",
-                [Arm("dense", 0.99, myopia) for myopia in (0, *FRACTIONS)],
-            ),
-            (
-                "exploration",
-                "does exploring for longer help as much as initial myopia does?",
-                [
-                    Arm("dense", 0.99),
-                    Arm("dense", 0.99, 0.2),
-                    Arm("dense", 0.99, exploration=LONG_EXPLORATION),
-                ],
-            ),
-        )
+    _unscaled(
+        "fixed-gamma",
+        "which fixed γ learns best in the dense maze?",
+        [Arm("dense", gamma) for gamma in (0.5, 0.8, 0.99)],
+    ),
+    _unscaled(
+        "myopia",
+        "does raising γ from 0.1 help in the dense maze?",
+        [Arm("dense", 0.99, myopia) for myopia in (0, *FRACTIONS)],
+    ),
+    _unscaled(
+        "exploration",
+        "does exploring for longer help as much as initial myopia does?",
+        _myopia_and_exploration(0.99),
     ),
 )

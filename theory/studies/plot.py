@@ -32,7 +32,7 @@ def _draw_row(curves: Axes, scores: Axes, result: StudyResult, arms: Sequence[Ar
         if arm.low is not None and arm.high is not None:
             scores.hlines(place, arm.low, arm.high, color=colour, linewidth=2.5)
         scores.scatter([arm.iqm], [place], marker="D", s=36, color=colour)
-    shared, names = short_names(result, arms)
+    shared, names = short_names(arms)
     legend = curves.legend(
         curves.lines, names, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize=8
     )

@@ -8,9 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 from theory.errors import MachineError
+from theory.studies.statistics import score_and_curve
 from theory.studies.study import Piece, SeedResult, Study
 from theory.sweeps.workers import stop_if_abandoned
 
@@ -20,20 +19,13 @@ BINS = 30
 
 
 def run(piece: Piece) -> list[SeedResult]:
-    return [_result(piece, seed) for seed in piece.seeds]
-
-
-def _result(piece: Piece, seed: int) -> SeedResult:
-    """The score is the mean return of the episodes that end in the last tenth of the steps."""
-    steps, episodes = _train_apart({**piece.settings, "seed": seed})
-    ends, returns = np.array(episodes).T
-
-    def mean_return(first: int, last: int) -> float:
-        chosen = returns[(ends * BINS > first * steps) & (ends * BINS <= last * steps)]
-        return round(float(chosen.mean()), 2) if chosen.size else np.nan
-
-    curve = tuple(mean_return(index, index + 1) for index in range(BINS))
-    return SeedResult(piece.arm, seed, mean_return(BINS - BINS // 10, BINS), curve, steps)
+    results = []
+    for seed in piece.seeds:
+        steps, episodes = _train_apart({**piece.settings, "seed": seed})
+        ends, returns = zip(*episodes, strict=True)
+        score, curve = score_and_curve(ends, returns, steps=steps, bins=BINS, places=2)
+        results.append(SeedResult(piece.arm, seed, score, curve, steps))
+    return results
 
 
 def _train_apart(settings: dict[str, object]) -> tuple[int, list[tuple[int, float]]]:

@@ -1,7 +1,8 @@
 """A study's results, from a run or from the records in the package, arm against baseline."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from theory.display.shown import Answer
 from theory.errors import InputError
 from theory.studies import registry
 from theory.studies.statistics import bootstrap_interval, iqm, probability_of_improvement
-from theory.studies.study import Preset, Record, SeedResult, as_json, read_record, run_studies
+from theory.studies.study import Preset, Record, SeedResult, read_record, run_study
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -46,12 +47,18 @@ class StudyResult(Answer):
     `record` holds each seed's score and curve, with the settings and package versions.
     """
 
-    question: str
     record: Record
-    arms: tuple[ArmResult, ...]
     recorded: bool
 
     _wrapped = True
+
+    @property
+    def question(self) -> str:
+        return registry.find(self.record.study).question
+
+    @cached_property
+    def arms(self) -> tuple[ArmResult, ...]:
+        return self.arms_by(lambda run: run.score)
 
     @property
     def title(self) -> str:
@@ -61,10 +68,20 @@ class StudyResult(Answer):
     def headline(self) -> str:
         return f"{self.title}, {len(self.arms)} arms, {len(self.record.results)} runs"
 
-    def arms_by(self, extra: str) -> Sequence[ArmResult]:
-        """The arms, compared by one of their runs' `extras` in place of the score."""
-        runs = [replace(run, score=run.extras[extra]) for run in self.record.results]
-        return compare(self.record.study, runs)
+    def arms_by(self, measure: Callable[[SeedResult], float]) -> tuple[ArmResult, ...]:
+        """The arms, compared by this measure of a run."""
+        scores: dict[str, list[float]] = {}
+        for run in self.record.results:
+            scores.setdefault(run.arm, []).append(measure(run))
+        first, *others = scores
+        baselines = registry.find(self.record.study).baselines or dict.fromkeys(others, first)
+        arms = []
+        for arm, own in scores.items():
+            low, high = bootstrap_interval(own) if len(own) > 1 else (None, None)
+            baseline = baselines.get(arm)
+            chance = probability_of_improvement(own, scores[baseline]) if baseline else None
+            arms.append(ArmResult(arm, len(own), iqm(own), low, high, baseline, chance))
+        return tuple(arms)
 
     def _parts(self) -> Iterator[Part]:
         from theory.studies.exhibits import studies_parts
@@ -74,7 +91,7 @@ class StudyResult(Answer):
     def to_dict(self) -> dict[str, Any]:
         """The record and the arms' summaries: one entry of the command's list `studies`."""
         arms = [asdict(arm) for arm in self.arms]
-        return {**as_json(self.record), "recorded": self.recorded, "arms": arms}
+        return {**self.record.to_dict(), "recorded": self.recorded, "arms": arms}
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Learning curves and final scores, also saved if a `path` is given."""
@@ -83,18 +100,12 @@ class StudyResult(Answer):
 
         return saved(draw_studies([self]), path)
 
-    def rows(self) -> list[dict[str, str | float]]:
+    def rows(self) -> list[Mapping[str, Any]]:
         """One row for each run, as `--csv` writes them."""
+        about = {"study": self.record.study, "preset": self.record.preset}
         return [
-            {
-                "study": self.record.study,
-                "preset": self.record.preset,
-                "arm": run.arm,
-                "seed": run.seed,
-                "steps": run.steps,
-                "score": run.score,
-                **run.extras,
-            }
+            {**about, "arm": run.arm, "seed": run.seed, "steps": run.steps, "score": run.score}
+            | dict(run.extras)
             for run in self.record.results
         ]
 
@@ -119,36 +130,13 @@ class StudyResult(Answer):
         """
         runs = self.runs(arm)
         bins = np.array([run.curve for run in runs]).T
+        width = runs[0].steps / len(bins)
         points = [
-            (
-                (index + 0.5) * runs[0].steps / len(bins),
-                iqm(ended),
-                *np.quantile(ended, (0.25, 0.75)),
-            )
+            ((index + 0.5) * width, iqm(ended), *np.quantile(ended, (0.25, 0.75)))
             for index, returns in enumerate(bins)
             if (ended := returns[np.isfinite(returns)].tolist())
         ]
         return np.array(points).reshape(-1, 4).T
-
-
-def compare(name: str, results: Sequence[SeedResult]) -> tuple[ArmResult, ...]:
-    scores: dict[str, list[float]] = {}
-    for result in results:
-        scores.setdefault(result.arm, []).append(result.score)
-    first, *others = scores
-    baselines = registry.find(name).baselines or dict.fromkeys(others, first)
-    arms = []
-    for arm, own in scores.items():
-        low, high = bootstrap_interval(own) if len(own) > 1 else (None, None)
-        baseline = baselines.get(arm)
-        chance = probability_of_improvement(own, scores[baseline]) if baseline else None
-        arms.append(ArmResult(arm, len(own), iqm(own), low, high, baseline, chance))
-    return tuple(arms)
-
-
-def result_of(record: Record, *, recorded: bool = False) -> StudyResult:
-    question = registry.find(record.study).question
-    return StudyResult(question, record, compare(record.study, record.results), recorded)
 
 
 def study(
@@ -165,28 +153,13 @@ def study(
 
     `preset` is "full", "reduced" or "smoke". A run resumes from `store`, an SQLite file.
     """
-    where: dict[str, Any] = {"store": store, "threads": threads, "scheduler": scheduler}
-    (result,) = studies([name], recorded=recorded, preset=preset, progress=progress, **where)
-    return result
-
-
-def studies(
-    names: Sequence[str],
-    *,
-    recorded: bool,
-    preset: Preset,
-    progress: Callable[[], object],
-    **where: Any,
-) -> Iterator[StudyResult]:
-    """Yields each result as it is finished. `where` holds `store`, `threads` and `scheduler`."""
-    chosen = [registry.find(name) for name in names]
+    chosen = registry.find(name)
+    where = {"store": store, "threads": threads, "scheduler": scheduler}
     if not recorded:
-        yield from map(result_of, run_studies(chosen, preset=preset, progress=progress, **where))
-        return
+        return StudyResult(run_study(chosen, preset, progress, **where), recorded)
     if preset != "reduced":
         raise InputError(f"only the reduced `preset` is recorded, not {preset!r}")
     for option, value in where.items():
         if value is not None:
             raise InputError(f"recorded results need no training, and so no `{option}`")
-    for name in names:
-        yield result_of(read_record(RECORDED / f"{name}.json"), recorded=True)
+    return StudyResult(read_record(RECORDED / f"{name}.json"), recorded)

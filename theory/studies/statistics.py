@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from theory.claims.verdict import Outcome
@@ -12,6 +13,18 @@ from theory.display.exhibits import Table
 
 CONFIDENCE = 0.95
 RESAMPLES = 10_000
+
+
+def score_and_curve(
+    ends: ArrayLike, returns: ArrayLike, *, steps: int, bins: int, places: int
+) -> tuple[float, tuple[float, ...]]:
+    """The mean return of the episodes that end in the last tenth of the steps, and in each bin."""
+    bin_of = (np.asarray(ends) * bins - 1) // steps
+
+    def mean(chosen: np.ndarray) -> float:
+        return round(float(np.asarray(returns)[chosen].mean()), places) if chosen.any() else np.nan
+
+    return mean(bin_of >= bins - bins // 10), tuple(mean(bin_of == index) for index in range(bins))
 
 
 def iqm(scores: Sequence[float]) -> float:

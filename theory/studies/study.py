@@ -6,22 +6,22 @@ A piece is named by all that fixes its results, so studies share it.
 import json
 import math
 import platform
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Self
+
+import msgspec
 
 from theory.errors import InputError
 from theory.files import write_bytes
 from theory.sweeps import JSON, Sweep
 from theory.sweeps.store import canonical
 
-if TYPE_CHECKING:
-    from distributed import Client
-
-
 Preset = Literal["full", "reduced", "smoke"]
+FORMAT, VERSION = "farsighted-study", 1
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,20 @@ class SeedResult:
     steps: int
     extras: Mapping[str, float] = field(default_factory=dict)
 
+    @classmethod
+    def from_dict(cls, arm: str, stored: Mapping[str, Any]) -> Self:
+        def number(value: float | None) -> float:
+            return math.nan if value is None else float(value)
+
+        curve = tuple(map(number, stored["curve"]))
+        extras = {name: number(value) for name, value in stored["extras"].items()}
+        return cls(arm, stored["seed"], number(stored["score"]), curve, stored["steps"], extras)
+
+    def to_dict(self) -> dict[str, JSON]:
+        """Without the arm, which is the piece's. A value that is not finite becomes null."""
+        encoded = msgspec.json.decode(msgspec.json.encode(self))
+        return {name: value for name, value in encoded.items() if name != "arm"}
+
 
 @dataclass(frozen=True)
 class Study:
@@ -57,7 +71,6 @@ class Study:
     since a new one would orphan every store.
 
     `baselines` gives the arm that each arm is held against; by default, the first.
-    `traits` gives the settings that an arm's label lists, for a legend that shows what differs.
     """
 
     name: str
@@ -68,141 +81,62 @@ class Study:
     packages: tuple[str, ...]
     stored_as: str
     baselines: Mapping[str, str] = field(default_factory=dict)
-    traits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-
-
-FORMAT = "farsighted-study"
-VERSION = 1
-
-
-@dataclass(frozen=True)
-class FinishedPiece:
-    """`versions` are those of the machine that ran the piece."""
-
-    piece: Piece
-    versions: Mapping[str, str]
-    results: tuple[SeedResult, ...]
 
 
 @dataclass(frozen=True)
 class Record:
+    """Each piece has its `arm`, `settings` and `results`, and the `versions` that it ran with."""
+
     study: str
     preset: Preset
-    pieces: tuple[FinishedPiece, ...]
+    pieces: Sequence[Mapping[str, Any]]
 
-    @property
-    def command(self) -> str:
-        return f"farsighted study {self.study} --preset {self.preset}"
-
-    @property
+    @cached_property
     def results(self) -> list[SeedResult]:
-        return [result for finished in self.pieces for result in finished.results]
+        return [
+            SeedResult.from_dict(piece["arm"], stored)
+            for piece in self.pieces
+            for stored in piece["results"]
+        ]
 
-
-def result_as_json(result: SeedResult) -> dict[str, JSON]:
-    """Without the arm, which is the piece's. A value that is not finite becomes null."""
-
-    def number(value: float) -> float | None:
-        return float(value) if math.isfinite(value) else None
-
-    return {
-        "seed": int(result.seed),
-        "score": number(result.score),
-        "curve": [number(value) for value in result.curve],
-        "steps": int(result.steps),
-        "extras": {name: number(value) for name, value in result.extras.items()},
-    }
-
-
-def finished_piece(piece: Piece, stored: Mapping[str, Any]) -> FinishedPiece:
-    """From a mapping with `versions`, and `results` as `result_as_json` gives them."""
-
-    def number(value: float | None) -> float:
-        return math.nan if value is None else float(value)
-
-    results = tuple(
-        SeedResult(
-            piece.arm,
-            result["seed"],
-            number(result["score"]),
-            tuple(map(number, result["curve"])),
-            result["steps"],
-            {name: number(value) for name, value in result["extras"].items()},
-        )
-        for result in stored["results"]
-    )
-    return FinishedPiece(piece, stored["versions"], results)
-
-
-def as_json(record: Record) -> dict[str, JSON]:
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "study": record.study,
-        "preset": record.preset,
-        "command": record.command,
-        "pieces": [
-            {
-                "arm": finished.piece.arm,
-                "settings": dict(finished.piece.settings),
-                "versions": finished.versions,
-                "results": [result_as_json(result) for result in finished.results],
-            }
-            for finished in record.pieces
-        ],
-    }
+    def to_dict(self) -> dict[str, Any]:
+        command = f"farsighted study {self.study} --preset {self.preset}"
+        about = {"format": FORMAT, "version": VERSION, "study": self.study, "preset": self.preset}
+        return {**about, "command": command, "pieces": list(self.pieces)}
 
 
 def write_record(record: Record, path: str | Path) -> None:
-    text = json.dumps(as_json(record), ensure_ascii=False, allow_nan=False)
+    text = json.dumps(record.to_dict(), ensure_ascii=False, allow_nan=False)
     write_bytes(path, f"{text}\n".encode())
 
 
 def read_record(path: str | Path) -> Record:
-    try:
-        document = json.loads(Path(path).read_bytes())
-        if (document["format"], document["version"]) != (FORMAT, VERSION):
-            raise ValueError(f"it is not a {FORMAT} file of version {VERSION}")
-        pieces = []
-        for stored in document["pieces"]:
-            seeds = tuple(result["seed"] for result in stored["results"])
-            pieces.append(finished_piece(Piece(stored["arm"], seeds, stored["settings"]), stored))
-        return Record(document["study"], document["preset"], tuple(pieces))
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"cannot read {path} as a study's record: {cause}") from error
+    document = json.loads(Path(path).read_bytes())
+    if (document["format"], document["version"]) != (FORMAT, VERSION):
+        raise InputError(f"{path} is not a {FORMAT} file of version {VERSION}")
+    return msgspec.convert(document, Record)
 
 
-def run_studies(
-    studies: Sequence[Study],
-    *,
-    preset: Preset = "reduced",
-    store: str | Path | None = None,
-    threads: int | None = None,
-    scheduler: "str | Client | None" = None,
-    progress: Callable[[], object] = lambda: None,
-) -> Iterator[Record]:
-    """Yields each study's record as it is finished. `progress` is called once for each piece."""
-    for study in studies:
-        if preset not in study.presets:
-            raise InputError(
-                f"{study.name} has no preset {preset!r}; choose from {', '.join(study.presets)}"
-            )
-    with Sweep({"sweep": "study"}, store=store, threads=threads, scheduler=scheduler) as sweep:
-        for study in studies:
-            named = [(_name(study, piece), piece) for piece in study.presets[preset]]
-            jobs = {name: (study, piece) for name, piece in named}
-            stored = sweep.run(_run_piece, jobs, progress=progress)
-            pieces = tuple(finished_piece(piece, stored[name]) for name, piece in named)
-            yield Record(study.name, preset, pieces)
+def run_study(study: Study, preset: Preset, progress: Callable[[], object], **where: Any) -> Record:
+    """`progress` is called once for each piece, and `where` holds the options of a `Sweep`."""
+    if preset not in study.presets:
+        raise InputError(
+            f"{study.name} has no preset {preset!r}; choose from {', '.join(study.presets)}"
+        )
+    run = study.stored_as
+    named = [
+        (canonical({"run": run, "seeds": piece.seeds, "settings": piece.settings}), piece)
+        for piece in study.presets[preset]
+    ]
+    with Sweep({"sweep": "study"}, **where) as sweep:
+        stored = sweep.run(partial(_run_piece, study), dict(named), progress=progress)
+    finished = [
+        {"arm": piece.arm, "settings": piece.settings, **stored[name]} for name, piece in named
+    ]
+    return Record(study.name, preset, finished)
 
 
-def _name(study: Study, piece: Piece) -> str:
-    return canonical({"run": study.stored_as, "seeds": piece.seeds, "settings": piece.settings})
-
-
-def _run_piece(job: tuple[Study, Piece]) -> JSON:
-    study, piece = job
+def _run_piece(study: Study, piece: Piece) -> JSON:
     try:
         versions = {name: metadata.version(name) for name in ("farsighted", *study.packages)}
     except metadata.PackageNotFoundError as error:
@@ -212,5 +146,5 @@ def _run_piece(job: tuple[Study, Piece]) -> JSON:
         ) from error
     return {
         "versions": versions | {"python": platform.python_version()},
-        "results": [result_as_json(result) for result in study.run(piece)],
+        "results": [result.to_dict() for result in study.run(piece)],
     }

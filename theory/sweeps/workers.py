@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from theory.errors import InputError, MachineError
@@ -42,40 +43,31 @@ def on_threads(jobs: Jobs, threads: int) -> Finished:
         yield from ((name, job()) for name, job in jobs.items())
         return
 
-    finished: queue.SimpleQueue[tuple[str, JSON] | BaseException] = queue.SimpleQueue()
     abandoned = threading.Event()
     stoppable: set[threading.Thread] = set()
+    failures: list[BaseException] = []
 
-    def work(name: str) -> None:
+    def work(name: str) -> tuple[str, JSON] | None:
         _this_piece.abandoned, _this_piece.stoppable = abandoned, stoppable
         try:
-            finished.put((name, jobs[name]()))
+            return None if failures else (name, jobs[name]())
         except BaseException as error:
-            finished.put(error)
+            failures.append(error)
+            return None
         finally:
             stoppable.discard(threading.current_thread())
 
-    waiting, running, failure = list(reversed(list(jobs))), 0, None
     try:
-        while waiting or running:
-            while waiting and running < threads:
-                # Not a ThreadPoolExecutor: after Ctrl-C, Python would wait for its pieces to end.
-                threading.Thread(target=work, args=(waiting.pop(),), daemon=True).start()
-                running += 1
-            outcome = finished.get()
-            running -= 1
-            if isinstance(outcome, BaseException):
-                failure = failure or outcome
-                waiting.clear()
-            else:
-                yield outcome
+        # Not a ThreadPoolExecutor: after Ctrl-C, Python would wait for its pieces to end.
+        with ThreadPool(min(threads, len(jobs))) as pool:
+            yield from filter(None, pool.imap_unordered(work, jobs))
     finally:
         abandoned.set()
         while stoppable:
             with suppress(KeyboardInterrupt):  # an impatient second Ctrl-C
                 time.sleep(0.01)
-    if failure:
-        raise failure
+    if failures:
+        raise failures[0]
 
 
 def connect(address: str) -> Any:

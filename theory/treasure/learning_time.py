@@ -26,7 +26,7 @@ from theory.display.shown import Answer
 from theory.errors import InputError
 from theory.exact.numbers import ExactReal, format_fraction, parse_fraction
 from theory.treasure import formulas
-from theory.treasure.numeric import approximate, gain_sign, symbolic
+from theory.treasure.formulas import approximate, at, gain_sign
 from theory.treasure.threshold import Threshold, threshold
 
 # About six days for one run at 5 ns an update.
@@ -99,7 +99,7 @@ class LearningTime(Answer):
 
     def _facts(self) -> Iterator[tuple[str, str]]:
         given = {"γ": self.gamma, "α": self.alpha, "ε": self.epsilon}
-        shown = (f"{name} = {format_fraction(at)}" for name, at in given.items() if at is not None)
+        shown = (f"{name} = {format_fraction(x)}" for name, x in given.items() if x is not None)
         yield "learner", f"ε-greedy Q-learning, {', '.join(shown)}"
         if self.status == "infeasible":
             cause = "no γ is feasible" if self.gamma is None else "this γ is not feasible"
@@ -150,7 +150,7 @@ def learning_time(
     if discount is None or found.gamma0 is None or not _feasible(found, discount):
         return asked
 
-    reward = approximate(formulas.R, {formulas.R: symbolic(found.r_max)}, bits=4096)
+    reward = approximate(formulas.R, at(found.n, found.r_max), bits=4096)
     # Once the treasure is found, every move towards it still looks bad, and the last of them must
     # be made again to be corrected. That has chance (ε/2)ⁿ an episode, so the median wait is at
     # least ln 2 of the mean.

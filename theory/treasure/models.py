@@ -10,7 +10,7 @@ from theory.errors import InputError, require_whole
 from theory.exact.numbers import parse_fraction, parse_real
 from theory.mdp.model import Model, Transition
 from theory.treasure import formulas
-from theory.treasure.numeric import evaluate, exact_gain
+from theory.treasure.formulas import exactly
 
 ACTIONS = ("right", "down")
 RIGHT, DOWN = 0, 1
@@ -87,8 +87,7 @@ def episodic_q(
 def continuing_q(n: int, r_max: Fraction, gamma: Fraction) -> ActionValues:
     """Q* of `continuing`, from (7) and (40): one attempt, and then the start's value again."""
     top_row = _one_attempt(n, r_max, gamma)
-    point = {formulas.n: Fraction(n), formulas.R: r_max, formulas.gamma: gamma}
-    start_value = max(Fraction(evaluate(formulas.LOOP_GAIN, point)), _ZERO)
+    start_value = max(exactly(formulas.LOOP_GAIN, n, r_max, gamma), _ZERO)
     return tuple(
         (value + gamma ** (n + 1 - x) * start_value, gamma * start_value)
         for x, value in enumerate(top_row)
@@ -102,7 +101,7 @@ def _one_attempt(n: int, r_max: Fraction, gamma: Fraction) -> list[Fraction]:
         raise InputError(f"the closed forms need r_max above 0; got {r_max}")
     if not 0 <= gamma < 1:
         raise InputError(f"the closed forms need 0 ≤ gamma < 1; got {gamma}")
-    return [max(exact_gain(n - x, r_max, gamma), _COST) for x in range(n + 1)]
+    return [max(exactly(formulas.GAIN, n - x, r_max, gamma), _COST) for x in range(n + 1)]
 
 
 def from_spec(text: str, kw: Mapping[str, object], *, loops: bool) -> Model:

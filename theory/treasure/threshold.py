@@ -1,7 +1,7 @@
 """The threshold γ₀: the treasure is worth the wait exactly when γ₀ < γ < 1.
 
-mpmath only proposes digits. They are returned once the gain is certainly not positive at the
-lower end of their rounding interval and not negative at the upper end. The gain changes sign
+Newton's method only proposes digits. They are returned once the gain is certainly not positive at
+the lower end of their rounding interval and not negative at the upper end. The gain changes sign
 once on (0, 1), by the paper's (26), so γ₀ lies between.
 """
 
@@ -13,8 +13,7 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-import mpmath
-from sympy import E, Expr
+from sympy import Expr, Integer
 
 from theory.display.document import Part
 from theory.display.exhibits import Table
@@ -22,7 +21,7 @@ from theory.display.shown import Answer
 from theory.errors import InputError
 from theory.exact.numbers import ExactReal, parse_fraction, parse_real
 from theory.treasure import formulas
-from theory.treasure.numeric import Values, approximate, compare, evaluate, gain_sign, symbolic
+from theory.treasure.formulas import approximate, at, excess_sign, gain_sign
 
 MAX_N = 10**18
 MAX_R = 10**300
@@ -35,7 +34,9 @@ _LAST_DOUBLE = Decimal(repr(math.nextafter(1, 0)))
 
 # The R at which the gain is zero, Σ γ⁻ᵏ.
 _BREAK_EVEN = -formulas.GAIN.subs(formulas.R, 0) / formulas.GAIN.coeff(formulas.R)
-_BREAK_EVEN_SLOPE = _BREAK_EVEN.diff(formulas.gamma)
+_LOG_SLOPE = formulas.gamma * _BREAK_EVEN.diff(formulas.gamma) / _BREAK_EVEN
+# log Σ γ⁻ᵏ is convex and falling in log γ, so from a lower bound Newton's steps never overshoot.
+_NEWTON_STEP = formulas.gamma * (formulas.R / _BREAK_EVEN) ** (1 / _LOG_SLOPE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,17 +138,16 @@ def threshold(
     steps = _whole_number(n, name="`n`", limit=MAX_N)
     digits = _whole_number(digits, name="`digits`", limit=MAX_DIGITS)
     reward = parse_real(r_max, name="`r_max`")
-    if compare(symbolic(MAX_R), steps, reward) > 0:
+    if excess_sign(Integer(MAX_R), at(steps, reward)) > 0:
         raise InputError(f"`r_max` must be at most {ExactReal(Fraction(MAX_R))}, not {reward}")
 
-    point = {formulas.n: symbolic(steps), formulas.R: symbolic(reward)}
-    rules = _rules(steps, reward, point)
-    if compare(formulas.n, steps, reward) <= 0:
+    rules = _rules(steps, reward)
+    if excess_sign(formulas.n, at(steps, reward)) <= 0:
         reason = "No γ works, because R_max ≤ n: even undiscounted, the walk gains nothing."
         return Threshold(n=steps, r_max=reward, rules=rules, reason=reason)
 
-    gamma0, lower, upper = _certify(steps, reward, _estimate(point, digits), digits)
-    recommended, reason = _recommend(steps, reward, point)
+    gamma0, lower, upper = _certify(steps, reward, _estimate(steps, reward, digits), digits)
+    recommended, reason = _recommend(steps, reward)
     return Threshold(
         n=steps,
         r_max=reward,
@@ -176,17 +176,17 @@ def _feasible(n: int, r_max: ExactReal, gamma: Fraction) -> bool:
     return 0 < gamma < 1 and gain_sign(n, r_max, gamma) > 0
 
 
-def _rules(n: int, r_max: ExactReal, point: Values) -> tuple[Rule, ...]:
+def _rules(n: int, r_max: ExactReal) -> tuple[Rule, ...]:
     def rule(name: str, condition: str, bound: Expr, applies: bool, gamma: str = "n/(n+1)") -> Rule:
-        value = approximate(bound, point, bits=80)
+        value = approximate(bound, at(n, r_max), bits=80)
         rounded = Context(prec=15).divide(value.numerator, value.denominator)
         return Rule(name=name, condition=condition, bound=rounded, gamma=gamma, applies=applies)
 
-    paper = compare(formulas.PAPER_BOUND, n, r_max) >= 0
-    linear = compare(formulas.LINEAR_BOUND, n, r_max) >= 0
+    paper = excess_sign(formulas.PAPER_BOUND, at(n, r_max)) >= 0
+    linear = excess_sign(formulas.LINEAR_BOUND, at(n, r_max)) >= 0
     # The sharp bound is met exactly when its γ is feasible, which can be decided for any n.
-    sharp = _feasible(n, r_max, evaluate(formulas.SIMPLE_GAMMA, {formulas.n: Fraction(n)}))
-    closed = compare(formulas.n, n, r_max) > 0
+    sharp = _feasible(n, r_max, Fraction(n, n + 1))
+    closed = excess_sign(formulas.n, at(n, r_max)) > 0
     return (
         rule("paper", "R ≥ (n+1)e", formulas.PAPER_BOUND, paper),
         rule("linear", "R ≥ (e−1)n + e/2 − 1", formulas.LINEAR_BOUND, linear),
@@ -195,43 +195,21 @@ def _rules(n: int, r_max: ExactReal, point: Values) -> tuple[Rule, ...]:
     )
 
 
-def _estimate(point: Values, digits: int) -> Decimal:
-    """γ₀ by Newton's method, to `digits` digits past any leading nines, and a few more.
-
-    log Σ γ⁻ᵏ is convex and falling in log γ, so from a lower bound the steps never overshoot.
-    """
-    gap = approximate(1 - formulas.CLOSED_FORM_GAMMA, point, bits=8)
+def _estimate(n: int, r_max: ExactReal, digits: int) -> Decimal:
+    """γ₀ by Newton's method, to `digits` digits past any leading nines, and a few more."""
+    gap = approximate(1 - formulas.CLOSED_FORM_GAMMA, at(n, r_max), bits=8)
     nines = max(0, math.ceil(math.log10(gap.denominator) - math.log10(gap.numerator)))
-
-    floats = mpmath.MPContext()  # our own, as other threads may be using mpmath's global one
-
-    def ratio(numerator: int, denominator: int) -> mpmath.mpf:
-        return floats.mpf(numerator) / denominator
-
-    wanted = digits + _GUARD_DIGITS
-    accuracy, gamma = _GUARD_DIGITS, None
+    accuracy, wanted = _GUARD_DIGITS, digits + _GUARD_DIGITS
+    bounds = formulas.GAMMA0_LOWER_BOUNDS
+    gamma = max(approximate(bound, at(n, r_max), bits=4 * (accuracy + nines)) for bound in bounds)
     while True:
-        # The formulas divide by 1 − γ, which costs the leading nines once more.
-        with floats.workdps(accuracy + 2 * nines + _GUARD_DIGITS):
-            at = {name: evaluate(value, {E: +floats.e}, ratio) for name, value in point.items()}
-            if gamma is None:
-                gamma = max(evaluate(bound, at, ratio) for bound in formulas.GAMMA0_LOWER_BOUNDS)
-            at[formulas.gamma] = gamma
-            break_even = evaluate(_BREAK_EVEN, at, ratio)
-            log_slope = gamma * evaluate(_BREAK_EVEN_SLOPE, at, ratio) / break_even
-            if accuracy == _GUARD_DIGITS:
-                step = floats.log(at[formulas.R] / break_even) / log_slope
-                gamma *= floats.exp(step)
-            else:
-                # This close, first-order log and exp converge as fast, and cost far less.
-                step = (at[formulas.R] / break_even - 1) / log_slope
-                gamma *= 1 + step
-            # A step doubles the correct digits.
-            if abs(step) < (1 - gamma) * floats.mpf(10) ** -(accuracy // 2):
-                if accuracy == wanted:
-                    context = Context(prec=wanted + nines)
-                    return context.divide(int(gamma.man), 2 ** -int(gamma.exp))
-                accuracy = min(2 * accuracy, wanted)
+        last = gamma
+        gamma = approximate(_NEWTON_STEP, at(n, r_max, last), bits=4 * (accuracy + nines))
+        # A step doubles the correct digits.
+        if abs(gamma - last) * 10 ** (accuracy // 2) < min(gamma, 1 - gamma):
+            if accuracy == wanted:
+                return Context(prec=wanted + nines).divide(gamma.numerator, gamma.denominator)
+            accuracy = min(2 * accuracy, wanted)
 
 
 def _certify(
@@ -254,14 +232,14 @@ def _certify(
             return rounding.quantize(gamma0, last_place), lower, upper
 
 
-def _recommend(n: int, r_max: ExactReal, point: Values) -> tuple[Decimal, str]:
+def _recommend(n: int, r_max: ExactReal) -> tuple[Decimal, str]:
     """A short feasible decimal, well clear of γ₀, where learning is slowest.
 
     The closed form is always that clear, so n/(n+1) is taken where it is larger still.
     """
     gap, source = min(
-        (approximate(1 - formulas.SIMPLE_GAMMA, point, bits=64), "n/(n+1)"),
-        (approximate(1 - formulas.CLOSED_FORM_GAMMA, point, bits=64), "(n/R)^(1/(n+1))"),
+        (approximate(1 - formulas.SIMPLE_GAMMA, at(n, r_max), bits=64), "n/(n+1)"),
+        (approximate(1 - formulas.CLOSED_FORM_GAMMA, at(n, r_max), bits=64), "(n/R)^(1/(n+1))"),
     )
     for places in itertools.count(1):
         scaled = round((1 - gap) * 10**places)

@@ -1,26 +1,22 @@
-"""The small environments that `check_learner` hands out, as data, and their exact Q*."""
+"""The small environments that `check_learner` hands out, as data, and their Q*."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
 from numpy.typing import NDArray
 
-from theory.mdp.model import Model, Transition
-from theory.mdp.solvers.one_discount import optimum
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from theory.mdp.model.sparse import Flags, Floats
 
 TOLERANCE = 0.02
 # Every case with a loop has γ ≤ 1/2, so this many sweeps reach a double's precision.
 SWEEPS = 60
+_MOST_SWEEPS = 1200  # for a mistaken γ
 
 
 class Move(NamedTuple):
@@ -33,7 +29,8 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
-    """An environment and a discount. `moves[s][a]` lists what action a can do in state s.
+    """An environment and a discount. `moves[s][a]` lists what action a can do in state s,
+    and is equally long for every pair.
 
     A move that ends the episode may land in one more state, which has no moves.
     A case that is `only_for` a mistake is unfair to some right learners, so it can show nothing
@@ -47,6 +44,13 @@ class Case:
     only_for: str | None = None
     runs: int = 1
 
+    @cached_property
+    def table(self) -> NDArray[Any]:
+        """The moves, as an array of (states, actions, moves) with the fields of `Move`."""
+        listed = [list(moves) for _, moves in self.pairs()]
+        fields = [("to", int), ("reward", float), ("ends", bool)]
+        return np.array(listed, fields).reshape(*self.shape, -1)
+
     @property
     def shape(self) -> tuple[int, int]:
         """The states in which the learner acts, and the actions."""
@@ -54,7 +58,7 @@ class Case:
 
     @property
     def observations(self) -> int:
-        return max(len(self.moves), *(move.to + 1 for _, moves in self.pairs() for move in moves))
+        return max(len(self.moves), int(self.table["to"].max()) + 1)
 
     @property
     def stochastic(self) -> bool:
@@ -73,29 +77,34 @@ class Case:
         )
         return replace(self, moves=moves)
 
-    def target(self, move: Move, values: Floats) -> float:
-        return move.reward + (0 if move.ends else self.gamma * float(values[move.to]))
+    def targets(self, values: Floats) -> Floats:
+        """The target of each move, if the states have these values."""
+        later = np.where(self.table["ends"], 0, np.append(values, 0)[self.table["to"]])
+        return np.asarray(self.table["reward"] + self.gamma * later)
 
-    def backup(self, values: Floats) -> Floats:
-        """The expected target of each pair, if the states have these values."""
-        targets = [
-            sum(self.target(move, values) for move in moves) / len(moves)
-            for _, moves in self.pairs()
-        ]
-        return np.reshape(targets, self.shape)
+    def limit(
+        self,
+        *,
+        gamma: float | None = None,
+        rewards: Floats | None = None,
+        value: Callable[[Floats], Floats] = lambda q: q.max(axis=1),
+        past_ends: bool = False,
+    ) -> Floats:
+        """Q* by value iteration, or the limit of an update with these parts replaced."""
+        discount = self.gamma if gamma is None else gamma
+        paid = self.table["reward"] if rewards is None else rewards
+        goes_on = past_ends | ~self.table["ends"]
+        q = np.zeros(self.shape)
+        for _ in range(_MOST_SWEEPS):
+            later = goes_on * np.append(value(q), 0)[self.table["to"]]
+            before, q = q, (paid + discount * later).mean(axis=2)
+            if (q == before).all():
+                break
+        return q
 
     @cached_property
     def q_star(self) -> Floats:
-        """From the exact solver's values, rounded to doubles."""
-        states, actions = self.shape
-        model = Model(
-            states=tuple(map(str, range(states))),
-            actions=tuple(map(str, range(actions))),
-            transitions=tuple(dict(enumerate(map(_outcomes, row))) for row in self.moves),
-            start={0: Fraction(1)},
-        )
-        values = optimum(model, Fraction(str(self.gamma)), everywhere=True).exact_values()
-        return self.backup(np.array(values, dtype=float))
+        return self.limit()
 
     @cached_property
     def tolerance(self) -> Floats:
@@ -108,13 +117,11 @@ class Case:
 
         Double Q-learning may value a state by any action that luck can make look best.
         """
-        low, high = self.q_star.copy(), self.q_star.copy()
+        low, high = self.q_star, self.q_star
         for _ in range(SWEEPS if self.stochastic else 0):
             may_look_best = high >= low.max(axis=1, keepdims=True)
             least, most = np.where(may_look_best, low, np.inf).min(axis=1), high.max(axis=1)
-            for pair, moves in self.pairs():
-                low[pair] = min(self.target(move, least) for move in moves)
-                high[pair] = max(self.target(move, most) for move in moves)
+            low, high = self.targets(least).min(axis=2), self.targets(most).max(axis=2)
         return low, high
 
     def near(self, q: Floats) -> Flags:
@@ -124,10 +131,9 @@ class Case:
 
     def throughout(self, flags: Flags) -> Flags:
         """The flagged pairs that can lead only to states whose pairs are all flagged."""
-        flags = flags.copy()
         for _ in self.moves:
-            for pair, moves in self.pairs():
-                flags[pair] &= all(move.ends or flags[move.to].all() for move in moves)
+            onward = np.append(flags.all(axis=1), True)[self.table["to"]]
+            flags = flags & (self.table["ends"] | onward).all(axis=2)
         return flags
 
 
@@ -139,17 +145,6 @@ class Run:
     taken: int
     q: Floats
     visits: Floats
-
-
-def _outcomes(moves: tuple[Move, ...]) -> tuple[Transition, ...]:
-    return tuple(
-        Transition(
-            Fraction(moves.count(move), len(moves)),
-            None if move.ends else move.to,
-            Fraction(move.reward),
-        )
-        for move in dict.fromkeys(moves)
-    )
 
 
 def _certain(*rows: tuple[Move, ...]) -> tuple[tuple[tuple[Move, ...], ...], ...]:
@@ -176,8 +171,8 @@ PROBES = (
 # State 0 draws its reward and its next state, and state 1 its reward alone.
 LOTTERY = Case(
     (
-        ((Move(1, 1),) * 3 + (Move(2, 12, True),), (Move(2, -5, True),)),
-        ((Move(2, 0, True),) * 3 + (Move(2, 8, True),), (Move(2, -5, True),)),
+        ((Move(1, 1),) * 3 + (Move(2, 12, True),), (Move(2, -5, True),) * 4),
+        ((Move(2, 0, True),) * 3 + (Move(2, 8, True),), (Move(2, -5, True),) * 4),
     ),
     0.5,
     5,

@@ -1,7 +1,5 @@
 """A researcher's own learner, held against the exact Q* of small environments."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -60,13 +58,11 @@ def check_learner(
         budgets.insert(0, budgets[0] // 4)
     seeds = count(current_seed() << 32)
     findings = _findings(lambda case, steps: run(train, case, steps, next(seeds)), budgets)
-    for outcome in (Outcome.REFUTED, Outcome.UNDECIDED):
-        for finding in findings:
-            if finding.outcome is outcome:
-                verdict = _failure(finding)
-                _log.warning("check_learner: %s", verdict)
-                return verdict
-    return _success(findings)
+    if not (failed := [finding for finding in findings if finding.outcome is not Outcome.HOLDS]):
+        return _success(findings)
+    verdict = _failure(max(failed, key=lambda finding: finding.outcome is Outcome.REFUTED))
+    _log.warning("check_learner: %s", verdict)
+    return verdict
 
 
 def _findings(trainer: Trainer, budgets: Sequence[int]) -> list[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from theory.errors import InputError, require_whole
-from theory.learner import load_sim, refusals
+from theory.learner import refusals, sim
 from theory.strategies import TreasureCase
 from theory.treasure import models
 from theory.treasure.budget import ALPHA, Budget, budget, episodes_budget
@@ -63,7 +63,6 @@ def compare_learner(
     require_whole("`runs`", runs, 1, MAX_RUNS)
     if epsilon is not None:
         _check_epsilon(epsilon, n, continuing=continuing)
-    sim = load_sim()
     if continuing:
         q_star = models.continuing_q(n, r_max, gamma)
         world = sim.treasure.continuing(n, r_max)

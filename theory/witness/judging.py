@@ -4,15 +4,14 @@ Only a deterministic case can refute: there Q* is the fixed point of every singl
 whatever its step size, so an error that stays is not noise.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from theory.claims.verdict import Outcome
-from theory.witness.cases import CLIFF, PROBES, Case, Flags, Floats, Run
+from theory.mdp.model.sparse import Flags, Floats
+from theory.witness.cases import CLIFF, PROBES, Case, Run
 from theory.witness.mistakes import Mistake, mistakes, on_policy
 
 Trainer = Callable[[Case, int], Run]
@@ -41,12 +40,20 @@ def examine(trainer: Trainer, case: Case, budgets: Sequence[int]) -> Finding:
     runs = raise_budget(trainer, case, budgets)
     if case.near(runs[-1].q).all():
         return Finding(case, Outcome.HOLDS, runs)
-    if not case.stochastic and (found := _stopped(case, runs)):
-        if excuse := _may_be_waiting(trainer, case, runs[-1]):
-            return replace(found, outcome=Outcome.UNDECIDED, why=f"{found.why} {excuse}")
-        return found
-    why = _why_undecided(case, *runs[-2:])
-    return Finding(case, Outcome.UNDECIDED, runs, why, _resemblances(case, runs))
+    before, last = runs[-2:]
+    if case.stochastic or not (wrong := stuck(case, before, last, STILL)).any():
+        why = _why_undecided(case, before, last)
+        return Finding(case, Outcome.UNDECIDED, runs, why, _resemblances(case, runs))
+    state, action = pair = _worst(case, last.q, wrong)
+    why = (
+        f"Q[{state}, {action}] is {last.q[pair]:.5g} after {before.steps:,} steps and after "
+        f"{last.steps:,}, but Q* is {case.q_star[pair]:.5g}."
+    )
+    settled = wrong | _tried(case, before, last) & (np.abs(last.q - before.q) <= case.tolerance)
+    matches = _matches(case, last, settled)
+    if excuse := _may_be_waiting(trainer, case, last):
+        return Finding(case, Outcome.UNDECIDED, runs, f"{why} {excuse}", matches)
+    return Finding(case, Outcome.REFUTED, runs, why, matches)
 
 
 def examine_mean(trainer: Trainer, case: Case, budgets: Sequence[int]) -> Finding:
@@ -95,10 +102,10 @@ def _tried(case: Case, before: Run, last: Run) -> Flags:
 
 def stuck(case: Case, before: Run, last: Run, still: float) -> Flags:
     """The wrong entries that more visits did not move, though their own targets are elsewhere."""
-    off_target = np.abs(last.q - case.backup(last.q.max(axis=1)))
+    off_target = np.abs(last.q - case.targets(last.q.max(axis=1)).mean(axis=2))
     unmoved = np.abs(last.q - before.q) <= still * off_target
     wrong = ~case.near(last.q) & (off_target > case.tolerance / 4)
-    return _tried(case, before, last) & wrong & unmoved
+    return np.asarray(_tried(case, before, last) & wrong & unmoved)
 
 
 def _distance(case: Case, q: Floats, mistake: Mistake, among: Flags) -> float:
@@ -123,19 +130,6 @@ def _matches(case: Case, run: Run, among: Flags) -> list[Mistake]:
     ]
 
 
-def _stopped(case: Case, runs: Sequence[Run]) -> Finding | None:
-    before, last = runs[-2:]
-    if not (wrong := stuck(case, before, last, STILL)).any():
-        return None
-    state, action = pair = _worst(case, last.q, wrong)
-    why = (
-        f"Q[{state}, {action}] is {last.q[pair]:.5g} after {before.steps:,} steps and after "
-        f"{last.steps:,}, but Q* is {case.q_star[pair]:.5g}."
-    )
-    settled = wrong | _tried(case, before, last) & (np.abs(last.q - before.q) <= case.tolerance)
-    return Finding(case, Outcome.REFUTED, runs, why, _matches(case, last, settled))
-
-
 def _may_be_waiting(trainer: Trainer, case: Case, last: Run) -> str:
     """Why a right learner may stand still here, if one may.
 
@@ -154,7 +148,7 @@ def _may_be_waiting(trainer: Trainer, case: Case, last: Run) -> str:
             return ""
     if untouched:
         return "Q ignores the rewards so far. If it is still warming up, raise `max_steps`."
-    if all(move.ends for _, moves in case.pairs() for move in moves):
+    if case.table["ends"].all():
         return ""
     return (
         "Q ignores the next state's value so far. If its target table is yet to be updated, "

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from theory.errors import InputError
-from theory.witness.cases import Case, Flags, Floats, Run
+from theory.mdp.model.sparse import Flags, Floats
+from theory.witness.cases import Case, Run
 
 try:
     import gymnasium
@@ -130,18 +131,14 @@ def _from_array(returned: Any, shape: tuple[int, int], call: str) -> Floats:
 
 
 def _from_dict(rows: Mapping[Any, Any], shape: tuple[int, int], call: str) -> tuple[Floats, Flags]:
-    """Q from `rows[state][action]` or `rows[state, action]`, and which entries were given."""
+    """Q from `rows[state][action]`, and which entries were given."""
     q, given = np.full(shape, np.nan), np.zeros(shape, bool)
     pairs = {pair: pair for pair in np.ndindex(shape)}
     for key, row in rows.items():
         try:
-            if isinstance(key, tuple):
-                entries = {key: row}
-            else:
-                by_action = row if isinstance(row, Mapping) else dict(enumerate(row))
-                entries = {(key, action): value for action, value in by_action.items()}
-            for pair, value in entries.items():
-                q[pairs[pair]], given[pairs[pair]] = float(value), True
+            for action, value in row.items() if isinstance(row, Mapping) else enumerate(row):
+                pair = pairs[key, action]
+                q[pair], given[pair] = float(value), True
         except (KeyError, TypeError, ValueError):
             raise InputError(
                 f"{call} returned a dict with {key!r}: {reprlib.repr(row)}. It must map states, "

@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from theory.errors import InputError
-from theory.learner import load_sim, refusals
+from theory.learner import refusals, sim
 from theory.mdp.model import Model, Transition
 
-if TYPE_CHECKING:
-    from sim import World
-    from sim.mazes import Maze
 
-
-def to_world(model: Model) -> World:
+def to_world(model: Model) -> sim.World:
     """The same model with its fractions rounded to doubles, for `sim.learn`."""
-    import numpy as np
-
     if model.counts is not None and model.counts.untried:
         state, action = model.counts.untried[0]
         raise InputError(
@@ -31,7 +26,7 @@ def to_world(model: Model) -> World:
     start = np.zeros(states)
     start[list(model.start)] = [float(chance) for chance in model.start.values()]
     with refusals("the learner cannot take this model"):
-        return load_sim().World(
+        return sim.World(
             states=states,
             actions=actions,
             offsets=np.searchsorted(slot[order], np.arange(states * actions + 1)),
@@ -43,15 +38,13 @@ def to_world(model: Model) -> World:
         )
 
 
-def from_maze(maze: Maze) -> Model:
+def from_maze(maze: sim.mazes.Maze) -> Model:
     """A maze without patrollers as an exact model.
 
     A state is named `[row,column]`, then a digit for each item in reading order: 1 if it is left.
     """
     with refusals():
-        from sim.mazes import tabulate
-
-        table = tabulate(maze)
+        table = sim.mazes.tabulate(maze)
     width = maze.grid.shape[1]
     return Model(
         states=tuple(

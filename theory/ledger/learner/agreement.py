@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from theory import claim
 from theory.claims.verdict import Verdict
 from theory.ledger.learner import LEARNER
-from theory.ledger.learner.trials import RUNS, Trial, first_seed, judge, seeds_text
+from theory.ledger.learner.trials import RUNS, Trial, judge, seeds_for
 from theory.strategies import TreasureCase, treasure_cases
 from theory.witness import compare_learner
 
@@ -35,31 +35,23 @@ class Setting(NamedTuple):
 
 
 def attempt(setting: Setting) -> Trial:
-    case, seed = setting.case, first_seed(setting)
-    found = compare_learner(**setting._asdict(), seed=seed)
-    world = f"episodic, a last move right costs {int(setting.charge_last_step)}"
-    fault = {
-        "world": "continuing" if setting.continuing else world,
-        "n": str(case.n),
-        "r_max": repr(float(case.r_max)),
-        "gamma": repr(float(case.gamma)),
-        **({} if setting.epsilon is None else {"epsilon": str(setting.epsilon)}),
-        "seeds": seeds_text(range(seed, seed + setting.runs)),
-        "steps": str(found.budget.steps),
-        "feasible": "yes" if case.feasible else "no",
-        "reaches the treasure": "yes" if found.reaches_treasure else "no",
-        "error": f"{found.error:.3g}",
-        "error bound": f"{found.budget.error_bound:.3g}",
+    case, seeds = setting.case, seeds_for(setting, setting.runs)
+    found = compare_learner(**setting._asdict(), seed=seeds.start)
+    report = {"n": case.n, "r_max": float(case.r_max), "gamma": float(case.gamma)}
+    report |= {name: value for name, value in setting._asdict().items() if name != "case"}
+    results = {
+        "seed": seeds.start,
+        "feasible": case.feasible,
+        "reaches the treasure": found.reaches_treasure,
+        "error": f"{found.error:.3g}, where the bound is {found.budget.error_bound:.3g}",
     }
-    runs = 2 * setting.runs if found.budget.one_lap else setting.runs
-    side = "γ > γ₀" if case.feasible else "γ ≤ γ₀"
     return Trial(
-        group=f"{side}, one lap" if found.budget.one_lap else side,
-        runs=runs,
-        updates=runs * found.budget.steps,
+        runs=2 * setting.runs if found.budget.one_lap else setting.runs,
         error_ratio=found.error / found.budget.error_bound,
+        report={**report, **results},
+        wrong_policy=not found.too_close and found.reaches_treasure != case.feasible,
         too_close=found.too_close,
-        fault=None if found.agrees else fault,
+        one_lap=found.budget.one_lap,
     )
 
 
@@ -73,16 +65,10 @@ def _settings(*, continuing: bool) -> st.SearchStrategy[Setting]:
 
 def _uniform_pairs(*, continuing: bool) -> Verdict:
     below, above = (TreasureCase(MAX_N, Fraction(_EDGE_REWARD), Fraction(g)) for g in _EDGE_GAMMAS)
-    return judge(
-        _settings(continuing=continuing),
-        CONTINUING_CASES if continuing else EPISODIC_CASES,
-        attempt,
-        against="the closed form",
-        always=(
-            Setting(below, 1, False, None, continuing),
-            Setting(above, 1, True, None, continuing),
-        ),
-    )
+    edges = Setting(below, 1, False, None, continuing), Setting(above, 1, True, None, continuing)
+    cases = _settings(continuing=continuing)
+    count = CONTINUING_CASES if continuing else EPISODIC_CASES
+    return judge(cases, count, attempt, against="the closed form", always=edges)
 
 
 def _whole_episodes() -> Verdict:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
@@ -12,11 +12,11 @@ from theory import claim
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.display.exhibits import Table
 from theory.draws import drawn
-from theory.learner import load_sim
+from theory.learner import sim
 from theory.ledger.learner import LEARNER
 from theory.seeds import median_rank
+from theory.treasure.formulas import R, at
 from theory.treasure.learning_time import VALIDATED, LearningTime, condition, learning_time
-from theory.treasure.numeric import symbolic
 from theory.treasure.threshold import threshold
 
 TOLERANCE = 0.05
@@ -26,8 +26,7 @@ LOOKS = (128, 512, 2048, 8192)
 MISS = 1e-4
 
 
-@dataclass(frozen=True, kw_only=True)
-class Median:
+class Median(NamedTuple):
     """The learner's median episodes, within `low` to `high` but for a chance of `MISS`."""
 
     low: float
@@ -43,9 +42,8 @@ def measure(case: LearningTime, marks: Sequence[int], seeds: int) -> Median:
     The interval is that of the order statistics, widened to marks.
     """
     assert case.gamma is not None
-    sim = load_sim()
     snapshots = sim.learn(
-        sim.treasure.episodic(case.n, float(symbolic(case.r_max))),
+        sim.treasure.episodic(case.n, float(at(case.n, case.r_max)[R])),
         gammas=[float(case.gamma)],
         seeds=seeds,
         episodes=marks[-1],
@@ -57,12 +55,7 @@ def measure(case: LearningTime, marks: Sequence[int], seeds: int) -> Median:
     edges = np.array([0, *marks, math.inf])
     after, by = edges[passed], edges[passed + 1]
     rank = median_rank(seeds, MISS)
-    return Median(
-        low=float(after[rank - 1]),
-        median=float(np.median(after + by) / 2),
-        high=float(by[-rank]),
-        seeds=seeds,
-    )
+    return Median(float(after[rank - 1]), float(np.median(after + by) / 2), float(by[-rank]), seeds)
 
 
 def judge(case: LearningTime) -> tuple[Outcome, Median]:
@@ -115,15 +108,14 @@ def _check() -> Verdict:
     header = ("n", "R_max", "γ", "α", "ε", "Estimate", "Median", "Interval", "Seeds")
     rows = {case: _row(case, found) for case, (_, found) in judged.items()}
     exhibits = (Table("Episodes to learn the policy", header, tuple(sorted(rows.values()))),)
-    for outcome, summary in (
-        (Outcome.REFUTED, f"An estimate is further than {TOLERANCE:.0%} from the median."),
-        (Outcome.UNDECIDED, f"{LOOKS[-1]:,} seeds could not decide a case."),
-    ):
-        for case in judged:
-            if judged[case][0] is outcome:
-                point = dict(zip(header, rows[case], strict=True))
-                shown = point if outcome is Outcome.REFUTED else None
-                return Verdict(outcome, Evidence.MEASURED, summary, shown, exhibits)
+    with_outcome = {outcome: case for case, (outcome, _) in judged.items()}
+    if Outcome.REFUTED in with_outcome:
+        summary = f"An estimate is further than {TOLERANCE:.0%} from the median."
+        point = dict(zip(header, rows[with_outcome[Outcome.REFUTED]], strict=True))
+        return Verdict(Outcome.REFUTED, Evidence.MEASURED, summary, point, exhibits)
+    if Outcome.UNDECIDED in with_outcome:
+        summary = f"{LOOKS[-1]:,} seeds could not decide a case."
+        return Verdict(Outcome.UNDECIDED, Evidence.MEASURED, summary, exhibits=exhibits)
     worst = max(abs((case.episodes or 0) / found.median - 1) for case, (_, found) in judged.items())
     summary = (
         f"In {len(judged)} cases the estimate is within {TOLERANCE:.0%} of every point of the "

@@ -3,6 +3,7 @@
 Their small stochastic models are drawn so as to take every compiled copy of the learner's loop.
 """
 
+import math
 import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +12,14 @@ from random import Random
 from statistics import median
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 from hypothesis import strategies as st
+from numpy.typing import ArrayLike
 
 from theory import draws
 from theory.claims.verdict import Evidence, Outcome, Verdict
-from theory.display.exhibits import Table
 from theory.mdp.model import Model, Transition
+from theory.mdp.model.sparse import Floats
 from theory.run_options import current_seed
 from theory.treasure.budget import FAILURE_PROBABILITY
 
@@ -31,24 +34,31 @@ MAX_TOO_CLOSE = 0.25
 class Trial:
     """What the runs of one case showed. `error_ratio` is the largest error over its bound.
 
-    A right learner has a `fault` with a chance of at most `FAILURE_PROBABILITY` for each run.
+    `report` tells of the case and its runs, should it be the counterexample. A right learner
+    fails with a chance of at most `FAILURE_PROBABILITY` for each run.
     """
 
-    group: str
     runs: int
-    updates: int
     error_ratio: float
+    report: Mapping[str, object]
+    wrong_policy: bool = False
     too_close: bool = False
-    fault: Mapping[str, str] | None = None
+    one_lap: bool = False
 
 
-def first_seed(case: Hashable) -> int:
-    """The seed of a case's first run. The other runs take the next ones."""
-    return zlib.crc32(repr((current_seed(), case)).encode())
+def seeds_for(case: Hashable, count: int) -> range:
+    first = zlib.crc32(repr((current_seed(), case)).encode())
+    return range(first, first + count)
 
 
-def seeds_text(seeds: Sequence[int]) -> str:
-    return f"{seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else str(seeds[0])
+def deviation(variance: ArrayLike, largest: ArrayLike, events: int) -> Floats:
+    """Bernstein's bound on a sum of independent terms of mean 0, each at most `largest` in size.
+
+    That any of `events` such sums exceeds it in size has at most half of `FAILURE_PROBABILITY`.
+    """
+    exponent = math.log(4 * events / FAILURE_PROBABILITY)
+    skew = np.asarray(largest) * exponent / 3
+    return np.asarray(skew + np.sqrt(skew**2 + 2 * np.asarray(variance) * exponent))
 
 
 def judge(
@@ -65,47 +75,35 @@ def judge(
     def fails(case: Case) -> bool:
         if case not in trials:
             trials[case] = attempt(case)
-        return trials[case].fault is not None
+        return trials[case].wrong_policy or not trials[case].error_ratio <= 1
 
     failure = draws.smallest_failure(cases, count, fails)
     if failure is None:
         failure = next(filter(fails, always), None)
     if failure is not None:
         summary = f"The learner and {against} disagree."
-        return Verdict(Outcome.REFUTED, Evidence.SAMPLED, summary, trials[failure].fault)
+        found = {name: str(value) for name, value in trials[failure].report.items()}
+        return Verdict(Outcome.REFUTED, Evidence.SAMPLED, summary, found)
     return _summarise(list(trials.values()), against)
 
 
 def _summarise(trials: Sequence[Trial], against: str) -> Verdict:
     runs, too_close = sum(t.runs for t in trials), sum(t.too_close for t in trials)
+    ratios = [trial.error_ratio for trial in trials]
     summary = (
         f"The learner agrees with {against} in {runs:,} runs on {len(trials):,} cases. A right "
-        f"learner fails with probability at most {runs * FAILURE_PROBABILITY:.1e}."
+        f"learner fails with probability at most {runs * FAILURE_PROBABILITY:.1e}. The error is "
+        f"{median(ratios):.2g} of its bound in the median case, and {max(ratios):.2g} at most."
     )
+    if laps := sum(trial.one_lap for trial in trials):
+        summary += f" Only one lap is learned in {laps:,} of the cases."
     if too_close:
         summary += (
             f" The policy is too close to call in {too_close:,} of the cases, and there only the "
             f"values are compared (up to {MAX_TOO_CLOSE:.0%} may be)."
         )
-    groups = {name: [t for t in trials if t.group == name] for name in {t.group for t in trials}}
-    rows = tuple(
-        (
-            name,
-            f"{len(group):,}",
-            f"{sum(t.runs for t in group):,}",
-            f"{median(t.error_ratio for t in group):.2g}",
-            f"{max(t.error_ratio for t in group):.2g}",
-            f"{sum(t.updates for t in group):,}",
-        )
-        for name, group in sorted(groups.items())
-    )
-    header = ("Kind", "Cases", "Runs", "Median error ÷ bound", "Largest", "Updates")
-    return Verdict(
-        Outcome.HOLDS if too_close <= MAX_TOO_CLOSE * len(trials) else Outcome.UNDECIDED,
-        Evidence.SAMPLED,
-        summary,
-        exhibits=(Table(f"The learner against {against}", header, rows),),
-    )
+    outcome = Outcome.HOLDS if too_close <= MAX_TOO_CLOSE * len(trials) else Outcome.UNDECIDED
+    return Verdict(outcome, Evidence.SAMPLED, summary)
 
 
 # The loop differs for rows of up to 2, 4, 6, 8 and more actions, and for up to 4 and more outcomes.
@@ -155,10 +153,6 @@ class Shape(NamedTuple):
             transitions=tuple({a: outcomes() for a in offered(s)} for s in range(self.states)),
             start=dict(enumerate(chances(random.randint(1, self.states)))),
         )
-
-    @property
-    def kind(self) -> str:
-        return "more than 6 actions" if self.actions > 6 else "at most 6 actions"
 
 
 def shapes(*, max_pairs: int) -> st.SearchStrategy[Shape]:

@@ -11,7 +11,6 @@ exactly (1 − α)ᵏ of a pair's distance, whatever was drawn.
 """
 
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -20,25 +19,16 @@ from hypothesis import strategies as st
 
 from theory import claim
 from theory.claims.verdict import Verdict
-from theory.learner import load_sim
-from theory.ledger.learner import LEARNER
-from theory.ledger.learner.noise import deviation
-from theory.ledger.learner.trials import (
-    RUNS,
-    Shape,
-    Trial,
-    described,
-    first_seed,
-    judge,
-    seeds_text,
-    shapes,
-)
+from theory.learner import sim
+from theory.ledger.learner import LEARNER, trials
+from theory.ledger.learner.trials import RUNS, Shape, Trial, judge, shapes
 from theory.mdp.model import Model
+from theory.mdp.model.sparse import Flags, Floats
 from theory.witness import to_world
 
 CASES = 80
 EPISODES = 20_000
-_EPSILONS = tuple(map(Fraction, ("1/2", "0", "1", "1/10", "1/4", "9/10")))
+_EPSILONS = (0.5, 0.0, 1.0, 0.1, 0.25, 0.9)
 _TIES: tuple[Literal["random", "first"], ...] = ("random", "random", "first")
 _STEP_ALPHA, _STEP_EPISODES, _STEP_START = 0.03, 50, -1.0
 # An update rounds by less than 2⁻⁴⁹ here, and its effect lasts 1/α visits.
@@ -48,107 +38,70 @@ _STEP_ROUNDING = 1e-12
 class Play(NamedTuple):
     shape: Shape
     time_limit: int
-    epsilon: Fraction
+    epsilon: float
     ties: Literal["random", "first"]
     exploring_starts: bool
     runs: int
 
 
-def mean_visits(model: Model, play: Play) -> dict[tuple[int, int], Fraction]:
-    """The exact mean visits of each pair in an episode, when a pair's Q is its reward."""
-    states = range(len(model.states))
-    means = {
-        (state, action): Fraction(0) for state in states for action in model.transitions[state]
-    }
-    anywhere = dict.fromkeys(states, Fraction(1, len(states)))
-    here = anywhere if play.exploring_starts else model.start
-    for step in range(play.time_limit):
-        epsilon = Fraction(1) if play.exploring_starts and step == 0 else play.epsilon
-        after = dict.fromkeys(states, Fraction(0))
-        for state, chance in here.items():
-            row = model.transitions[state]
-            best = max(outcomes[0].reward for outcomes in row.values())
-            tied = [action for action in sorted(row) if row[action][0].reward == best]
-            greedy = tied if play.ties == "random" else tied[:1]
-            for action, outcomes in row.items():
-                taken = epsilon / len(row) + (1 - epsilon) * (action in greedy) / len(greedy)
-                means[state, action] += chance * taken
-                for outcome in outcomes:
-                    if outcome.next_state is not None:
-                        after[outcome.next_state] += chance * taken * outcome.probability
-        here = after
-    return means
+def mean_visits(model: Model, q: Floats, play: Play) -> Floats:
+    """The mean visits of each pair in an episode, while Q stands still."""
+
+    def uniform(actions: Flags) -> Floats:
+        return np.asarray(actions / actions.sum(axis=1, keepdims=True))
+
+    table, offered, greedy = model.sparse, np.isfinite(q), q == q.max(axis=1, keepdims=True)
+    if play.ties == "first":
+        greedy &= greedy.cumsum(axis=1) == 1
+    policy = play.epsilon * uniform(offered) + (1 - play.epsilon) * uniform(greedy)
+    start = np.array([[float(model.start.get(state, 0))] for state in range(len(q))])
+    taken = [uniform(offered) / len(q) if play.exploring_starts else start * policy]
+    while len(taken) < play.time_limit:
+        here = taken[-1][table.state, table.action] @ table.chances
+        taken.append(here[:, None] * policy)
+    return np.asarray(np.sum(taken, axis=0)[table.state, table.action])
 
 
 def attempt(play: Play) -> Trial:
-    model = play.shape.model((0, 1), steady=True)
-    means, limit = mean_visits(model, play), play.time_limit
-    rewards = np.zeros((len(model.states), len(model.actions)))
-    for state, action in means:
-        rewards[state, action] = model.transitions[state][action][0].reward
-    seeds = range(first_seed(play), first_seed(play) + play.runs)
+    model, seeds = play.shape.model((0, 1), steady=True), trials.seeds_for(play, play.runs)
+    table, limit = model.sparse, play.time_limit
+    pairs = ..., table.state, table.action
+    rewards = np.full((len(model.states), len(model.actions)), -np.inf)
+    rewards[pairs] = table.outcome_rewards()[table.first_outcome[:-1]]
     learn = partial(
-        load_sim().learn,
+        sim.learn,
         replace(to_world(model), time_limit=limit),
         gammas=[0],
         seeds=seeds,
-        epsilon=float(play.epsilon),
+        epsilon=play.epsilon,
         ties=play.ties,
         exploring_starts=play.exploring_starts,
         threads=1,
     )
-    runs = learn(episodes=EPISODES, initial_q=rewards)
 
-    def misses(counted: range) -> list[tuple[float, dict[str, str]]]:
-        counts = runs.visits[0, counted.start - seeds.start :][: len(counted)].sum(axis=0)
-        episodes, found = EPISODES * len(counted), []
-        for (state, action), mean in means.items():
-            expected, variance = float(episodes * mean), float(mean * (limit - mean))
-            # The 1 covers chances that are rounded to 32 bits. What is certain has no leeway.
-            bound = 1 + deviation(episodes * variance, limit, 2 * len(means)) if variance else 0.5
-            lines = {
-                "pair": f"{model.states[state]}, {model.actions[action]}",
-                "seeds": seeds_text(counted),
-                "episodes": str(episodes),
-                "visits": str(counts[state, action]),
-                "expected": f"{expected:.0f} ± {bound:.0f}",
-            }
-            found.append((abs(int(counts[state, action]) - expected) / bound, lines))
-        return found
-
-    groups = [*(range(seed, seed + 1) for seed in seeds), seeds]
-    error_ratio, worst = max(
-        (miss for group in groups for miss in misses(group)), key=lambda m: m[0]
-    )
+    # A row for each run, and one for all together.
+    visits = learn(episodes=EPISODES, initial_q=rewards).visits[0][pairs]
+    visits = np.vstack([visits, visits.sum(axis=0)])
+    episodes = EPISODES * np.array([1] * play.runs + [play.runs])[:, None]
+    means = mean_visits(model, rewards, play)
+    variance = episodes * means * np.abs(limit - means)
+    # The 1 covers chances that are rounded to 32 bits. What is certain has no leeway.
+    bound = np.where(variance > 0, 1 + trials.deviation(variance, limit, 2 * len(means)), 0.5)
+    miss = (np.abs(visits - episodes * means) / bound).max()
 
     short = learn(episodes=_STEP_EPISODES, alpha=_STEP_ALPHA, initial_q=_STEP_START)
-    due = rewards + (_STEP_START - rewards) * (1 - _STEP_ALPHA) ** short.visits
-    error = float(np.max([abs(short.q - due)[..., state, action] for state, action in means]))
-    if not error <= _STEP_ROUNDING:
-        error_ratio = error / _STEP_ROUNDING
-        worst = {
-            "alpha": str(_STEP_ALPHA),
-            "Q starts at": str(_STEP_START),
-            "seeds": seeds_text(seeds),
-            "episodes": str(_STEP_EPISODES),
-            "distance from the Q that α and the visits give": f"{error:.3g}",
-        }
-    fault = {
-        **described(model),
+    left = (_STEP_START - rewards[pairs]) * (1 - _STEP_ALPHA) ** short.visits[pairs]
+    error = np.abs(short.q[pairs] - rewards[pairs] - left).max()
+    report = {
+        **trials.described(model),
         "start": "; ".join(f"{chance} at {model.states[s]}" for s, chance in model.start.items()),
-        "exploring starts": "yes" if play.exploring_starts else "no",
-        "time limit": str(limit),
-        "epsilon": str(play.epsilon),
-        "ties": play.ties,
-        **worst,
+        **{name: value for name, value in play._asdict().items() if name != "shape"},
+        "seeds": seeds,
+        "visits": visits[-1].tolist(),
+        "expected": np.rint(episodes[-1] * means).astype(int).tolist(),
+        "distance from the Q that α and the visits give": f"{error:.3g}",
     }
-    return Trial(
-        group=play.shape.kind,
-        runs=play.runs,
-        updates=int(runs.steps.sum()),
-        error_ratio=error_ratio,
-        fault=None if error_ratio <= 1 else fault,
-    )
+    return Trial(runs=play.runs, error_ratio=np.max([miss, error / _STEP_ROUNDING]), report=report)
 
 
 def _check() -> Verdict:

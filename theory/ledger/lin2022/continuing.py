@@ -1,29 +1,20 @@
 """Section 6.2: how the discount sets the speed of learning in the continuing model."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from theory import claim
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.display.exhibits import Curve, Plot, Table
-from theory.learner import load_sim
+from theory.learner import sim
 from theory.ledger.lin2022 import PAPER, printed
-from theory.run_options import current_seeds
+from theory.mdp.model.sparse import Floats
 from theory.seeds import good_from, sign_test
 from theory.treasure import models
 from theory.treasure.models import DOWN, RIGHT
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    Floats = NDArray[np.float64]
 
 SEEDS = 48
 SIGNIFICANCE = 0.001
@@ -33,45 +24,25 @@ RACE_STEPS = 200_000
 CHECKPOINTS = 200
 
 
-@dataclass(frozen=True)
 class _Training:
     """Arrays begin with (gammas, seeds). A time is infinite if the run did not get there."""
 
-    gammas: Sequence[float]
-    marks: range
-    errors: Floats  # then (checkpoints, states, actions)
-    to_policy: Floats
-    to_values: Floats
-
-
-def _train(gammas: Sequence[float], steps: int) -> _Training:
-    import numpy as np
-
-    sim = load_sim()
-    marks = range(0, steps + 1, steps // CHECKPOINTS)
-    q = sim.learn(
-        sim.treasure.continuing(printed.N, printed.R_MAX),
-        gammas=gammas,
-        seeds=current_seeds(SEEDS),
-        steps=steps,
-        alpha=printed.ALPHA,
-        epsilon=printed.EPSILON,
-        checkpoints=marks,
-    ).snapshots
-    exact = [models.continuing_q(printed.N, printed.R_MAX, Fraction(g)) for g in gammas]
-    errors = np.abs(q - np.array(exact, dtype=float)[:, None, None])
-
-    def settles(good: NDArray[np.bool_] | np.bool_) -> Floats:
-        """The first checkpoint from which `good` holds to the end."""
-        return np.asarray(np.array([*marks, np.inf])[good_from(np.asarray(good))])
-
-    return _Training(
-        gammas,
-        marks,
-        errors,
-        to_policy=settles((q[..., RIGHT] > q[..., DOWN]).all(axis=-1)),
-        to_values=settles((errors < SMALL_ERROR).all(axis=(-2, -1))),
-    )
+    def __init__(self, gammas: Sequence[float], steps: int) -> None:
+        self.gammas, self.marks = gammas, range(0, steps + 1, steps // CHECKPOINTS)
+        q = printed.train(
+            sim.treasure.continuing(printed.N, printed.R_MAX),
+            gammas,
+            SEEDS,
+            steps=steps,
+            checkpoints=self.marks,
+        ).snapshots
+        exact = [models.continuing_q(printed.N, printed.R_MAX, Fraction(g)) for g in gammas]
+        # The largest over the states, as (gammas, seeds, checkpoints, actions).
+        self.errors = np.abs(q - np.array(exact, dtype=float)[:, None, None]).max(axis=-2)
+        self.final_error = self.errors[:, :, -1].max(axis=-1)
+        times = np.array([*self.marks, np.inf])
+        self.to_policy = times[good_from(np.all(q[..., RIGHT] > q[..., DOWN], axis=-1))]
+        self.to_values = times[good_from(np.all(self.errors < SMALL_ERROR, axis=-1))]
 
 
 def _is_less(first: Floats, second: Floats) -> bool:
@@ -79,56 +50,36 @@ def _is_less(first: Floats, second: Floats) -> bool:
     return sign_test(int((first < second).sum()), len(first)) < SIGNIFICANCE
 
 
-def _outcome(pairs: Sequence[tuple[Floats, Floats]]) -> Outcome:
+def _verdict(
+    pairs: Sequence[tuple[Floats, Floats]], summary: str, training: _Training, *plots: Plot
+) -> Verdict:
     """Holds if the first of every pair is the less, and is refuted if a second is."""
-    if all(_is_less(first, second) for first, second in pairs):
-        return Outcome.HOLDS
-    if any(_is_less(second, first) for first, second in pairs):
-        return Outcome.REFUTED
-    return Outcome.UNDECIDED
 
+    def steps(time: float) -> str:
+        return f"{time:,.0f}" if time < np.inf else f"over {training.marks[-1]:,}"
 
-def _verdict(outcome: Outcome, summary: str, training: _Training, *plots: Plot) -> Verdict:
-    import numpy as np
-
-    def median(times: Floats) -> str:
-        middle = float(np.median(times))
-        return f"{middle:,.0f}" if math.isfinite(middle) else f"over {training.marks[-1]:,}"
-
+    medians = np.median([training.to_policy, training.to_values, training.final_error], axis=2)
     rows = tuple(
-        (str(gamma), median(policy), median(values), f"{np.median(error):.1e}")
-        for gamma, policy, values, error in zip(
-            training.gammas,
-            training.to_policy,
-            training.to_values,
-            _final_errors(training),
-            strict=True,
-        )
+        (str(gamma), steps(policy), steps(values), f"{error:.1e}")
+        for gamma, (policy, values, error) in zip(training.gammas, medians.T, strict=True)
     )
     header = ("γ", "Steps to the policy", f"Steps to an error below {SMALL_ERROR:g}", "Final error")
     title = (
         f"Medians over {SEEDS} seeds, n = 4, R_max = 20. Runs of {training.marks[-1]:,} steps are "
         f"read every {training.marks.step:,}, so a time is rounded up to a multiple of that"
     )
-    medians = {f"median steps to the policy at γ {gamma}": policy for gamma, policy, _, _ in rows}
-    return Verdict(
-        outcome,
-        Evidence.MEASURED,
-        f"{summary} Each comparison is a sign test at the {SIGNIFICANCE} level.",
-        medians if outcome is Outcome.REFUTED else None,
-        (Table(title, header, rows), *plots),
-    )
-
-
-def _final_errors(training: _Training) -> Floats:
-    errors: Floats = training.errors[:, :, -1].max(axis=(-2, -1))
-    return errors
+    exhibits: tuple[Table | Plot, ...] = (Table(title, header, rows), *plots)
+    summary += f" Each comparison is a sign test at the {SIGNIFICANCE} level."
+    if any(_is_less(second, first) for first, second in pairs):
+        found = {f"median steps to the policy at γ {gamma}": policy for gamma, policy, _, _ in rows}
+        return Verdict(Outcome.REFUTED, Evidence.MEASURED, summary, found, exhibits)
+    holds = all(_is_less(first, second) for first, second in pairs)
+    outcome = Outcome.HOLDS if holds else Outcome.UNDECIDED
+    return Verdict(outcome, Evidence.MEASURED, summary, exhibits=exhibits)
 
 
 def _error_plot(training: _Training, action: int) -> Plot:
-    import numpy as np
-
-    medians = np.median(training.errors[..., action].max(axis=-1), axis=1)
+    medians = np.median(training.errors[..., action], axis=1)
     return Plot(
         f"Fig. 5, action {models.ACTIONS[action]}: median over {SEEDS} seeds",
         "steps",
@@ -142,14 +93,13 @@ def _error_plot(training: _Training, action: int) -> Plot:
 
 
 def _check_fig5() -> Verdict:
-    training = _train(printed.FIGURE_5_GAMMAS, printed.FIGURE_5_STEPS)
-    final = _final_errors(training)
+    training = _Training(printed.FIGURE_5_GAMMAS, printed.FIGURE_5_STEPS)
     sooner, smaller = (
         int((measure[:-1] < measure[1:]).all(axis=0).sum())
-        for measure in (training.to_values, final)
+        for measure in (training.to_values, training.final_error)
     )
     return _verdict(
-        _outcome([*pairwise(training.to_values), *pairwise(final)]),
+        [*pairwise(training.to_values), *pairwise(training.final_error)],
         f"Of {SEEDS} seeds, {sooner} reach an error of {SMALL_ERROR:g} in the stated order, and "
         f"{smaller} end {printed.FIGURE_5_STEPS:,} steps with their errors in that order.",
         training,
@@ -159,7 +109,7 @@ def _check_fig5() -> Verdict:
 
 
 def _race() -> tuple[_Training, str]:
-    training = _train((SMALLEST_GAMMA, *printed.FIGURE_5_GAMMAS), RACE_STEPS)
+    training = _Training((SMALLEST_GAMMA, *printed.FIGURE_5_GAMMAS), RACE_STEPS)
     last = int((training.to_policy[0] > training.to_policy[1:]).all(axis=0).sum())
     first = int((training.to_values[0] < training.to_values[1:]).all(axis=0).sum())
     return training, (
@@ -171,14 +121,14 @@ def _race() -> tuple[_Training, str]:
 def _check_smallest_gamma() -> Verdict:
     training, summary = _race()
     smallest, *larger = training.to_policy
-    return _verdict(_outcome([(smallest, other) for other in larger]), summary, training)
+    return _verdict([(smallest, other) for other in larger], summary, training)
 
 
 def _check_trade_off() -> Verdict:
     training, summary = _race()
     policy = [(other, training.to_policy[0]) for other in training.to_policy[1:]]
     values = [(training.to_values[0], other) for other in training.to_values[1:]]
-    return _verdict(_outcome(policy + values), summary, training)
+    return _verdict(policy + values, summary, training)
 
 
 CLAIMS = (

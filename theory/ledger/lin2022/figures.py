@@ -1,12 +1,12 @@
 """Figure 3: the signs and zeros of F and f that Section 4 reads off its five panels."""
 
-from dataclasses import replace
+from decimal import Decimal
 from typing import NamedTuple
 
 from sympy import E, Expr, Integer, Poly, Rational, cancel, fraction
 
 from theory import claim
-from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.claims.verdict import Evidence, Verdict, decided
 from theory.display.exhibits import Curve, Plot, Point, Table
 from theory.ledger.lin2022 import PAPER, printed
 from theory.proof.evaluate import enclose, sign
@@ -18,22 +18,18 @@ class _Panel(NamedTuple):
     letter: str
     r_name: str
     r_max: Expr
-    sign_of_big_f: str  # at n/(n + 1)
-    sign_of_small_f: str
+    signs: str  # of F and f at n/(n + 1)
     root: str | None
 
 
+_NO_ZERO = "none below 1"
 _PANELS = (
-    _Panel("a", "20", Integer(20), "+", "+", "0.567"),
-    _Panel("b", "5e", 5 * E, "+", "+", "0.643"),
-    _Panel("c", "8", Integer(8), "+", "−", "0.77"),
-    _Panel("d", "6", Integer(6), "−", "−", "0.855"),
-    _Panel("e", "4", Integer(4), "−", "−", None),
+    _Panel("a", "20", Integer(20), "+ +", "0.567"),
+    _Panel("b", "5e", 5 * E, "+ +", "0.643"),
+    _Panel("c", "8", Integer(8), "+ −", "0.77"),
+    _Panel("d", "6", Integer(6), "− −", "0.855"),
+    _Panel("e", "4", Integer(4), "− −", None),
 )
-
-
-def _in_gamma(formula: Expr, panel: _Panel) -> Expr:
-    return formula.xreplace({formulas.n: Integer(printed.N), formulas.R: panel.r_max})
 
 
 def _value(curve: Expr, gamma: Rational) -> float:
@@ -54,13 +50,8 @@ def _zero_is_as_printed(curve: Expr, root: str | None) -> bool:
     return [_sign(curve, end) for end in ends] == ["−", "+"]
 
 
-def _our_zero(panel: _Panel) -> Point:
-    """The certified γ₀. Where there is none, F tends to 0 only as γ tends to 1."""
-    gamma0 = threshold(printed.N, panel.r_name, digits=5).gamma0
-    return Point("none below 1", 1, 0) if gamma0 is None else Point(str(gamma0), float(gamma0), 0)
-
-
-def _plot(panel: _Panel, curves: dict[str, Expr], zero: Point) -> Plot:
+def _plot(panel: _Panel, curves: dict[str, Expr], gamma0: Decimal | None) -> Plot:
+    """Where there is no γ₀, F tends to 0 only as γ tends to 1."""
     grid = [Rational(step, 50) for step in range(50)] + [Rational(999, 1000)]
     return Plot(
         f"Fig. 3({panel.letter}): n = {printed.N}, R_max = {panel.r_name}",
@@ -71,7 +62,7 @@ def _plot(panel: _Panel, curves: dict[str, Expr], zero: Point) -> Plot:
             for name, curve in curves.items()
         ),
         zero_line=True,
-        points=(replace(zero, label=f"our zero of F: {zero.label}"),),
+        points=(Point(f"our zero of F: {gamma0 or _NO_ZERO}", float(gamma0 or 1), 0),),
     )
 
 
@@ -79,37 +70,24 @@ def _check_fig3() -> Verdict:
     simple = formulas.SIMPLE_GAMMA.xreplace({formulas.n: Integer(printed.N)})
     rows, plots, wrong = [], [], {}
     for panel in _PANELS:
-        curves = {"F": _in_gamma(formulas.F, panel), "f": _in_gamma(formulas.SMALL_F, panel)}
-        values = [f"{_value(curve, simple):+.4f}" for curve in curves.values()]
-        signs = [panel.sign_of_big_f, panel.sign_of_small_f]
-        zero, zero_holds = panel.root or "only at 1", _zero_is_as_printed(curves["F"], panel.root)
-        if [_sign(curve, simple) for curve in curves.values()] != signs:
-            wrong[f"F(0.8), f(0.8) in ({panel.letter})"] = ", ".join(values)
-        if not zero_holds:
-            wrong[f"zero of F in ({panel.letter})"] = f"not {zero}"
-        confirmed = "yes" if zero_holds else "no"
-        ours = _our_zero(panel)
-        stated = " ".join(signs)
-        rows.append((panel.letter, panel.r_name, stated, *values, zero, ours.label, confirmed))
-        plots.append(_plot(panel, curves, ours))
-    header = (
-        "Panel",
-        "R_max",
-        "Stated signs",
-        "F(0.8)",
-        "f(0.8)",
-        "Stated zero",
-        "Our zero",
-        "Confirmed",
-    )
-    return Verdict(
-        Outcome.REFUTED if wrong else Outcome.HOLDS,
-        Evidence.EXACT,
+        point = {formulas.n: Integer(printed.N), formulas.R: panel.r_max}
+        curves = {"F": formulas.F.xreplace(point), "f": formulas.SMALL_F.xreplace(point)}
+        values = ", ".join(f"{_value(curve, simple):+.4f}" for curve in curves.values())
+        gamma0, stated = threshold(printed.N, panel.r_name, digits=5).gamma0, panel.root or _NO_ZERO
+        if " ".join(_sign(curve, simple) for curve in curves.values()) != panel.signs:
+            wrong[f"F(0.8), f(0.8) in ({panel.letter})"] = values
+        if not _zero_is_as_printed(curves["F"], panel.root):
+            wrong[f"zero of F in ({panel.letter})"] = f"the paper has {stated}"
+        ours = str(gamma0 or _NO_ZERO)
+        rows.append((panel.letter, panel.r_name, panel.signs, values, stated, ours))
+        plots.append(_plot(panel, curves, gamma0))
+    header = ("Panel", "R_max", "Stated signs", "F(0.8), f(0.8)", "Stated zero", "Our zero")
+    summary = (
         f"{2 * len(rows) - len(wrong)} of {2 * len(rows)} readings are confirmed: the signs at 0.8 "
-        "and the zeros in fractions or Arb balls, and panel (e) by an exact count of roots.",
-        wrong or None,
-        (Table("The panels of Figure 3", header, tuple(rows)), *plots),
+        "and the zeros in fractions or Arb balls, and panel (e) by an exact count of roots."
     )
+    table = Table("The panels of Figure 3", header, tuple(rows))
+    return decided(Evidence.EXACT, summary, wrong, table, *plots)
 
 
 CLAIMS = (

@@ -1,60 +1,40 @@
 """Claims about returns in the episodic model, checked on its paths in exact fractions."""
 
-from collections.abc import Iterator
 from fractions import Fraction
 from itertools import product
 
 from theory import claim
-from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.claims.verdict import Evidence, Outcome, Verdict, decided
 from theory.display.exhibits import Table
 from theory.exact.numbers import format_fraction
 from theory.ledger.lin2022 import PAPER, printed
-from theory.mdp.model import Model
 from theory.treasure import models
-from theory.treasure.models import DOWN, RIGHT
 
 MAX_N = 10
 
-Path = tuple[int, ...]
-# The rewards along a path, which are the coefficients of its return as a polynomial in γ.
-Rewards = tuple[Fraction, ...]
 
-
-def _rewards(model: Model, path: Path) -> Rewards:
-    state: int | None = 0
-    rewards = []
-    for action in path:
-        assert state is not None, "an episode lasts n + 1 moves"
-        ((_, state, reward, _),) = model.transitions[state][action]
-        rewards.append(reward)
-    return tuple(rewards)
-
-
-def _misses(n: int, *, charge_last_step: bool) -> Iterator[tuple[Path, Rewards]]:
-    """Every path that misses the treasure. None of them meets R_max, so its value is immaterial."""
+def _misses(n: int, *, charge_last_step: bool) -> dict[str, tuple[Fraction, ...]]:
+    """Every path that misses the treasure, spelled with 0 for right and 1 for down, and its
+    rewards. They are the coefficients of its return as a polynomial in γ, and none is R_max."""
     model = models.episodic(n, printed.R_MAX, charge_last_step=charge_last_step)
-    for path in product((RIGHT, DOWN), repeat=n + 1):
-        if DOWN in path:
-            yield path, _rewards(model, path)
 
+    def onward(state: int | None) -> dict[str, tuple[Fraction, ...]]:
+        if state is None:
+            return {"": ()}
+        return {
+            f"{action}{path}": (move.reward, *rewards)
+            for action, (move,) in model.transitions[state].items()
+            for path, rewards in onward(move.next_state).items()
+        }
 
-def _failure_on(path: Path, rewards: Rewards, summary: str) -> Verdict:
-    found = {"n": str(len(path) - 1), "path": _spell(path), "rewards": ", ".join(map(str, rewards))}
-    return Verdict(Outcome.REFUTED, Evidence.EXACT, summary, found)
-
-
-def _spell(path: Path) -> str:
-    return "".join(map(str, path))
+    return {path: rewards for path, rewards in onward(0).items() if "1" in path}
 
 
 def _check_eq09() -> Verdict:
     n, gamma = printed.N, printed.TABLE_GAMMA
     values = {
-        _spell(path): (
-            sum((reward * gamma**k for k, reward in enumerate(rewards)), Fraction(0)),
-            n + 1 - sum(path),
-        )
-        for path, rewards in _misses(n, charge_last_step=False)
+        path: (sum((r * gamma**k for k, r in enumerate(rewards)), Fraction(0)), path.count("0"))
+        for path, rewards in _misses(n, charge_last_step=False).items()
     }
     wrong = [path for path, (actual, stated) in values.items() if actual != stated]
     if not wrong:
@@ -62,39 +42,33 @@ def _check_eq09() -> Verdict:
     # The paths on which the two readings of the last step agree make the plainest example.
     shown = next((path for path in wrong if path.endswith("111")), wrong[0])
     actual, stated = values[shown]
-    return Verdict(
-        Outcome.REFUTED,
-        Evidence.EXACT,
+    summary = (
         f"At n = {n} and γ = {format_fraction(gamma)}, (9) differs from the return on "
-        f"{len(wrong)} of the {len(values)} paths that miss the treasure.",
-        {
-            "n": str(n),
-            "gamma": format_fraction(gamma),
-            "path": shown,
-            "return": format_fraction(actual),
-            "(9) gives": str(stated),
-        },
+        f"{len(wrong)} of the {len(values)} paths that miss the treasure."
     )
+    found = {"n": str(n), "gamma": format_fraction(gamma), "path": shown}
+    found |= {"return": format_fraction(actual), "(9) gives": str(stated)}
+    return decided(Evidence.EXACT, summary, found)
 
 
 def _check_eq09_corrected() -> Verdict:
-    count = 0
-    for n in range(1, MAX_N + 1):
-        for path, rewards in _misses(n, charge_last_step=False):
-            if rewards != (*(action - 1 for action in path[:n]), 0):
-                return _failure_on(path, rewards, "This path's return is another polynomial.")
-            count += 1
-    summary = f"The two sides are the same polynomial in γ on each of the {count:,} paths."
-    return Verdict(Outcome.HOLDS, Evidence.EXACT, summary)
+    agree = {
+        path: rewards == (*(int(action) - 1 for action in path[:n]), 0)
+        for n in range(1, MAX_N + 1)
+        for path, rewards in _misses(n, charge_last_step=False).items()
+    }
+    same, wrong = sum(agree.values()), min(agree, key=agree.__getitem__)
+    summary = f"The two sides are the same polynomial in γ on {same:,} of the {len(agree):,} paths."
+    return decided(Evidence.EXACT, summary, None if agree[wrong] else {"path": wrong})
 
 
 def _check_eq10() -> Verdict:
     for n, charged in product(range(1, MAX_N + 1), (True, False)):
-        paths = dict(_misses(n, charge_last_step=charged))
-        resting = paths[(DOWN,) * (n + 1)]
+        paths = _misses(n, charge_last_step=charged)
+        resting = paths["1" * (n + 1)]
         for path, rewards in paths.items():
             if any(ours > best for ours, best in zip(rewards, resting, strict=True)):
-                summary = f"Path {_spell(path)} earns more than all-down at some step."
+                summary = f"Path {path} earns more than all-down at some step."
                 return Verdict(Outcome.UNDECIDED, None, summary)
     return Verdict(
         Outcome.HOLDS,
@@ -122,23 +96,17 @@ def _against_table4(*, charge_last_step: bool) -> Verdict:
     for (state, q), entry in zip(solved.items(), printed.TABLE_4, strict=True):
         ours, theirs = ", ".join(map(format_fraction, q)), f"{entry}, 0"
         differs = q != (Fraction(entry), Fraction(0))
-        rows.append((state, theirs, ours, "≠ differs" if differs else ""))
+        rows.append((state, theirs, ours, "≠ differs" if differs else "="))
         if differs:
             wrong[f"Q({state}, ·)"] = f"{ours} in the model; printed {theirs}"
-    width = None if wrong else -1
     table = Table(
         "Table 4: Q(s, right), Q(s, down). The state [x,y] is reached by x moves right and y down",
-        ("State", "Printed", "Exact", "Compared")[:width],
-        tuple(row[:width] for row in rows),
-        stressed=tuple(index for index, row in enumerate(rows) if row[-1]),
+        ("State", "Printed", "Exact", "Compared"),
+        tuple(rows),
+        stressed=tuple(index for index, row in enumerate(rows) if row[-1] != "="),
     )
-    return Verdict(
-        Outcome.REFUTED if wrong else Outcome.HOLDS,
-        Evidence.EXACT,
-        f"Solved exactly, the model gives {len(rows) - len(wrong)} of Table 4's {len(rows)} rows.",
-        wrong or None,
-        (table,),
-    )
+    summary = f"Solved exactly, the model gives {len(rows) - len(wrong)} of the {len(rows)} rows."
+    return decided(Evidence.EXACT, summary, wrong, table)
 
 
 CLAIMS = (

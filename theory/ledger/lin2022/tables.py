@@ -1,23 +1,18 @@
 """Tables 1 to 4, rerun over many seeds. A printed table is judged as one random draw."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from theory import claim
-from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.claims.verdict import Evidence, Verdict, decided
 from theory.display.exhibits import Table
 from theory.exact.numbers import format_fraction
-from theory.learner import load_sim
+from theory.learner import sim
 from theory.ledger.lin2022 import PAPER, printed
-from theory.run_options import current_seeds
+from theory.mdp.model.sparse import Floats
 from theory.treasure import models
 from theory.treasure.models import DOWN, RIGHT
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 TABLE_1_SEEDS, TABLE_2_SEEDS, TABLE_3_SEEDS, TABLE_4_SEEDS = 64, 1000, 10, 64
 SIGNIFICANCE = 0.01
@@ -28,27 +23,12 @@ _CELLS = models.cells(printed.N)
 _Q_CAPTION = "Q(s, right). The state [x,y] is reached by x moves right and y down"
 
 
-def _train(
-    r_max: float, gammas: Sequence[float], *, episodes: int, seeds: int
-) -> NDArray[np.float64]:
-    sim = load_sim()
-    q: NDArray[np.float64] = sim.learn(
-        sim.treasure.episodic(printed.N, r_max),
-        gammas=gammas,
-        seeds=current_seeds(seeds),
-        episodes=episodes,
-        alpha=printed.ALPHA,
-        epsilon=printed.EPSILON,
-    ).q
-    return q
+def _train_q_table(*, episodes: int, seeds: int) -> Floats:
+    world = sim.treasure.episodic(printed.N, printed.R_MAX)
+    return printed.train(world, [float(printed.TABLE_GAMMA)], seeds, episodes=episodes).q.squeeze(0)
 
 
-def _train_q_table(*, episodes: int, seeds: int) -> NDArray[np.float64]:
-    q = _train(float(printed.R_MAX), [float(printed.TABLE_GAMMA)], episodes=episodes, seeds=seeds)
-    return q.squeeze(0)
-
-
-def _runs_on_path(q: NDArray[np.float64], action: int) -> int:
+def _runs_on_path(q: Floats, action: int) -> int:
     """How many seeds' greedy paths take `action` throughout. A tie on the way counts as no."""
     across = 1 - action
     path = [state for state, cell in enumerate(_CELLS) if cell[across] == 0]
@@ -57,8 +37,6 @@ def _runs_on_path(q: NDArray[np.float64], action: int) -> int:
 
 def _chance_of_as_many_surprises(shares: Sequence[float]) -> float:
     """`shares` are each cell's chances of its printed path. A surprise is the rarer outcome."""
-    import numpy as np
-
     distribution = np.ones(1)
     for share in shares:
         rare = min(share, 1 - share)
@@ -70,7 +48,8 @@ def _check_paths(switches: Mapping[str, float], *, episodes: int, seeds: int) ->
     counts: dict[tuple[str, float], int] = {}
     shown: dict[tuple[str, float], str] = {}
     for name, r_max in printed.REWARDS.items():
-        learned = _train(r_max, printed.GAMMAS, episodes=episodes, seeds=seeds)
+        world = sim.treasure.episodic(printed.N, r_max)
+        learned = printed.train(world, printed.GAMMAS, seeds, episodes=episodes).q
         for gamma, q in zip(printed.GAMMAS, learned, strict=True):
             action = RIGHT if gamma >= switches[name] else DOWN
             counts[name, gamma] = _runs_on_path(q, action)
@@ -94,12 +73,10 @@ def _check_paths(switches: Mapping[str, float], *, episodes: int, seeds: int) ->
         tuple((str(g), *(shown[name, g] for name in switches)) for g in printed.GAMMAS),
     )
     found = {"r_max": rarest[0], "gamma": str(rarest[1]), "runs on the path": shown[rarest]}
-    return _measured(summary, None if plausible else found, table)
+    return decided(Evidence.MEASURED, summary, None if plausible else found, table)
 
 
 def _check_table2() -> Verdict:
-    import numpy as np
-
     q = _train_q_table(episodes=printed.SHORT_TRAINING, seeds=TABLE_2_SEEDS)
     low, median, high = np.quantile(q, [0, 0.5, 1], axis=0)
     rows, outside = [], {}
@@ -111,19 +88,14 @@ def _check_table2() -> Verdict:
                 outside[f"Q([{x},{y}], {action})"] = f"printed {entry}; our runs gave {span}"
             if action == RIGHT:
                 rows.append((f"[{x},{y}]", entry, f"{median[state, action]:.5f}", span))
-    return _measured(
-        f"{low.size - len(outside)} of the {low.size} printed values lie within the range of our "
-        f"{TABLE_2_SEEDS:,} runs.",
-        outside or None,
-        Table(
-            f"Table 2: {_Q_CAPTION}", ("State", "Printed", "Our median", "Our range"), tuple(rows)
-        ),
-    )
+    summary = f"{low.size - len(outside)} of the {low.size} printed values lie within the range of "
+    summary += f"our {TABLE_2_SEEDS:,} runs."
+    header = ("State", "Printed", "Our median", "Our range")
+    table = Table(f"Table 2: {_Q_CAPTION}", header, tuple(rows))
+    return decided(Evidence.MEASURED, summary, outside, table)
 
 
 def _check_table4() -> Verdict:
-    import numpy as np
-
     q = _train_q_table(episodes=printed.LONG_TRAINING, seeds=TABLE_4_SEEDS)
     errors = np.abs(q - [(float(entry), 0) for entry in printed.TABLE_4])
     matching = int((errors <= TABLE_4_ROUNDING).all(axis=(1, 2)).sum())
@@ -135,17 +107,13 @@ def _check_table4() -> Verdict:
     )
     worst = np.unravel_index(np.median(errors, axis=0).argmax(), median.shape)
     found = {"state": rows[worst[0]][0], "action": str(worst[1]), "our median": str(median[worst])}
-    return _measured(
+    return decided(
+        Evidence.MEASURED,
         f"{matching} of {TABLE_4_SEEDS} runs give every printed value to three decimals. The "
         f"largest difference in any run is {errors.max():.1e}.",
         None if 2 * matching > TABLE_4_SEEDS else found,
         Table(f"Table 4: {_Q_CAPTION}", ("State", "Printed", "Our median", "Closed form"), rows),
     )
-
-
-def _measured(summary: str, counterexample: Mapping[str, str] | None, table: Table) -> Verdict:
-    outcome = Outcome.HOLDS if counterexample is None else Outcome.REFUTED
-    return Verdict(outcome, Evidence.MEASURED, summary, counterexample, (table,))
 
 
 CLAIMS = (

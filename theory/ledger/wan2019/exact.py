@@ -6,19 +6,16 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache, partial
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from theory import claim
-from theory.claims.verdict import Evidence, Outcome, Verdict
+from theory.claims.verdict import Evidence, Verdict, decided
 from theory.display.exhibits import Table
-from theory.learner import load_sim
+from theory.exact.algebraic import Algebraic
+from theory.learner import sim
 from theory.ledger.wan2019 import POST
 from theory.mdp.regions import ActionSets, Interval, Regions
 from theory.witness import from_maze
-
-if TYPE_CHECKING:
-    from sim.mazes import Maze
-    from theory.exact.algebraic import Algebraic
 
 LOW, HIGH = Fraction(1, 5), Fraction(99, 100)
 
@@ -49,29 +46,23 @@ DIAMOND = frozenset({Play(("diamond",), 14)})
 BOTH = frozenset({Play(("coin",) * 6 + ("diamond",), 40)})
 TWO_COINS = frozenset({Play(("coin",) * 2, 19)})
 FIRST, SECOND = "0.698841308624", "0.997587147527"
-
-
-def _maze(name: str) -> Maze:
-    load_sim()
-    from sim.mazes import MAZES
-
-    return MAZES[name]
+_WAYS = Stretch("0", FIRST, COINS), Stretch(FIRST, SECOND, DIAMOND), Stretch(SECOND, "1", BOTH)
 
 
 @cache
-def solved(maze: Maze) -> Regions:
+def solved(maze: sim.mazes.Maze) -> Regions:
     from theory.mdp.solvers.exact import solve
 
     return solve(from_maze(maze))
 
 
-def _threshold(maze: Maze) -> Algebraic:
+def _threshold(maze: sim.mazes.Maze) -> Algebraic:
     threshold = solved(maze).blackwell
     assert threshold is not None, "the regions are exact and cover (0, 1)"
     return threshold
 
 
-def plays(maze: Maze, optimal: ActionSets) -> frozenset[Play]:
+def plays(maze: sim.mazes.Maze, optimal: ActionSets) -> frozenset[Play]:
     """Every episode that these actions allow, without the time limit."""
     model = solved(maze).model
     names = {Fraction(getattr(maze, item)): (item,) for item in ("coin", "poison", "diamond")}
@@ -93,7 +84,7 @@ def plays(maze: Maze, optimal: ActionSets) -> frozenset[Play]:
 
 
 @cache
-def stretches(maze: Maze) -> tuple[Stretch, ...]:
+def stretches(maze: sim.mazes.Maze) -> tuple[Stretch, ...]:
     """Neighbouring intervals are joined where play is the same on both and at the point between."""
     found = []
     for same, pieces in groupby(solved(maze).pieces(), lambda piece: plays(maze, piece.optimal)):
@@ -108,7 +99,9 @@ def _text(found: frozenset[Play]) -> str:
     return " or ".join(sorted(map(str, found)))
 
 
-def _verdict(maze: Maze, holds: bool, finding: str, counterexample: dict[str, str]) -> Verdict:
+def _verdict(
+    maze: sim.mazes.Maze, holds: bool, finding: str, counterexample: dict[str, str]
+) -> Verdict:
     regions = solved(maze)
     on_path = sum(point.on_path for point in regions.breakpoints)
     summary = (
@@ -117,13 +110,11 @@ def _verdict(maze: Maze, holds: bool, finding: str, counterexample: dict[str, st
     )
     rows = tuple((f"{start} < γ < {end}", _text(found)) for start, end, found in stretches(maze))
     table = Table("Optimal play, without the time limit", ("Discount", "Takes"), rows)
-    if holds:
-        return Verdict(Outcome.HOLDS, Evidence.EXACT, summary, exhibits=(table,))
-    return Verdict(Outcome.REFUTED, Evidence.EXACT, summary, counterexample, (table,))
+    return decided(Evidence.EXACT, summary, None if holds else counterexample, table)
 
 
 def _preference() -> Verdict:
-    maze = _maze("corridor")
+    maze = sim.mazes.MAZES["corridor"]
     low, high = (plays(maze, solved(maze).optimal_at(gamma)) for gamma in (LOW, HIGH))
     finding = f"Optimal play takes {_text(low)} at γ = 0.2, and {_text(high)} at γ = 0.99."
     gamma, found = (LOW, low) if low != COINS else (HIGH, high)
@@ -132,7 +123,7 @@ def _preference() -> Verdict:
 
 
 def _blackwell() -> Verdict:
-    maze = _maze("corridor")
+    maze = sim.mazes.MAZES["corridor"]
     regions = solved(maze)
     threshold = str(_threshold(maze).decimal(12))
     here, last = plays(maze, regions.optimal_at(HIGH)), stretches(maze)[-1]
@@ -145,7 +136,7 @@ def _blackwell() -> Verdict:
 
 
 def _sparse_threshold() -> Verdict:
-    maze = _maze("sparse")
+    maze = sim.mazes.MAZES["sparse"]
     threshold = _threshold(maze)
     text = str(threshold.decimal(12)) if threshold > 0 else "0"
     holds = Fraction(1, 2) < threshold < Fraction(4, 5)
@@ -153,7 +144,7 @@ def _sparse_threshold() -> Verdict:
 
 
 def _plays_as(name: str, stated: Sequence[Stretch]) -> Verdict:
-    maze = _maze(name)
+    maze = sim.mazes.MAZES[name]
     found = stretches(maze)
     text = "; ".join(f"{_text(stretch.plays)} above {stretch.start}" for stretch in found)
     return _verdict(maze, found == tuple(stated), f"Optimal play takes {text}.", {"optimal": text})
@@ -188,15 +179,7 @@ CLAIMS = (
             source=POST,
             statement=f"In the corridor, optimal play takes the coins below γ ≈ {FIRST}, the "
             f"diamond from there to γ ≈ {SECOND}, and six coins and then the diamond above.",
-            check=partial(
-                _plays_as,
-                "corridor",
-                [
-                    Stretch("0", FIRST, COINS),
-                    Stretch(FIRST, SECOND, DIAMOND),
-                    Stretch(SECOND, "1", BOTH),
-                ],
-            ),
+            check=partial(_plays_as, "corridor", _WAYS),
         ),
     ),
     claim(

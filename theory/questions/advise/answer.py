@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Unpack
 from theory.errors import InputError
 from theory.exact.numbers import parse_count
 from theory.formats.load import ModelSource
-from theory.learner import load_sim, refusals
+from theory.learner import refusals, sim
 from theory.mdp.floats.linear import one_blas_thread
 from theory.mdp.model import Model
 from theory.mdp.play.discounts import best_chances
@@ -78,7 +78,7 @@ def advise(
     world, learner = learn.world_of(loaded), learn.read_learner(options, usual_alpha)
     with refusals():  # An empty run has the learner check its settings before the long work.
         ends = [racing[0], racing[-1] + len(racing)]
-        load_sim().learn(world, gammas=[0], seeds=ends, **{unit: 0, **learner})
+        sim.learn(world, gammas=[0], seeds=ends, **{unit: 0, **learner})
 
     solving = partial(report, "Solving")
     regions, goal = find_goal(analyse(model, loaded, solving, method), requirements, slack, solving)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theory.exact.algebraic import Algebraic
-from theory.learner import load_sim, refusals
+from theory.learner import refusals, sim
 from theory.mdp.floats.graph import acting
 from theory.mdp.floats.policy_iteration import optimal
 from theory.mdp.floats.table import Table
@@ -159,7 +159,7 @@ class Entrant(NamedTuple):
 
 
 def constant(gamma: Fraction) -> Entrant:
-    return Entrant(gamma, load_sim().schedules.Constant(float(gamma)))
+    return Entrant(gamma, sim.schedules.Constant(float(gamma)))
 
 
 @dataclass(frozen=True)
@@ -218,7 +218,7 @@ class Race:
             # It rises for half the time that the constant needs, or the post's fifth of the run.
             needed = None if winner is None else winner.steps_to_policy.median
             rise = max(1, budget // 5 if needed is None else needed // 2)
-            rising = load_sim().schedules.Linear(start=_MYOPIC, end=float(gamma), steps=rise)
+            rising = sim.schedules.Linear(start=_MYOPIC, end=float(gamma), steps=rise)
             raced += self._run([chosen._replace(schedule=rising)], budget, advice.seeds)
         return replace(
             advice,
@@ -310,7 +310,7 @@ class Race:
         )
         raced = []
         for gamma, schedule, learner, names in entries:
-            is_constant = isinstance(schedule, load_sim().schedules.Constant)
+            is_constant = isinstance(schedule, sim.schedules.Constant)
             inside = is_decimal(gamma) and strictly_inside(gamma, goal.spans)
             undecided = any(gamma in span for span in goal.undecided)
             candidate = Candidate(
@@ -350,7 +350,7 @@ def optimal_q(model: Model, gamma: float) -> Floats:
 def run_piece(piece: Piece) -> dict[str, Any]:
     """For each seed, the steps to a good policy and to good values. None is unfinished."""
     with refusals():
-        runs = load_sim().learn(
+        runs = sim.learn(
             piece.world, threads=1, progress=lambda *_: stop_if_abandoned(), **piece.settings
         )
     judge, tried = piece.goal.judge(piece.model), ~np.isnan(piece.q_star)
