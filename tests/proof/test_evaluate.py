@@ -33,7 +33,9 @@ TINY = log(1 + exp(-x)) - exp(-x) / 2
         (Abs(TINY) + TINY, {x: 10_000}, None),
         (Max(TINY, 0), {x: 10_000}, None),
         (Min(TINY, 0) - TINY, {x: 10_000}, None),
-        (Abs(log(x)) - log(y), {x: Rational(1, 2), y: 2}, None),
+        (Abs(log(x)) - log(y), {x: Rational(1, 2), y: 2}, 0),
+        (Max(log(x), 2 * log(y), 1) - Min(log(x), 2), {x: 4, y: 2}, 0),
+        (floor(exp(y)) * log(y) - log(x), {x: 128, y: 2}, 0),
         (sympy.sin(x), {x: 1}, None),
     ],
 )

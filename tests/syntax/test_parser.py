@@ -180,10 +180,31 @@ def test_any_text_is_read_or_refused():
     assert read > 50
 
 
-def test_a_formula_may_span_lines_but_two_are_not_run_together():
+def test_a_formula_may_span_lines():
     assert parse("x > 0 and\r\n y < 1  # why\n - x", LET) == parse("x > 0 and y < 1 - x", LET)
+    for chain in ("0 < (x\n - y) < 1", "0 < x -\n y\n < 1", "0 < Abs(x\n - y) + 1 < 2"):
+        assert parse(chain, LET) == parse(chain.replace("\n", ""), LET)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x > 0\ny < 1",
+        "x > 0\n-y < 1",
+        "x > 0\n# and\n-y + γ < 1",
+        "not x < 0\n-y < 1",
+        "γ > 0 and\nx > (0)\n+y < 1 and\nγ < 1",
+        "Implies(x > 0\n-y < 1, γ < 1)",
+    ],
+)
+def test_two_relations_are_not_run_together(text):
     with pytest.raises(InputError, match="join relations"):
-        parse("x > 0\n-y < 1", LET)
+        parse(text, LET)
+
+
+def test_an_argument_is_not_given_twice():
+    with pytest.raises(InputError, match="twice"):
+        parse("Limit(Abs(x)/x, x, 0, dir='-', dir='+')", LET)
 
 
 def test_limits():

@@ -151,15 +151,29 @@ def _values(point: Point) -> Values:
 def _cancels(term: Expr, point: Point) -> bool:
     if term.has(sympy.Sum, sympy.Limit, sympy.Derivative, terms.Element, Variable, Operation):
         return False
-    if term.has(sympy.Abs, sympy.Max, sympy.Min, sympy.floor, sympy.ceiling):
-        return False  # SymPy would choose their branches by rounded numbers.
     if any(abs(enclose(raised.exp, point)) > 1000 for raised in term.atoms(sympy.Pow)):
         return False
-    written = term.doit().xreplace(dict(point))
+    written = _without_branches(term, point).doit().xreplace(dict(point))
     number = sympy.expand_log(sympy.expand(written), factor=True)
     if number.has(sympy.CRootOf) and not number.has(sympy.exp, sympy.log, sympy.E):
         return bool(sympy.minimal_polynomial(number).is_Symbol)
     return bool(sympy.expand(number) == 0)
+
+
+def _without_branches(term: Expr, point: Point) -> Expr:
+    """The term with each choice made for certain. SymPy would choose by rounded numbers."""
+    if terms.kind_of(term).whole:
+        return sympy.Integer(int(enclose(term, point).p))
+    parts = [_without_branches(part, point) for part in term.args]
+    if not isinstance(term, sympy.Abs | sympy.Max | sympy.Min):
+        return terms.with_parts(term, parts)
+    chosen, *others = [*parts, terms.negated(*parts)] if isinstance(term, sympy.Abs) else parts
+    for other in others:
+        if (order := sign(difference(other, chosen), point)) is None:
+            raise Unsettled
+        if order == (-1 if isinstance(term, sympy.Min) else 1):
+            chosen = other
+    return chosen
 
 
 def _value(term: Expr, values: Values) -> Number:

@@ -104,7 +104,6 @@ def _read(text: str, let: str | Names, read: Callable[["_Reader", ast.expr], Any
 
 
 def _require_one_formula(text: str) -> None:
-    """A formula may span lines, so `x > 0` above `-y < 1` would read as `x > 0 - y < 1`."""
     for upper, lower in pairwise(re.finditer(r"\S.*", text)):
         if all(_is_relation(line[0]) for line in (upper, lower)):
             raise pointing("join relations with `and`", text, *lower.span())
@@ -309,9 +308,22 @@ class _Reader:
         for sign, pair in zip(node.ops, pairwise(nodes), strict=True):
             if type(sign) not in _SIGNS:
                 raise self.unknown_sign(sign, *pair)
+        for middle in nodes[1:-1]:
+            self.require_unbroken(middle)
         sides = [self.part(side) for side in nodes]
         heads = (vocabulary.RELATIONS[_SIGNS[type(sign)]] for sign in node.ops)
         return [rebuilt(head, pair) for head, pair in zip(heads, pairwise(sides), strict=True)]
+
+    def require_unbroken(self, middle: ast.expr) -> None:
+        """A formula may span lines, so `x > 0` above `-y < 1` would read as `x > 0 - y < 1`."""
+        if self.encoded[: middle.col_offset].rstrip().endswith(b"("):
+            return
+        while isinstance(middle, ast.BinOp) and isinstance(middle.op, ast.Add | ast.Sub):
+            gap = slice(self.place(middle.left.end_col_offset), self.place(middle.right.col_offset))
+            if re.search(r"\n\s*[-+]", self.text[gap]):
+                advice = "join relations with `and`, or put brackets around a side that spans lines"
+                raise self.mistake(middle.right, advice)
+            middle = middle.left
 
     def member(self, node: ast.Attribute) -> Any:
         if not isinstance(mdp := self.value(node.value), MDP):
@@ -335,6 +347,8 @@ class _Reader:
         parts = [self.argument(part) for part in node.args]
         named = {self.name(keyword): self.argument(keyword.value) for keyword in node.keywords}
         self.names = outer
+        if len(named) < len(node.keywords):
+            raise self.mistake(node, "an argument is given twice")
         if isinstance(function, Definition):
             return self.at(node, _instance, function, parts, named)
         return self.at(node, function, *parts, **named)
