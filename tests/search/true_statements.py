@@ -8,6 +8,7 @@ OPEN, CLOSED = [g > 0, g < 1], [g >= 0, g <= 1]
 TRUE = {
     "zero base": ([*CLOSED, n >= 1], n * g ** (n - 1) * (1 - g) <= 1),
     "negative base": ([g > -1, g < 1, n >= 1], Abs(g**n) < 1),
+    "one side of a negative base": ([g > -1, g < 1, n >= 1], g**n > -1),
     "ratio of bases": ([n >= 1], (1 + 1 / n) ** n < (1 + 1 / (n + 1)) ** (n + 1)),
     "base that moves with n": ([n >= 1], (n / (n + 1)) ** n > 1 / E),
     "several bases": ([n >= 2], 2**n + 3**n < 4**n),

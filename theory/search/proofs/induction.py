@@ -14,7 +14,7 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.substitution import put, up_to
 from theory.proof.derivative import require_continuous
 from theory.proof.language import Increasing, Induction, ProofError, Steps, Suppose
-from theory.proof.terms import Element
+from theory.proof.terms import Element, rebuilt
 from theory.search.proofs import sums
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_any_lemma, by_bounds, by_identities
@@ -115,7 +115,7 @@ def by_induction(position: Position, goal: Boolean, finish: Tactic) -> Steps | N
 
 
 def _invariants(position: Position, goal: Boolean, n: Symbol) -> Iterator[Boolean]:
-    """The goal itself, the goal under its hypotheses, and then the goal with room to spare."""
+    """The goal itself, the goal under its hypotheses, and then stronger facts that may imply it."""
     yield goal
     conditions = [fact for fact in position.assumed if fact.has(n) and t.special_terms(fact)]
     if conditions:
@@ -125,6 +125,8 @@ def _invariants(position: Position, goal: Boolean, n: Symbol) -> Iterator[Boolea
     for condition in filter(t.is_inequality, conditions):
         if condition.gts == goal.gts:
             yield t.at_most(goal.lts, condition.lts)
+    for power in (x for x in t.special_terms(goal) if x.is_Pow and not position.shows(x.base >= 0)):
+        yield from (t.at_most(rebuilt(sympy.Abs, [power]), size) for size in (abs(power.base), 1))
     for total in t.finite_sums(goal):
         if total.has(n) and not total.has(Element):
             last = t.term_at(total, t.ends(total)[1])
