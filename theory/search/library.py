@@ -3,17 +3,9 @@
 from sympy import And, E, Eq, Equivalent, Expr, Implies, Ne, Pow, Symbol, exp, log
 from sympy.logic.boolalg import Boolean
 
+from theory.proof import language
 from theory.proof.axioms import LOG_OF_E, LOG_OF_POWER, LOG_OF_PRODUCT, a, b, k, x, y
-from theory.proof.language import (
-    Derive,
-    Increasing,
-    Induction,
-    Lemma,
-    Statement,
-    Step,
-    Suppose,
-    Use,
-)
+from theory.proof.language import Increasing, Induction, Lemma, Statement, Step, Suppose, Use
 
 t = Symbol("t", real=True)
 i, j = Symbol("i", integer=True), Symbol("j", integer=True)
@@ -112,7 +104,7 @@ EXPONENT_ORDER = _lemma(
     "exponent-order",
     [b > 0],
     _same_order((b - 1) * x, (b - 1) * y, b**x, b**y),
-    Derive(b ** (x - y) > 0),
+    language.Derive(b ** (x - y) > 0),
 )
 
 POWER_BY_LOGS = _lemma(

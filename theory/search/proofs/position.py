@@ -145,7 +145,10 @@ def by_parts(position: Position, goal: Boolean, prove: Tactic) -> Steps | None:
     """For an implication, a conjunction, an equivalence or a for_all."""
     # What is supposed of one state cannot be averaged, so such an implication stays whole.
     if isinstance(goal, Implies) and sort_of(goal.args[0]) is Sort.NUMBER:
-        return supposed(position, goal.args[0], goal.args[1], prove)
+        case, fact = goal.args
+        with position.supposing(*conjuncts(case)) as inside:
+            steps = prove(inside, fact)
+        return None if steps is None else (Suppose(case, fact, steps),)
     if isinstance(goal, Equivalent):
         pairs = zip(goal.args, (*goal.args[1:], goal.args[0]), strict=True)
         return in_turn(position, [rebuilt(Implies, pair) for pair in pairs], prove)
@@ -157,12 +160,6 @@ def by_parts(position: Position, goal: Boolean, prove: Tactic) -> Steps | None:
             steps = prove(inside, fact)
         return None if steps is None else (Generalize(ForAll(index, fact), steps),)
     return in_turn(position, goal.args, prove) if isinstance(goal, And) else None
-
-
-def supposed(position: Position, case: Boolean, fact: Boolean, prove: Tactic) -> Steps | None:
-    with position.supposing(*conjuncts(case)) as inside:
-        steps = prove(inside, fact)
-    return None if steps is None else (Suppose(case, fact, steps),)
 
 
 def in_turn(position: Position, facts: Sequence[Boolean], prove: Tactic) -> Steps | None:

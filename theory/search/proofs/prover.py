@@ -14,20 +14,12 @@ from theory.notation.substitution import put
 from theory.proof import language
 from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps
-from theory.proof.mdp_terms import Greedy, Sort, Terminal, about_mdps, sort_of
+from theory.proof.mdp_terms import Greedy, Sort, Terminal, Value, about_mdps, sort_of
 from theory.proof.terms import ForAll, free_symbols, is_infinite, rebuilt, unfold
 from theory.search.budget import Budget, OutOfTime
 from theory.search.proofs import close, induction
 from theory.search.proofs.mdp import facts, iteration
-from theory.search.proofs.position import (
-    Draft,
-    Position,
-    Tactic,
-    by_parts,
-    established,
-    first_of,
-    supposed,
-)
+from theory.search.proofs.position import Draft, Position, Tactic, by_parts, established, first_of
 from theory.search.proofs.series import evaluate_sums
 from theory.search.proofs.terms import special_terms, subterms, used
 from theory.syntax.printer import Printer
@@ -183,10 +175,9 @@ def _by_cases(position: Position, goal: Boolean, splits: int) -> Steps | None:
     signs = (term.base > 0 for term in special_terms(goal, *position.assumed) if term.is_Pow)
     for sign in signs if splits else ():
         if not position.shows(sign) and not position.shows(~sign):
-            prove = partial(_prove, splits=splits - 1)
-            otherwise = supposed(position, ~sign, goal, prove)
-            case = otherwise and supposed(position, sign, goal, prove)
-            return case + otherwise if case and otherwise else None
+            cases = rebuilt(And, [rebuilt(Implies, (case, goal)) for case in (sign, ~sign)])
+            prove = partial(by_parts, prove=partial(_prove, splits=splits - 1))
+            return by_parts(position, cases, prove)
     return None
 
 
@@ -205,7 +196,8 @@ def _about_mdps(position: Position, goal: Boolean) -> Steps | None:
         tactics += [iteration.by_horizon, partial(iteration.one_step, levels=1)]
         ways: list[Tactic] = [iteration.by_induction, iteration.one_step, iteration.by_invariant]
         # But the loss of a greedy policy need not fall from one step to the next.
-        tactics += ways[::-1] if unfold(goal).has(Greedy) else ways
+        is_greedy = any(value.args[-1].has(Greedy) for value in unfold(goal).atoms(Value))
+        tactics += ways[::-1] if is_greedy else ways
     else:
         tactics += [partial(facts.by_facts, nonlinear=is_nonlinear)]
         tactics += [partial(iteration.one_step, levels=None)]

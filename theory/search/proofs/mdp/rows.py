@@ -73,6 +73,20 @@ def _functions(problem: Problem) -> list[Expr]:
     return [atom for atom in made if problem.sort(atom) is Sort.STATES]
 
 
+def _in_step(problem: Problem, functions: Iterable[Expr]) -> Iterator[Expr]:
+    """The differences of those to which T was applied equally often. A value goes with any."""
+
+    def stage(value: Expr) -> object:
+        function, *parts = problem.atoms.get(value, (None,))
+        if function in (terms.Iterate, Element):
+            return parts[1 if function is Element else 4]
+        return None if function is terms.Value else len(value.free_symbols) - 1
+
+    for x, y in permutations(functions, 2):
+        if None in (stage(x), stage(y)) or stage(x) == stage(y):
+            yield x - y
+
+
 def backups(problem: Problem) -> Iterator[Expr]:
     """Also the differences with Tv, and whatever else is looked at in the next state."""
     parts = (x for known in problem.gaps for x in subterms(known) if isinstance(x, terms.Mean))
@@ -81,14 +95,14 @@ def backups(problem: Problem) -> Iterator[Expr]:
     named = {**values, **{x: problem.written(x) for x in _functions(problem)}}
     problem.spelled |= {x - y: named[x] - named[y] for x, y in permutations(named, 2)}
     yield from differences(problem)
-    yield from (x - y for x, y in permutations(named, 2))
+    yield from _in_step(problem, named)
 
 
 def differences(problem: Problem) -> Iterator[Expr]:
     """The functions themselves, and their differences."""
     functions = _functions(problem)
     yield from (sign * x for x in functions for sign in (1, -1))
-    yield from (x - y for x, y in permutations(functions, 2))
+    yield from _in_step(problem, functions)
 
 
 @dataclass(frozen=True, eq=False)
