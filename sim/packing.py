@@ -10,8 +10,9 @@ Otherwise a pair with up to four outcomes has a fork for its slot: just enough t
 state. Each step waits for that, so it is kept small enough to stay in the cache.
 """
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,9 +39,9 @@ class Packed:
     moves: int
     time_limit: int
     slots: NDArray[Any]
-    spans: NDArray[Any]  # for each slot, its part of `outcomes`
-    rewards: NDArray[np.float64]  # of each fork
-    cuts: list[int]  # between the tables
+    spans: NDArray[Any] = field(default_factory=lambda: np.zeros(1, _SPAN))  # parts of `outcomes`
+    rewards: NDArray[np.float64] = field(default_factory=lambda: np.zeros((1, 1)))  # of each fork
+    cuts: Sequence[int] = (_LAST_DRAW,) * 3  # between the tables
     outcomes: NDArray[Any]
     starts: NDArray[Any]
     offered: NDArray[np.uint32]  # the lists of available actions of wide rows
@@ -68,8 +69,6 @@ def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) 
     outcomes["reward"] = world.reward
     outcomes["after"] = np.where(ends, 0, (world.next_state + 1) * row.itemsize)
     outcomes["upto"] = _upto(world.probability, world.offsets[:-1], counts)
-    tops = np.unique(outcomes["upto"])[:5].tolist()
-    moves, slots, spans, rewards = _tables(world, outcomes, counts, tops, row.itemsize)
 
     states = np.flatnonzero(~world.terminal if exploring_starts else world.start)
     starts = np.zeros(len(states), _OUTCOME)
@@ -94,16 +93,12 @@ def pack(world: World, first_q: NDArray[np.float64], *, exploring_starts: bool) 
     return Packed(
         actions=world.actions,
         width=int(width),
-        moves=int(moves),
         time_limit=world.time_limit or 4 * MAX_BUDGET,
-        slots=slots,
-        spans=spans,
-        rewards=rewards,
-        cuts=[*tops, _LAST_DRAW, _LAST_DRAW][:3],
         outcomes=outcomes,
         starts=starts,
         offered=offered,
         first_rows=rows,
+        **_tables(world, outcomes, counts, row.itemsize),
     )
 
 
@@ -138,28 +133,23 @@ def _upto(
     return upto
 
 
-class _Tables(NamedTuple):
-    moves: int
-    slots: NDArray[Any]
-    spans: NDArray[Any] = np.zeros(1, _SPAN)
-    rewards: NDArray[np.float64] = np.zeros((1, 1))
-
-
 def _tables(
-    world: World, outcomes: NDArray[Any], counts: NDArray[np.int64], tops: list[int], row_bytes: int
-) -> _Tables:
+    world: World, outcomes: NDArray[Any], counts: NDArray[np.int64], row_bytes: int
+) -> dict[str, Any]:
+    """The fields of `Packed` that depend on the layout."""
     pairs, per_row = np.flatnonzero(counts), row_bytes // _OUTCOME.itemsize
     places = (pairs // world.actions + 1) * per_row + pairs % world.actions
     size, firsts, counts = (world.states + 1) * per_row, world.offsets[pairs], counts[pairs]
+    tops = np.unique(outcomes["upto"])[:5].tolist()
     if len(tops) == 1 or (len(tops) <= 4 and size <= _MAX_PADDED_SLOTS):
         tables = _aligned((len(tops), size), _OUTCOME)
         for table, top in zip(tables, tops, strict=True):
             table[places] = outcomes[firsts + np.add.reduceat(outcomes["upto"] < top, firsts)]
-        return _Tables(SHARED_CHANCES, tables)
+        return {"moves": SHARED_CHANCES, "slots": tables, "cuts": [*tops, *[_LAST_DRAW] * 2][:3]}
     spans = np.zeros(size, _SPAN)
     spans["first"][places], spans["count"][places] = firsts, counts
     if counts.max() > 4 or size > _MAX_PADDED_SLOTS:
-        return _Tables(ANY_OUTCOMES, spans, spans)
+        return {"moves": ANY_OUTCOMES, "slots": spans, "spans": spans}
     forks, rewards = _aligned((1, size), _FORK)[0], np.zeros((size, int(counts.max())))
     # A fork's unused places stay zero: no draw is past the last outcome.
     leading, afters = np.zeros((2, len(places)), np.uint64)
@@ -169,4 +159,4 @@ def _tables(
         afters |= (outcome["after"] // row_bytes).astype(np.uint64) << 16 * nth
         rewards[:, nth][places] = outcome["reward"]
     forks["tops"][places], forks["afters"][places] = leading, afters
-    return _Tables(FOUR_OUTCOMES, forks, spans, rewards)
+    return {"moves": FOUR_OUTCOMES, "slots": forks, "spans": spans, "rewards": rewards}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim.errors import SimError
-from sim.mazes.maps import MAZES
+from sim.mazes import MAZES
 from sim.mazes.maze import Maze, State
 
 Observation = NDArray[np.int8]

@@ -1,4 +1,4 @@
-"""A maze and its rules, in plain NumPy. Nothing in a maze is random.
+"""A maze and its rules, in plain NumPy and as a table. Nothing in a maze is random.
 
 On every second step the patrollers move first, and one that steps on the player ends the episode.
 Then the player moves, and takes the item that lies there. Taking the last item of a kind ends the
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sim.errors import SimError, whole
-from sim.world import read_only
+from sim.world import World, read_only
 
 WALL, PLAYER, FLOOR, ITEMS = "#", "P", " .", "$@*"
 PATROLLERS = {"a": 1, "b": -1}  # The way each sets out: east, west.
@@ -23,6 +23,7 @@ MOVES = {"left": (0, -1), "right": (0, 1), "stay": (0, 0), "up": (-1, 0), "down"
 TIME_LIMIT = 199
 MAX_SIDE = 200
 MAX_PATROLLERS = 20
+MAX_STATES = 200_000
 MAX_TIME_LIMIT = 100_000
 MAX_REWARD = 2**24  # Whole numbers up to here are exact in single precision.
 _LEGEND = "# wall, space or . floor, P player, $ coin, @ poison, * diamond, a or b patroller"
@@ -195,3 +196,47 @@ def _checked_rows(text: str) -> list[str]:
     if sum(map(text.count, PATROLLERS)) > MAX_PATROLLERS:
         raise SimError(f"the map is past the limit of {MAX_PATROLLERS} patrollers")
     return rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class MazeTable:
+    """`table[s][a]` holds one outcome, (1, next state, reward); the next state is None at an end.
+
+    `states` are those that can be reached without a time limit. The first is the start.
+    """
+
+    states: tuple[State, ...]
+    actions: tuple[str, ...]
+    table: tuple[dict[int, tuple[tuple[int, int | None, int]]], ...]
+    time_limit: int
+
+    def world(self) -> World:
+        return World.from_table(
+            self.table, start={0: 1}, actions=len(self.actions), time_limit=self.time_limit
+        )
+
+
+def tabulate(maze: Maze) -> MazeTable:
+    """Enumerate the pairs of a position and the items left, breadth first."""
+    if maze.patrols.size:
+        raise SimError("only a maze without patrollers can be made into a table")
+    states = [maze.start]
+    numbers = {maze.start: 0}
+    table = []
+    for state in states:
+        row: dict[int, tuple[tuple[int, int | None, int]]] = {}
+        for action in range(len(maze.actions)):
+            after, reward, ended = maze.step(state, action)
+            after = after._replace(time=0)
+            if not ended and after not in numbers:
+                numbers[after] = len(states)
+                states.append(after)
+            row[action] = ((1, None if ended else numbers[after], reward),)
+        table.append(row)
+        if len(states) > MAX_STATES:
+            raise SimError(
+                f"with {len(state.left)} items the maze is past the limit of {MAX_STATES:,} states"
+            )
+    return MazeTable(
+        states=tuple(states), actions=maze.actions, table=tuple(table), time_limit=maze.time_limit
+    )

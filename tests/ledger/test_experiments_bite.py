@@ -11,14 +11,14 @@ import sim
 from theory import InputError, draws
 from theory.claims.verdict import Outcome
 from theory.ledger.learner import agreement, stochastic, visits
-from theory.ledger.lin2022 import continuing, figures, paths, printed, tables
+from theory.ledger.lin2022 import experiments, figures, paths, printed
 from theory.strategies import TreasureCase
 from theory.treasure import formulas
 from theory.witness import compare_learner
 
 CLAIMS = {
     claim.id.removeprefix("lin2022/"): claim
-    for module in (agreement, continuing, figures, paths, stochastic, tables, visits)
+    for module in (agreement, experiments, figures, paths, stochastic, visits)
     for claim in module.CLAIMS
 }
 LEARNER_CLAIMS = ["learner/episodic", "learner/continuing", "learner/epsilon-greedy"]
@@ -149,7 +149,7 @@ def test_a_comparison_that_cannot_be_made_is_refused(options):
 )
 def test_a_wrong_learner_does_not_reproduce_the_tables(monkeypatch, name, learner):
     monkeypatch.setattr(sim, "learn", learner)
-    monkeypatch.setattr(tables, "TABLE_3_SEEDS", 2)
+    monkeypatch.setattr(experiments, "TABLE_3_SEEDS", 2)
     assert_refuted(name)
 
 

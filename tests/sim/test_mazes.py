@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sim
-from sim.mazes import CORRIDOR, DENSE, SPARSE, Maze, table, tabulate
+from sim.mazes import CORRIDOR, DENSE, SPARSE, Maze, tabulate
 
 
 def play(maze, actions):
@@ -79,7 +79,7 @@ def test_the_tabular_learner_takes_a_table():
 def test_a_table_refuses_patrollers_and_too_many_states(monkeypatch):
     with pytest.raises(sim.SimError, match="without patrollers"):
         tabulate(DENSE)
-    monkeypatch.setattr(table, "MAX_STATES", 50)
+    monkeypatch.setattr("sim.mazes.maze.MAX_STATES", 50)
     with pytest.raises(sim.SimError, match="limit of 50 states"):
         tabulate(CORRIDOR)
 

@@ -11,7 +11,7 @@ PROGRAM = """
 import os, signal, sys, threading, time
 from collections import Counter
 from theory.cli import main
-from theory.sweeps import workers
+from theory.sweeps import sweep
 from theory.studies import dqn, ppo
 
 calls, first = Counter(), threading.Lock()
@@ -22,7 +22,7 @@ def counted():
         for _ in range(2):
             os.kill(os.getpid(), signal.SIGINT)
             time.sleep(0.2)
-    workers.stop_if_abandoned()
+    sweep.stop_if_abandoned()
 
 dqn.stop_if_abandoned = ppo.stop_if_abandoned = counted
 signal.signal(signal.SIGINT, signal.default_int_handler)

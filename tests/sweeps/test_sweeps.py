@@ -16,7 +16,8 @@ import pytest
 
 from tests.sweeps.sweep_pieces import HELD, draw, drive
 from theory.errors import InputError, MachineError
-from theory.sweeps import Store, Sweep, workers, write_csv
+from theory.sweeps import Store, Sweep, write_csv
+from theory.sweeps import sweep as workers
 
 ROOT = Path(__file__).parents[2]
 LOCAL = {

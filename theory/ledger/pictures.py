@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from theory.learner import sim
 
 _GREY, _GREEN, _GOLD, _RED, _BLUE = "#6e7781", "#116329", "#f2c12e", "#b4232c", "#0b5cad"
+_INKS = {"P": _BLUE, "$": _GREEN, "*": _BLUE, "@": _RED, "a": "#8250df", "b": "#8250df"}
 _RADIUS = 13
 
 
@@ -44,7 +45,6 @@ def treasure() -> str:
 def mazes() -> str:
     """The three maps that the package holds."""
     size = 17
-    marks = {"P": _BLUE, "$": _GOLD, "@": _RED, "*": "#12b5cb", "a": "#8250df", "b": "#8250df"}
     parts = []
     for name, left, top in (("corridor", 105, 26), ("sparse", 10, 82), ("dense", 370, 82)):
         rows = sim.mazes.MAZES[name].text.split("\n")
@@ -54,12 +54,9 @@ def mazes() -> str:
                 x, y = left + size * right, top + size * down
                 fill = _GREY if cell == "#" else "#f3f4f6"
                 parts.append(f'<rect x="{x}" y="{y}" width="16" height="16" fill="{fill}"/>')
-                if cell in marks:
-                    parts.append(_mark(x + 8, y + 8, cell, marks[cell]))
-    key = {"P": "start", "$": "coin", "*": "diamond", "@": "poison", "a": "patroller"}
-    for place, (cell, meaning) in enumerate(key.items()):
-        x = 120 + 105 * place
-        parts += [_mark(x, 272, cell, marks[cell]), _text(x + 42, 277, meaning)]
+                if cell in _INKS:
+                    parts.append(_text(x + 8, y + 13, cell, _INKS[cell]))
+    parts.append(_text(360, 277, "P start, $ coin, * diamond, @ poison, a and b patrollers"))
     return _svg(720, 290, parts)
 
 
@@ -87,17 +84,6 @@ def two_loops() -> str:
     from theory.formats.load import load_model
 
     return diagram("sutton-barto", load_model("example:sutton-barto"), None)
-
-
-def _mark(x: float, y: float, cell: str, colour: str) -> str:
-    """Items differ in shape too, so that the maps survive grey print."""
-    outline = {
-        "P": "m-6-6h12v12h-12z",
-        "$": "m-5 0a5 5 0 1 0 10 0a5 5 0 1 0-10 0",
-        "*": "m0-8l7 8l-7 8l-7-8z",
-        "@": "m-6-4l2-2l10 10l-2 2zm10-2l2 2l-10 10l-2-2z",
-    }.get(cell, "m0-7l7 13h-14z")
-    return f'<path d="M{x} {y}{outline}" fill="{colour}"/>'
 
 
 def _state(x: float, y: float, fill: str) -> str:

@@ -99,7 +99,6 @@ def _sharp_bound() -> Verdict:
     from theory.mdp.play.requirements import Take
     from theory.mdp.solvers.bonus import BonusSpan, Target, bonuses_meeting
 
-    rows = []
     for n, build in product(range(1, MAX_BONUS_N + 1), (models.episodic, models.continuing)):
         model, r_max = build(n, Fraction(n + 1)), n + 1
         last = model.states.index(f"[{n},0]" if build is models.episodic else str(n))
@@ -111,11 +110,8 @@ def _sharp_bound() -> Verdict:
             ends = ", ".join(f"({span.low}, {span.high})" for span in found) or "none"
             summary = f"The bonus must exceed {bound - r_max}, and the solver finds: {ends}."
             return decided(Evidence.EXACT, summary, {"n": str(n), "R": str(r_max)})
-        if n <= 4 and build is models.episodic:
-            rows.append((str(n), str(bound), str(found[0].low)))
     summary = f"In all {2 * MAX_BONUS_N} cases the two are the same open interval."
-    table = Table("With R = n + 1", ("n", "The lemma's bound", "x must exceed"), tuple(rows))
-    return decided(Evidence.EXACT, summary, None, table)
+    return decided(Evidence.EXACT, summary, None)
 
 
 _CASES = f"For n ≤ {MAX_N} and R/n in {{{', '.join(map(str, RATIOS))}}}"

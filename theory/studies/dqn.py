@@ -9,7 +9,7 @@ from theory.learner import refusals, sim
 from theory.studies.statistics import score_and_curve
 from theory.studies.study import Piece, Preset, SeedResult, Study
 from theory.sweeps import JSON
-from theory.sweeps.workers import stop_if_abandoned
+from theory.sweeps.sweep import stop_if_abandoned
 
 GAMMAS = (0.2, 0.5, 0.8, 0.99)
 MYOPIA_GAMMAS = (0.99, 0.8)

@@ -11,7 +11,7 @@ from pathlib import Path
 from theory.errors import MachineError
 from theory.studies.statistics import score_and_curve
 from theory.studies.study import Piece, SeedResult, Study
-from theory.sweeps.workers import stop_if_abandoned
+from theory.sweeps.sweep import stop_if_abandoned
 
 BASELINE = "fixed λ 0.95"
 ROLLOUT = 2048

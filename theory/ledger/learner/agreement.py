@@ -17,6 +17,7 @@ EPISODIC_CASES, CONTINUING_CASES, EXPLORED_CASES = 60, 80, 40
 # The largest n of a case is drawn from these, as an episodic case's cost grows as n³.
 _EPISODIC_SIZES, _CONTINUING_SIZES = (*[20] * 7, MAX_N), (20, MAX_N)
 _EPSILONS = (0.5, 1.0, 0.9, 0.8, 0.7, 0.6, 0.4, 0.3, 0.2, 0.1)
+_THEORY = "the closed form"
 _MAX_RARITY = 1024  # episodes for each that finds the treasure by exploring alone
 
 # Always run: the largest n, a billionth either side of γ₀ = 0.98 for the reward Σₖ₌₁ⁿ 0.98⁻ᵏ.
@@ -55,32 +56,20 @@ def attempt(setting: Setting) -> Trial:
     )
 
 
-def _settings(*, continuing: bool) -> st.SearchStrategy[Setting]:
-    runs = st.sampled_from(RUNS)
-    sizes = _CONTINUING_SIZES if continuing else _EPISODIC_SIZES
-    cases = st.sampled_from(sizes).flatmap(lambda size: treasure_cases(max_n=size))
-    charged = st.just(True) if continuing else st.booleans()
-    return st.builds(Setting, cases, runs, charged, st.none(), st.just(continuing))
+@st.composite
+def _settings(draw: st.DrawFn, *, continuing: bool = False, explored: bool = False) -> Setting:
+    sizes = (MAX_EXPLORED_N,) if explored else _CONTINUING_SIZES if continuing else _EPISODIC_SIZES
+    case = draw(treasure_cases(max_n=draw(st.sampled_from(sizes))))
+    epsilons = [eps for eps in _EPSILONS if (2 / eps) ** (case.n + 1) <= _MAX_RARITY]
+    epsilon = draw(st.sampled_from(epsilons)) if explored else None
+    charged = continuing or draw(st.booleans())
+    return Setting(case, draw(st.sampled_from(RUNS)), charged, epsilon, continuing)
 
 
-def _uniform_pairs(*, continuing: bool) -> Verdict:
+def _uniform_pairs(count: int, *, continuing: bool) -> Verdict:
     below, above = (TreasureCase(MAX_N, Fraction(_EDGE_REWARD), Fraction(g)) for g in _EDGE_GAMMAS)
     edges = Setting(below, 1, False, None, continuing), Setting(above, 1, True, None, continuing)
-    cases = _settings(continuing=continuing)
-    count = CONTINUING_CASES if continuing else EPISODIC_CASES
-    return judge(cases, count, attempt, against="the closed form", always=edges)
-
-
-def _whole_episodes() -> Verdict:
-    def explored(case: TreasureCase) -> st.SearchStrategy[Setting]:
-        epsilons = [eps for eps in _EPSILONS if (2 / eps) ** (case.n + 1) <= _MAX_RARITY]
-        runs = st.sampled_from(RUNS)
-        return st.builds(
-            Setting, st.just(case), runs, st.booleans(), st.sampled_from(epsilons), st.just(False)
-        )
-
-    cases = treasure_cases(max_n=MAX_EXPLORED_N).flatmap(explored)
-    return judge(cases, EXPLORED_CASES, attempt, against="the closed form")
+    return judge(_settings(continuing=continuing), count, attempt, against=_THEORY, always=edges)
 
 
 CLAIMS = (
@@ -90,7 +79,7 @@ CLAIMS = (
         source=LEARNER,
         statement="In the episodic model, under both readings of the last step, Q-learning reaches "
         "the closed-form Q*, and its greedy path finds the treasure exactly when γ > γ₀.",
-        check=lambda: _uniform_pairs(continuing=False),
+        check=lambda: _uniform_pairs(EPISODIC_CASES, continuing=False),
     ),
     claim(
         "learner/continuing",
@@ -99,7 +88,7 @@ CLAIMS = (
         statement="In the continuing model Q-learning reaches the closed-form Q*, or stays there "
         "where γ is too near 1 to wait, and its greedy path finds the treasure exactly when "
         "γ > γ₀.",
-        check=lambda: _uniform_pairs(continuing=True),
+        check=lambda: _uniform_pairs(CONTINUING_CASES, continuing=True),
     ),
     claim(
         "learner/epsilon-greedy",
@@ -108,6 +97,6 @@ CLAIMS = (
         statement=f"For n ≤ {MAX_EXPLORED_N}, ε-greedy episodes from the start reach the "
         "closed-form Q* within theory's budget, and the greedy path finds the treasure exactly "
         "when γ > γ₀.",
-        check=_whole_episodes,
+        check=lambda: judge(_settings(explored=True), EXPLORED_CASES, attempt, against=_THEORY),
     ),
 )

@@ -33,8 +33,8 @@ from theory.ledger.learner import LEARNER, trials
 from theory.ledger.learner.trials import RUNS, Shape, Trial, judge, shapes
 from theory.mdp.model import Model, Transition
 from theory.mdp.model.sparse import Floats
-from theory.treasure.budget import FAILURE_PROBABILITY
 from theory.witness import to_world
+from theory.witness.comparison import FAILURE_PROBABILITY
 
 VALUE_CASES, BREAK_POINT_CASES = 60, 30
 _VALUE_VISITS, _BREAK_POINT_VISITS = 15_000, 8_000

@@ -21,7 +21,7 @@ from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.mdp.model import Model, Transition
 from theory.mdp.model.sparse import Floats
 from theory.run_options import current_seed
-from theory.treasure.budget import FAILURE_PROBABILITY
+from theory.witness.comparison import FAILURE_PROBABILITY
 
 Case = TypeVar("Case", bound=Hashable)
 

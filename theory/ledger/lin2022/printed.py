@@ -1,12 +1,7 @@
 """The settings and numbers that the paper prints for its experiments (Sections 5 and 6.2)."""
 
 import math
-from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
-
-from theory.learner import sim
-from theory.run_options import current_seeds
 
 N = 4
 R_MAX = Fraction(20)
@@ -45,9 +40,3 @@ FIGURE_5_STEPS = 500_000
 
 EXTRACTED_TEXT = "We read the paper as extracted text, without its figures."
 MISPRINT = "The slip may come from the text extraction that we read, and not from the paper."
-
-
-def train(world: "sim.World", gammas: Sequence[float], seeds: int, **budget: Any) -> "sim.Runs":
-    """Runs of the learner at the paper's α and ε."""
-    chosen = current_seeds(seeds)
-    return sim.learn(world, gammas=gammas, seeds=chosen, alpha=ALPHA, epsilon=EPSILON, **budget)

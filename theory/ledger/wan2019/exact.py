@@ -11,7 +11,6 @@ from typing import NamedTuple
 from theory import claim
 from theory.claims.verdict import Evidence, Verdict, decided
 from theory.display.exhibits import Table
-from theory.exact.algebraic import Algebraic
 from theory.learner import sim
 from theory.ledger.wan2019 import POST
 from theory.mdp.regions import ActionSets, Interval, Regions
@@ -54,12 +53,6 @@ def solved(maze: sim.mazes.Maze) -> Regions:
     from theory.mdp.solvers.exact import solve
 
     return solve(from_maze(maze))
-
-
-def _threshold(maze: sim.mazes.Maze) -> Algebraic:
-    threshold = solved(maze).blackwell
-    assert threshold is not None, "the regions are exact and cover (0, 1)"
-    return threshold
 
 
 def plays(maze: sim.mazes.Maze, optimal: ActionSets) -> frozenset[Play]:
@@ -122,25 +115,13 @@ def _preference() -> Verdict:
     return _verdict(maze, (low, high) == (COINS, DIAMOND), finding, counterexample)
 
 
-def _blackwell() -> Verdict:
-    maze = sim.mazes.MAZES["corridor"]
-    regions = solved(maze)
-    threshold = str(_threshold(maze).decimal(12))
-    here, last = plays(maze, regions.optimal_at(HIGH)), stretches(maze)[-1]
-    finding = (
-        f"Optimal play takes {_text(here)} at γ = 0.99, and {_text(last.plays)} above {last.start}."
-        f" The last break point of any state, on the path or off it, is {threshold}."
-    )
-    counterexample = {"gamma": str(HIGH), "threshold": threshold}
-    return _verdict(maze, _threshold(maze) < HIGH, finding, counterexample)
-
-
-def _sparse_threshold() -> Verdict:
-    maze = sim.mazes.MAZES["sparse"]
-    threshold = _threshold(maze)
+def _blackwell_between(name: str, low: Fraction | int, high: Fraction) -> Verdict:
+    maze = sim.mazes.MAZES[name]
+    threshold = solved(maze).blackwell
+    assert threshold is not None, "the regions are exact and cover (0, 1)"
     text = str(threshold.decimal(12)) if threshold > 0 else "0"
-    holds = Fraction(1, 2) < threshold < Fraction(4, 5)
-    return _verdict(maze, holds, f"The Blackwell factor is {text}.", {"threshold": text})
+    finding = f"The Blackwell factor, the last break point of any state, is {text}."
+    return _verdict(maze, low < threshold < high, finding, {"threshold": text})
 
 
 def _plays_as(name: str, stated: Sequence[Stretch]) -> Verdict:
@@ -166,7 +147,7 @@ CLAIMS = (
         title="The corridor: is 0.99 above the Blackwell factor?",
         source=POST,
         statement="In the corridor, γ = 0.99 is above the Blackwell factor.",
-        check=_blackwell,
+        check=partial(_blackwell_between, "corridor", -1, HIGH),
         expected="refuted",
         kind="reading",
         note="The post never states this: we infer it from its calling the corridor a "
@@ -187,7 +168,7 @@ CLAIMS = (
         title="The sparse maze: is there a Blackwell factor?",
         source=POST,
         statement="The sparse maze (our own map) has a Blackwell factor between 0.5 and 0.8.",
-        check=_sparse_threshold,
+        check=partial(_blackwell_between, "sparse", Fraction(1, 2), Fraction(4, 5)),
         expected="refuted",
         kind="reading",
         note="The post says only that there seems to be a threshold, in DQN's scores on its own "

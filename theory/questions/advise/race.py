@@ -30,7 +30,7 @@ from theory.questions.figures import log_horizon
 from theory.questions.learn import read_schedule
 from theory.seeds import good_from
 from theory.sweeps import Sweep
-from theory.sweeps.workers import stop_if_abandoned
+from theory.sweeps.sweep import stop_if_abandoned
 
 if TYPE_CHECKING:
     from sim import World
