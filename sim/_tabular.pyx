@@ -7,7 +7,6 @@ work for while it waits, so it draws its numbers then, one step at a time.
 `width`, `moves` and `avx2` are constants in every compiled copy of the loop.
 """
 
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
@@ -38,12 +37,8 @@ include "_tabular_loop.pxi"
 
 
 cdef const void* address(array) except NULL:
-    """Not through a typed memoryview, whose support code takes seconds to compile."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
-    cdef const void* first = view.buf
-    PyBuffer_Release(&view)
-    return first
+    """Of a contiguous array. Not through a typed memoryview, which is slow to compile."""
+    return <const void*><size_t>array.ctypes.data
 
 
 cdef class Lanes:

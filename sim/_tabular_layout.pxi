@@ -8,17 +8,7 @@ cpdef enum:
     FOUR_OUTCOMES = 1
     ANY_OUTCOMES = 2
 
-# Every count of actions up to six divides 60, so a number below 60 chooses evenly from any set.
-cdef enum:
-    PLACES = 60
-
-cdef uint8_t[PLACES][64] NTH_ACTION
-for mask in range(1, 64):
-    members = [action for action in range(6) if mask >> action & 1]
-    for place in range(PLACES):
-        NTH_ACTION[place][mask] = members[place * len(members) // PLACES]
-
-# Seven and eight do not, so such a row looks up the size of its set first.
+# The size and the members of each set of up to eight actions.
 cdef uint8_t[256] SIZE
 cdef uint8_t[256][8] MEMBER
 for mask in range(256):
@@ -26,6 +16,15 @@ for mask in range(256):
         if mask >> action & 1:
             MEMBER[mask][SIZE[mask]] = action
             SIZE[mask] += 1
+
+# Every count of actions up to six divides 60, so a number below 60 chooses evenly from any set.
+cdef enum:
+    PLACES = 60
+
+cdef uint8_t[PLACES][64] NTH_ACTION
+for mask in range(1, 64):
+    for place in range(PLACES):
+        NTH_ACTION[place][mask] = MEMBER[mask][place * SIZE[mask] // PLACES]
 
 HAS_AVX2 = has_avx2()
 

@@ -1,6 +1,7 @@
 """Statistics over the seeds of a learner. None assumes a distribution."""
 
 import numpy as np
+import scipy  # which loads its parts on first use
 from numpy.typing import NDArray
 
 
@@ -12,14 +13,10 @@ def good_from(good: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 def sign_test(wins: int, trials: int) -> float:
     """The one-sided p-value: the chance that a fair coin wins at least so often."""
-    from scipy.special import bdtrc
-
-    return float(bdtrc(wins - 1, trials, 0.5))
+    return float(scipy.special.bdtrc(wins - 1, trials, 0.5))
 
 
 def median_rank(count: int, miss: float) -> int:
     """The k for which the k-th least and k-th greatest of `count` values enclose the true median,
     but for a chance of `miss`. It is 0 if there are too few values."""
-    from scipy.stats import binom
-
-    return int(binom.ppf(miss / 2, count, 0.5))
+    return int(scipy.stats.binom.ppf(miss / 2, count, 0.5))

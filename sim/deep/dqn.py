@@ -1,4 +1,4 @@
-"""The compiled part of DQN: the network, one step, one update, and the loop over them.
+"""The compiled part of DQN: the maze, the network, one step, one update, and the loop over them.
 
 Every function is written for one seed. All that differs between the arms of a study arrives as
 data, in a `Plan`, so one compilation serves them all.
@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from sim.deep import replay, rules
+from sim.deep import replay
 from sim.deep.replay import Replay, Transition
 from sim.mazes import Maze
 
@@ -23,8 +23,38 @@ ADAM = optax.scale_by_adam()
 Network = list[tuple[Array, Array]]
 
 
+class State(NamedTuple):
+    """It and the next three functions are the rules of `sim.mazes.Maze`, without branches."""
+
+    cell: Array
+    left: Array
+    time: Array
+
+
+def start(maze: Maze) -> State:
+    return State(jnp.int32(maze.start.cell), jnp.array(maze.start.left), jnp.int32(0))
+
+
+def step(maze: Maze, state: State, action: Array) -> tuple[State, Array, Array]:
+    """The next state, the reward, and whether the episode ends."""
+    time = state.time + 1
+    caught = (time % 2 == 0) & (jnp.asarray(maze.patrols)[time] == state.cell).any()
+    cell = jnp.where(caught, state.cell, jnp.asarray(maze.moves, jnp.int32)[state.cell, action])
+    taken = state.left & (cell == maze.item_cells) & ~caught
+    left = state.left & ~taken
+    kinds = maze.item_kinds == jnp.array(sorted(set(maze.item_kinds)))[:, None]
+    used_up = ~(kinds & left).any(axis=1).all()
+    reward = (taken * maze.item_rewards).sum().astype(jnp.float32)
+    return State(cell, left, time), reward, caught | used_up
+
+
+def observe(maze: Maze, state: State) -> Array:
+    place = jnp.asarray(maze.place_features)[state.cell]
+    return jnp.concatenate([place, state.left, jnp.asarray(maze.patrol_features)[state.time]])
+
+
 class Episode(NamedTuple):
-    state: rules.State
+    state: State
     earned: Array
 
 
@@ -71,18 +101,18 @@ def begin(maze: Maze, capacity: int, networks: Network) -> Learner:
 
 
 def _new_episode(maze: Maze) -> Episode:
-    return Episode(rules.start(maze), jnp.float32(0))
+    return Episode(start(maze), jnp.float32(0))
 
 
 def act(
     maze: Maze, network: Network, episode: Episode, explore: Array, random_action: Array
 ) -> tuple[Episode, tuple[Transition, Array]]:
     """One ε-greedy step. Gives the transition, and the episode's return if it is over, or NaN."""
-    seen = rules.observe(maze, episode.state)
+    seen = observe(maze, episode.state)
     action = jnp.where(explore, random_action, q_values(network, seen).argmax()).astype(jnp.int32)
-    state, reward, ended = rules.step(maze, episode.state, action)
+    state, reward, ended = step(maze, episode.state, action)
     # A time-out is not stored as an end, so its update still bootstraps.
-    transition = Transition(seen, action, reward, rules.observe(maze, state), ended)
+    transition = Transition(seen, action, reward, observe(maze, state), ended)
     over = ended | (state.time == maze.time_limit)
     earned = episode.earned + reward
     episode = jax.tree.map(partial(jnp.where, over), _new_episode(maze), Episode(state, earned))

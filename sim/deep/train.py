@@ -123,7 +123,8 @@ def train(
     agent = replace(agent, reward_scale=reward_scale)
     streams = [np.random.default_rng(seed) for seed in seeds]
     networks = [_new_network(widths, stream) for stream in streams]
-    learners = dqn.begin(maze, agent.capacity, jax.tree.map(_stack, *networks))
+    stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *networks)
+    learners = dqn.begin(maze, agent.capacity, stacked)
     finished = []
     for first in range(0, steps, agent.target_sync):
         times = np.arange(first, first + agent.target_sync).reshape(-1, agent.update_every)
@@ -186,10 +187,6 @@ def _new_network(widths: Sequence[int], stream: np.random.Generator) -> Layers:
         weights = stream.uniform(-1, 1, (inputs, outputs)) * np.sqrt(6 / (inputs + outputs))
         layers.append((weights.astype(np.float32), np.zeros(outputs, np.float32)))
     return layers
-
-
-def _stack(*arrays: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.stack(arrays)
 
 
 def _checked_seeds(seeds: Any) -> list[int]:

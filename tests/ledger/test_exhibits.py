@@ -8,7 +8,7 @@ from theory.display import plots
 from theory.display.exhibits import Plot
 from theory.display.html import as_html
 from theory.display.text import as_text
-from theory.studies import exhibits
+from theory.studies import results
 from theory.verification.pages.render import fragment
 
 
@@ -19,7 +19,7 @@ def exhibits_of(name):
 
 @pytest.mark.parametrize("study", ["low-exploration", "myopia-unscaled", "reward-scale"])
 def test_a_legend_lies_outside_the_axes_and_inside_the_figure(study):
-    for plot in exhibits.plots(theory.study(study, recorded=True)):
+    for plot in results.plots(theory.study(study, recorded=True)):
         figure = plots.draw(plot)
         FigureCanvasAgg(figure).draw()
         legend = figure.legends[0].get_window_extent()

@@ -9,7 +9,7 @@ from sim.schedules import Linear
 
 jax = pytest.importorskip("jax", reason="needs the deep extra")
 
-from sim.deep import Agent, replay, rules, train  # noqa: E402
+from sim.deep import Agent, dqn, replay, train  # noqa: E402
 
 # So short a limit cuts many episodes off: treating that as an end would miss Q*.
 SMALL = Maze("$$P..*", time_limit=6, coin=2, diamond=10)
@@ -30,15 +30,15 @@ def test_the_compiled_rules_are_the_numpy_rules(maze):
         )
 
     def stacked(states):
-        return rules.State(*map(np.array, zip(*states, strict=True)))
+        return dqn.State(*map(np.array, zip(*states, strict=True)))
 
     after, rewards, ends = zip(*map(maze.step, states, actions), strict=True)
     assert any(ends)
-    compiled = jax.jit(jax.vmap(lambda *given: rules.step(maze, *given)))(stacked(states), actions)
+    compiled = jax.jit(jax.vmap(lambda *given: dqn.step(maze, *given)))(stacked(states), actions)
     np.testing.assert_equal(jax.device_get(compiled), (stacked(after), rewards, ends))
-    seen = jax.jit(jax.vmap(lambda state: rules.observe(maze, state)))(compiled[0])
+    seen = jax.jit(jax.vmap(lambda state: dqn.observe(maze, state)))(compiled[0])
     np.testing.assert_array_equal(seen, [maze.observe(state) for state in after])
-    np.testing.assert_equal(jax.device_get(rules.start(maze)), maze.start)
+    np.testing.assert_equal(jax.device_get(dqn.start(maze)), maze.start)
 
 
 @pytest.mark.parametrize("capacity", [1, 16, 17, 700])

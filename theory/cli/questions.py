@@ -170,7 +170,7 @@ def study(
 ) -> None:
     """Run the post's experiments with deep learners, or show their recorded results."""
     from theory.studies import registry
-    from theory.studies.exhibits import studies_parts
+    from theory.studies.results import studies_parts
 
     if not (names or "recorded" in given):
         if given:

@@ -35,6 +35,7 @@ REGIONS = Source(
     picture=pictures.two_loops,
     caption="The example sutton-barto. From the top, left pays 1 now, and right 2 a step later.",
 )
+known = partial(claim, source=REGIONS)
 
 MAX_N = 6
 MAX_BONUS_N = 12
@@ -117,41 +118,36 @@ def _sharp_bound() -> Verdict:
 _CASES = f"For n ≤ {MAX_N} and R/n in {{{', '.join(map(str, RATIOS))}}}"
 
 CLAIMS = (
-    claim(
+    known(
         "regions/treasure",
         title="The threshold of the episodic model",
-        source=REGIONS,
         statement=f"{_CASES}, the episodic model's break point at the start is the paper's γ₀.",
         check=lambda: _treasure(models.episodic),
     ),
-    claim(
+    known(
         "regions/treasure-loop",
         title="The threshold of the continuing model",
-        source=REGIONS,
         statement=f"{_CASES}, the continuing model's break point at the start is the paper's γ₀.",
         check=lambda: _treasure(models.continuing),
     ),
-    claim(
+    known(
         "regions/bonus",
         title="The bonus that makes the treasure worth the wait",
-        source=REGIONS,
         statement=f"For n ≤ {MAX_BONUS_N}, R = n + 1 and γ = n/(n+1), the bonus solver finds that "
         "both treasure models set out just when R plus the bonus exceeds (n+1)((1+1/n)ⁿ − 1), "
         "as lemma/sharp-bound says.",
         check=_sharp_bound,
     ),
-    claim(
+    known(
         "regions/sutton-barto",
         title="Two loops: a threshold at 1/2",
-        source=REGIONS,
         statement="In Sutton and Barto's exercise 3.22, left is optimal below γ = 1/2, and right "
         "above it.",
         check=partial(_textbook, "sutton-barto", "top", "left", Fraction(1, 2), "right"),
     ),
-    claim(
+    known(
         "regions/puterman",
         title="Two states: a threshold at 10/11",
-        source=REGIONS,
         statement="In Puterman's two states, taking 10 at once is optimal below γ = 10/11, and the "
         "gamble above it.",
         check=partial(_textbook, "puterman", "s1", "a12", Fraction(10, 11), "a11"),

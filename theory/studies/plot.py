@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from theory.display.plots import COLOURS, DASHES, Figure, house_style
-from theory.studies.exhibits import short_names
-from theory.studies.results import ArmResult, StudyResult
+from theory.studies.results import ArmResult, StudyResult, short_names
 from theory.studies.statistics import CONFIDENCE
 
 

@@ -1,6 +1,6 @@
-"""A study's results, from a run or from the records in the package, arm against baseline."""
+"""A study's results, run or recorded: arm against baseline, and beside the post's."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from theory.display.document import Part
+from theory.display.document import Line, Marked, Part
+from theory.display.exhibits import Curve, Plot, Table
 from theory.display.shown import Answer
 from theory.errors import InputError
-from theory.studies import registry
-from theory.studies.statistics import bootstrap_interval, iqm, probability_of_improvement
+from theory.studies import ppo, registry
+from theory.studies.statistics import (
+    CONFIDENCE,
+    bootstrap_interval,
+    iqm,
+    probability_of_improvement,
+)
 from theory.studies.study import Preset, Record, SeedResult, read_record, run_study
 
 if TYPE_CHECKING:
@@ -22,6 +28,34 @@ if TYPE_CHECKING:
     from theory.display.plots import Figure
 
 RECORDED = Path(__file__).parent / "recorded"
+
+# From the logs of the post's author: training returns at the end of its longer runs, on its maps.
+# Those of DQN are means of three seeds.
+_POST_SCORES = {
+    "dense, γ 0.2": "2864",
+    "dense, γ 0.5": "3586",
+    "dense, γ 0.8": "3987",
+    "dense, γ 0.99": "3097",
+    "dense, γ 0.99, myopia 0.2": "3705",
+    "dense, γ 0.99, myopia 0.5": "3910",
+    "dense, γ 0.99, myopia 0.8": "3634",
+    "dense, γ 0.99, myopia 1": "3697",
+    "dense, γ 0.99, exploration 0.5": "3314",
+    "sparse, γ 0.2": "88",
+    "sparse, γ 0.5": "137",
+    "sparse, γ 0.8": "199",
+    "sparse, γ 0.99": "199",
+    "sparse, γ 0.99, myopia 0.2": "199",
+    ppo.BASELINE: "about 1570",
+}
+_POST_SCORES |= {f"{arm}, rewards × 1": score for arm, score in _POST_SCORES.items()}
+# What the one run that the post shows for each arm of the corridor would earn.
+_POST_GREEDY = {
+    "corridor, γ 0.2, exploration 0.5": "700",
+    "corridor, γ 0.99, exploration 0.5": "10000",
+    "corridor, γ 0.2, exploration 0.01": "700",
+    "corridor, γ 0.99, exploration 0.01": "0",
+}
 
 
 @dataclass(frozen=True)
@@ -84,8 +118,6 @@ class StudyResult(Answer):
         return tuple(arms)
 
     def _parts(self) -> Iterator[Part]:
-        from theory.studies.exhibits import studies_parts
-
         return studies_parts([self])
 
     def to_dict(self) -> dict[str, Any]:
@@ -163,3 +195,75 @@ def study(
         if value is not None:
             raise InputError(f"recorded results need no training, and so no `{option}`")
     return StudyResult(read_record(RECORDED / f"{name}.json"), recorded)
+
+
+def studies_parts(results: Sequence[StudyResult]) -> Iterator[Part]:
+    for result in results:
+        yield Line([Marked(result.title, "name"), ": ", result.question])
+        yield from tables(result)
+        yield ""
+    arms = [arm for result in results for arm in result.arms]
+    key = ["IQM: interquartile mean. Chance to beat: how often a run beats one of that arm."]
+    if any(arm.arm in _POST_SCORES | _POST_GREEDY for arm in arms):
+        key.append("Post: its own runs, at full size and on its own maps.")
+    if any(1 < arm.seeds < 10 for arm in arms):
+        key.append("With fewer than 10 seeds, a bootstrap interval is too narrow.")
+    yield from (Line([line], style="aside") for line in key)
+
+
+def with_scale(result: StudyResult) -> str:
+    """What ends a caption: the scale of the rewards, if all arms share one."""
+    agents = (piece["settings"].get("agent", {}) for piece in result.record.pieces)
+    scale, *others = {agent.get("reward_scale") for agent in agents}
+    return "" if others or scale is None else f", with rewards × {scale:g}"
+
+
+def tables(result: StudyResult) -> list[Table]:
+    """Training returns, and also greedy returns where the post shows final policies."""
+    scale = with_scale(result)
+    found = [_table(f"Training return over the last tenth{scale}", result.arms, _POST_SCORES)]
+    if any(arm.arm in _POST_GREEDY for arm in result.arms):
+        arms = result.arms_by(lambda run: run.extras["greedy"])
+        found.append(_table(f"Return of the final greedy policy{scale}", arms, _POST_GREEDY))
+    return found
+
+
+def _table(title: str, arms: Sequence[ArmResult], post: Mapping[str, str]) -> Table:
+    numbers = {arm.arm: f"#{number}" for number, arm in enumerate(arms, 1)}
+    form = ".0f" if any(abs(arm.iqm) >= 1000 for arm in arms) else ".1f"
+    header = ("Arm", "Seeds", "IQM", f"{CONFIDENCE:.0%} interval", "Chance to beat", "Post")
+    rows = [
+        (
+            f"{numbers[arm.arm]} {arm.arm}",
+            str(arm.seeds),
+            f"{arm.iqm:{form}}",
+            "none" if arm.low is None else f"{arm.low:{form}} to {arm.high:{form}}",
+            f"{numbers[arm.baseline]}: {arm.improvement:.0%}" if arm.baseline else "",
+            post.get(arm.arm, ""),
+        )
+        for arm in arms
+    ]
+    width = None if any(row[-1] for row in rows) else -1
+    return Table(title, header[:width], tuple(row[:width] for row in rows))
+
+
+def short_names(family: Sequence[ArmResult]) -> tuple[list[str], list[str]]:
+    """The traits that these arms share, and a name for each arm from its other traits."""
+    labels = [arm.arm.split(", ") for arm in family]
+    shared = [part for part in labels[0] if all(part in label for label in labels)]
+    own = (", ".join(part for part in label if part not in shared) for label in labels)
+    return shared, [name or "fixed γ" for name in own]
+
+
+def plots(result: StudyResult) -> list[Plot]:
+    found = []
+    for family in result.families():
+        shared, names = short_names(family)
+        curves = []
+        for arm, name in zip(family, names, strict=True):
+            steps, middle, *_ = result.curve(arm.arm).tolist()
+            curves.append(Curve(name, tuple(steps), tuple(middle)))
+        title = ", ".join(["Learning curves", *shared])
+        title += "" if "rewards ×" in title else with_scale(result)
+        found.append(Plot(title, "Steps", "Training return (IQM)", tuple(curves)))
+    return found

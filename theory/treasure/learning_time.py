@@ -12,12 +12,14 @@ two turns the recursion is linear, so a matrix exponential crosses each stretch 
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import scipy  # which loads its parts on first use
 from numpy.typing import NDArray
 
 from theory.display.document import Part
@@ -139,16 +141,11 @@ def learning_time(
         discount = parse_fraction(gamma, name="`gamma`")
         if not 0 <= discount <= 1:
             raise InputError(f"`gamma` must be from 0 to 1, not {ExactReal(discount)}")
-    asked = LearningTime(
-        n=found.n,
-        r_max=found.r_max,
-        gamma=discount,
-        alpha=rate,
-        epsilon=explore,
-        status="infeasible",
+    asked = partial(
+        LearningTime, n=found.n, r_max=found.r_max, gamma=discount, alpha=rate, epsilon=explore
     )
     if discount is None or found.gamma0 is None or not _feasible(found, discount):
-        return asked
+        return asked(status="infeasible")
 
     reward = approximate(formulas.R, at(found.n, found.r_max), bits=4096)
     # Once the treasure is found, every move towards it still looks bad, and the last of them must
@@ -163,11 +160,9 @@ def learning_time(
     log10 = precise.fma(found.n, log10_wait, Decimal(math.log10(max(waits, floor))))
     gamma0 = Fraction(found.gamma0)
     place = Fraction(found.n), reward / found.n, (discount - gamma0) / (1 - gamma0), rate, explore
-    return replace(
-        asked,
-        status="out-of-reach"
-        if log10 > math.log10(REACH_UPDATES / (found.n + 1))
-        else "within-reach",
+    too_long = log10 > math.log10(REACH_UPDATES / (found.n + 1))
+    return asked(
+        status="out-of-reach" if too_long else "within-reach",
         episodes=10 ** float(log10) if log10 <= 300 else None,
         log10_episodes=precise.quantize(log10, Decimal("0.0001")),
         at_least=waits < floor,
@@ -203,8 +198,6 @@ def _solve(n: int, r_max: Fraction, gamma: Fraction, epsilon: float) -> float:
     While qₖ is the last negative value, time runs in units of 1/(α·wₖ) episodes, so no rate
     underflows. The unknowns are the shortfalls q* − q, which keep their precision near γ₀.
     """
-    from scipy.linalg import expm
-
     against, towards = epsilon / 2, 1 - epsilon / 2
     limit, shortfalls = r_max, np.array([float(r_max)])
     total = elapsed = 0.0
@@ -215,7 +208,7 @@ def _solve(n: int, r_max: Fraction, gamma: Fraction, epsilon: float) -> float:
         rates = towards ** np.arange(turned + 2)
         flow = np.diag(-rates) + np.diag(float(gamma) * rates[:-1], 1)
         duration = _time_to_turn_positive(flow, shortfalls, float(limit))
-        shortfalls = expm(flow * duration) @ shortfalls
+        shortfalls = scipy.linalg.expm(flow * duration) @ shortfalls
         total += duration * against**turned
         elapsed = (elapsed + duration) / against
     return total
@@ -225,11 +218,9 @@ def _time_to_turn_positive(
     flow: NDArray[np.float64], shortfalls: NDArray[np.float64], limit: float
 ) -> float:
     """When the first shortfall comes down to `limit`, so that its value passes zero."""
-    from scipy.linalg import expm
-    from scipy.optimize import brentq
 
     def deficit(time: float) -> float:
-        return float(expm(flow * time)[0] @ shortfalls) - limit
+        return float(scipy.linalg.expm(flow * time)[0] @ shortfalls) - limit
 
     # The last value before the treasure starts at zero and dips: its root at time 0 is no turn.
     early = late = 1.0
@@ -239,4 +230,4 @@ def _time_to_turn_positive(
         if early < 1e-15:
             return 0.0
         early, late = early / 4, early
-    return float(brentq(deficit, early, late, xtol=1e-20, rtol=1e-6))
+    return float(scipy.optimize.brentq(deficit, early, late, xtol=1e-20, rtol=1e-6))

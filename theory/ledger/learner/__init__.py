@@ -1,6 +1,8 @@
 """Claims that hold the compiled learner against the theory."""
 
-from theory import Source
+from functools import partial
+
+from theory import Source, claim
 from theory.ledger import pictures
 from theory.ledger.lin2022 import CAPTION, NOTATION
 
@@ -22,3 +24,4 @@ LEARNER = Source(
     picture=pictures.treasure,
     caption=CAPTION,
 )
+learner_claim = partial(claim, source=LEARNER)

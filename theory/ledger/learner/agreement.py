@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from theory import claim
 from theory.claims.verdict import Verdict
-from theory.ledger.learner import LEARNER
+from theory.ledger.learner import learner_claim
 from theory.ledger.learner.trials import RUNS, Trial, judge, seeds_for
 from theory.strategies import TreasureCase, treasure_cases
 from theory.witness import compare_learner
@@ -73,27 +72,24 @@ def _uniform_pairs(count: int, *, continuing: bool) -> Verdict:
 
 
 CLAIMS = (
-    claim(
+    learner_claim(
         "learner/episodic",
         title="Q-learning in the episodic model",
-        source=LEARNER,
         statement="In the episodic model, under both readings of the last step, Q-learning reaches "
         "the closed-form Q*, and its greedy path finds the treasure exactly when γ > γ₀.",
         check=lambda: _uniform_pairs(EPISODIC_CASES, continuing=False),
     ),
-    claim(
+    learner_claim(
         "learner/continuing",
         title="Q-learning in the continuing model",
-        source=LEARNER,
         statement="In the continuing model Q-learning reaches the closed-form Q*, or stays there "
         "where γ is too near 1 to wait, and its greedy path finds the treasure exactly when "
         "γ > γ₀.",
         check=lambda: _uniform_pairs(CONTINUING_CASES, continuing=True),
     ),
-    claim(
+    learner_claim(
         "learner/epsilon-greedy",
         title="Q-learning with ε-greedy episodes",
-        source=LEARNER,
         statement=f"For n ≤ {MAX_EXPLORED_N}, ε-greedy episodes from the start reach the "
         "closed-form Q* within theory's budget, and the greedy path finds the treasure exactly "
         "when γ > γ₀.",

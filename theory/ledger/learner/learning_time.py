@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
-from theory import claim
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.display.exhibits import Table
 from theory.draws import drawn
 from theory.learner import sim
-from theory.ledger.learner import LEARNER
+from theory.ledger.learner import learner_claim
 from theory.seeds import median_rank
 from theory.treasure.formulas import R, at
 from theory.treasure.learning_time import VALIDATED, LearningTime, condition, learning_time
@@ -73,27 +72,20 @@ def judge(case: LearningTime) -> tuple[Outcome, Median]:
     return Outcome.UNDECIDED, found
 
 
-def case_at(
-    n: int, ratio: Fraction, margin: Fraction, alpha: Fraction, epsilon: Fraction
-) -> LearningTime:
-    """The estimate at a point given in the coordinates of `VALIDATED`."""
-    gamma0 = threshold(n, n * ratio, digits=6).upper
-    assert gamma0 is not None
-    gamma = 1 - (1 - margin) * (1 - Fraction(gamma0))
+@st.composite
+def _case(draw: st.DrawFn, n: int) -> LearningTime:
+    """The estimate at a point of `VALIDATED`, often at one of its ends."""
+    shares = st.integers(1, 99) | st.sampled_from([0, 100])
+    _, *ranges = VALIDATED.values()
+    ratio, margin, alpha, epsilon = (a + (b - a) * draw(shares) / 100 for a, b in ranges)
+    gamma = 1 - (1 - margin) * (1 - Fraction(threshold(n, n * ratio, digits=6).upper or 0))
     return learning_time(n, n * ratio, gamma, alpha=alpha, epsilon=epsilon)
 
 
 def _cases() -> st.SearchStrategy[tuple[LearningTime, ...]]:
     """One case for each n, so that none is left out by chance."""
-
-    def between(low: Fraction, high: Fraction) -> st.SearchStrategy[Fraction]:
-        inside = st.integers(1, 99).map(lambda share: low + (high - low) * share / 100)
-        return st.one_of(inside, st.sampled_from([low, high]))
-
-    (least, most), *others = VALIDATED.values()
-    places = [between(*ends) for ends in others]
-    sizes = range(int(least), int(most) + 1)
-    return st.tuples(*(st.builds(case_at, st.just(n), *places) for n in sizes))
+    least, most = map(int, VALIDATED["n"])
+    return st.tuples(*map(_case, range(least, most + 1)))
 
 
 def _check() -> Verdict:
@@ -138,10 +130,9 @@ def _row(case: LearningTime, found: Median) -> tuple[str, ...]:
 
 
 CLAIMS = (
-    claim(
+    learner_claim(
         "learner/learning-time",
         title="The estimate of the learning time",
-        source=LEARNER,
         statement=f"In the episodic model the estimated learning time is within {TOLERANCE:.0%} of "
         "the median episodes until the compiled learner's greedy path finds the treasure, for "
         f"{', '.join(map(condition, VALIDATED))}.",

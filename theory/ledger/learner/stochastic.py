@@ -26,10 +26,9 @@ from typing import NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
-from theory import claim
 from theory.claims.verdict import Verdict
 from theory.learner import sim
-from theory.ledger.learner import LEARNER, trials
+from theory.ledger.learner import learner_claim, trials
 from theory.ledger.learner.trials import RUNS, Shape, Trial, judge, shapes
 from theory.mdp.model import Model, Transition
 from theory.mdp.model.sparse import Floats
@@ -192,18 +191,16 @@ def _break_points() -> Verdict:
 
 
 CLAIMS = (
-    claim(
+    learner_claim(
         "learner/stochastic",
         title="Q-learning in stochastic models",
-        source=LEARNER,
         statement="In a stochastic model Q-learning comes as near the exact solver's Q* as the "
         "noise of its updates allows.",
         check=_values,
     ),
-    claim(
+    learner_claim(
         "learner/break-point",
         title="Q-learning either side of a break point",
-        source=LEARNER,
         statement=f"At {float(_DISTANCE)} either side of a stochastic model's break point, "
         "Q-learning's greedy policy follows the exact regions, in the action that changes there "
         "and in every other whose lead or lag is more than noise.",

@@ -17,10 +17,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
-from theory import claim
 from theory.claims.verdict import Verdict
 from theory.learner import sim
-from theory.ledger.learner import LEARNER, trials
+from theory.ledger.learner import learner_claim, trials
 from theory.ledger.learner.trials import RUNS, Shape, Trial, judge, shapes
 from theory.mdp.model import Model
 from theory.mdp.model.sparse import Flags, Floats
@@ -118,10 +117,9 @@ def _check() -> Verdict:
 
 
 CLAIMS = (
-    claim(
+    learner_claim(
         "learner/visits",
         title="Visits and step sizes",
-        source=LEARNER,
         statement="While Q stands still, the learner visits each pair as often as ε, the rule for "
         "ties, the model's chances and the time limit say. Where Q moves, each visit moves it by "
         "the share α.",

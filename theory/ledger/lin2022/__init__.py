@@ -66,3 +66,4 @@ EXAMPLE: dict[str, int | str] = {"n": 1, "T": 1, "R": 2, "gamma": "1/2", "gamma_
 # Claims with a written proof: the paper's own, and the supporting lemmas.
 lemma = partial(claim, let=LET, example=EXAMPLE)
 equation = partial(lemma, source=PAPER)
+computed = partial(claim, source=PAPER)

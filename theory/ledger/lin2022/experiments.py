@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from theory import claim
 from theory.claims.verdict import Evidence, Outcome, Verdict, decided
 from theory.display.exhibits import Curve, Plot, Table
 from theory.learner import sim
-from theory.ledger.lin2022 import PAPER, printed
+from theory.ledger.lin2022 import computed, printed
 from theory.mdp.model.sparse import Floats
 from theory.run_options import current_seeds
 from theory.seeds import good_from, sign_test
@@ -231,44 +230,39 @@ def _check_trade_off() -> Verdict:
 
 
 CLAIMS = (
-    claim(
+    computed(
         "lin2022/table1",
         title="Table 1: paths after 20,000 episodes",
-        source=PAPER,
         statement="Table 1 is a plausible draw of the greedy paths after 20,000 episodes.",
         check=lambda: _check_paths(
             printed.TABLE_1, episodes=printed.SHORT_TRAINING, seeds=TABLE_1_SEEDS
         ),
         note="Training is incomplete here, as the paper says, so some cells depend on the seed.",
     ),
-    claim(
+    computed(
         "lin2022/table2",
         title="Table 2: action values after 20,000 episodes",
-        source=PAPER,
         statement="Table 2 is a plausible draw of Q after 20,000 episodes at R_max = 20, γ = 0.6.",
         check=_check_table2,
     ),
-    claim(
+    computed(
         "lin2022/table3",
         title="Table 3: paths after 100,000 episodes",
-        source=PAPER,
         statement="Table 3 gives the greedy paths after 100,000 episodes.",
         check=lambda: _check_paths(
             printed.TABLE_3, episodes=printed.LONG_TRAINING, seeds=TABLE_3_SEEDS
         ),
     ),
-    claim(
+    computed(
         "lin2022/table4",
         title="Table 4: action values after 100,000 episodes",
-        source=PAPER,
         statement="Table 4 gives Q after 100,000 episodes at R_max = 20, γ = 0.6.",
         check=_check_table4,
         note="A last move right costs 1 in these runs; see lin2022/eq04-vs-table4.",
     ),
-    claim(
+    computed(
         "lin2022/fig5",
         title="Figure 5: a smaller γ learns the values sooner",
-        source=PAPER,
         statement="In the continuing model at n = 4, R_max = 20, γ = 0.8 reaches a smaller value "
         "error sooner than 0.9, and 0.9 than 0.99.",
         check=_check_fig5,
@@ -277,10 +271,9 @@ CLAIMS = (
         "Growth is what one sees on measuring against the 0 of (43) instead of "
         "Q*(s, down) = γ·V*(0).",
     ),
-    claim(
+    computed(
         "lin2022/sec6.2-smallest-gamma",
         title="Section 6.2: the smallest γ, read as advice on the policy",
-        source=PAPER,
         statement="The smallest feasible γ learns most efficiently, read as: it is the first to "
         "find the treasure-seeking policy.",
         check=_check_smallest_gamma,
@@ -288,10 +281,9 @@ CLAIMS = (
         kind="reading",
         note="The paper measures the error in the values, and for that its advice is borne out. "
         "It does not carry over to the policy, which is what an agent acts on.",
-        correction=claim(
+        correction=computed(
             "lin2022/sec6.2-smallest-gamma-corrected",
             title="Section 6.2: values sooner, but the policy later",
-            source=PAPER,
             statement=f"In the continuing model at n = 4, R_max = 20, γ = {SMALLEST_GAMMA} learns "
             "the values sooner than 0.8, 0.9 and 0.99 do, and the policy later.",
             check=_check_trade_off,

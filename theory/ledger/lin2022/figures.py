@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from sympy import E, Expr, Integer, Poly, Rational, cancel, fraction
 
-from theory import claim
 from theory.claims.verdict import Evidence, Verdict, decided
 from theory.display.exhibits import Curve, Plot, Point, Table
-from theory.ledger.lin2022 import PAPER, printed
+from theory.ledger.lin2022 import computed, printed
 from theory.proof.evaluate import enclose, sign
 from theory.treasure import formulas
 from theory.treasure.threshold import threshold
@@ -91,10 +90,9 @@ def _check_fig3() -> Verdict:
 
 
 CLAIMS = (
-    claim(
+    computed(
         "lin2022/fig3",
         title="Figure 3: the signs and zeros of F and f",
-        source=PAPER,
         statement="At n = 4 and R_max = 20, 5e, 8, 6 and 4, F and f have the signs at 0.8, and F "
         "the zeros, that the paper reads off Figure 3.",
         check=_check_fig3,

@@ -3,11 +3,10 @@
 from fractions import Fraction
 from itertools import product
 
-from theory import claim
 from theory.claims.verdict import Evidence, Outcome, Verdict, decided
 from theory.display.exhibits import Table
 from theory.exact.numbers import format_fraction
-from theory.ledger.lin2022 import PAPER, printed
+from theory.ledger.lin2022 import computed, printed
 from theory.treasure import models
 
 MAX_N = 10
@@ -110,37 +109,33 @@ def _against_table4(*, charge_last_step: bool) -> Verdict:
 
 
 CLAIMS = (
-    claim(
+    computed(
         "lin2022/eq09",
         title="Equation (9): the gain of the other paths",
-        source=PAPER,
         statement="A path that misses the treasure returns n + 1 − Σₖ Aₖ₋₁.",
         check=_check_eq09,
         expected="refuted",
         kind="error",
         note="(9) counts the moves right, without their sign or discount. The conclusion that the "
         "paper draws from it, (10), stands.",
-        correction=claim(
+        correction=computed(
             "lin2022/eq09-corrected",
             title="Equation (9), corrected: the gain of the other paths",
-            source=PAPER,
             statement=f"For n ≤ {MAX_N}, with the rewards of (4), a path that misses the treasure "
             "returns −Σₖ₌₁ⁿ γᵏ⁻¹(1 − Aₖ₋₁).",
             check=_check_eq09_corrected,
         ),
     ),
-    claim(
+    computed(
         "lin2022/eq10",
         title="Equation (10): resting is the best other path",
-        source=PAPER,
         statement=f"For n ≤ {MAX_N} and every γ in (0, 1), no path that misses the treasure "
         "returns more than moving down throughout.",
         check=_check_eq10,
     ),
-    claim(
+    computed(
         "lin2022/eq04-vs-table4",
         title="Table 4 under the printed rewards",
-        source=PAPER,
         statement="Table 4 lists the optimal action values under the rewards of (4), where a last "
         "move that misses the treasure earns 0.",
         check=lambda: _against_table4(charge_last_step=False),
@@ -149,10 +144,9 @@ CLAIMS = (
         note="The model of (4) and the table disagree in four entries. The experiments appear to "
         "have charged −1 for a last move right. Neither all-right "
         "nor all-down makes such a move, so γ₀ is the same under both readings.",
-        correction=claim(
+        correction=computed(
             "lin2022/eq04-vs-table4-corrected",
             title="Table 4 when the last move costs 1",
-            source=PAPER,
             statement="Table 4 lists the optimal action values when a last move right that misses "
             "the treasure costs 1, like every other.",
             check=lambda: _against_table4(charge_last_step=True),

@@ -1,6 +1,8 @@
 """Wan's 2019 post on the discount factor in deep reinforcement learning."""
 
-from theory import Source
+from functools import partial
+
+from theory import Source, claim
 from theory.ledger import pictures
 
 POST = Source(
@@ -37,3 +39,4 @@ POST = Source(
     picture=pictures.mazes,
     caption="The corridor has the post's layout. The two mazes are ours, drawn to its description.",
 )
+post_claim = partial(claim, source=POST)

@@ -8,11 +8,10 @@ from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
-from theory import claim
 from theory.claims.verdict import Evidence, Verdict, decided
 from theory.display.exhibits import Table
 from theory.learner import sim
-from theory.ledger.wan2019 import POST
+from theory.ledger.wan2019 import post_claim
 from theory.mdp.regions import ActionSets, Interval, Regions
 from theory.witness import from_maze
 
@@ -132,20 +131,18 @@ def _plays_as(name: str, stated: Sequence[Stretch]) -> Verdict:
 
 
 CLAIMS = (
-    claim(
+    post_claim(
         "wan2019/corridor-preference",
         title="The corridor: γ chooses between coins and diamond",
-        source=POST,
         statement="In the corridor, optimal play takes the coins at γ = 0.2 and the diamond at "
         "γ = 0.99.",
         check=_preference,
         note="A coin is worth 100 and the diamond 10,000, as in the post's code. Its text says 1 "
         "and 5,000, which moves the thresholds and leaves the verdict.",
     ),
-    claim(
+    post_claim(
         "wan2019/corridor-blackwell",
         title="The corridor: is 0.99 above the Blackwell factor?",
-        source=POST,
         statement="In the corridor, γ = 0.99 is above the Blackwell factor.",
         check=partial(_blackwell_between, "corridor", -1, HIGH),
         expected="refuted",
@@ -154,19 +151,17 @@ CLAIMS = (
         "counterexample, and we drop the time limit. The seventh coin ends the episode, so a "
         "patient agent takes six and turns back. The post's point, that DQN can miss the optimal "
         "policy at γ = 0.99, does not need it.",
-        correction=claim(
+        correction=post_claim(
             "wan2019/corridor-blackwell-corrected",
             title="The corridor: three ways to play",
-            source=POST,
             statement=f"In the corridor, optimal play takes the coins below γ ≈ {FIRST}, the "
             f"diamond from there to γ ≈ {SECOND}, and six coins and then the diamond above.",
             check=partial(_plays_as, "corridor", _WAYS),
         ),
     ),
-    claim(
+    post_claim(
         "wan2019/sparse-threshold",
         title="The sparse maze: is there a Blackwell factor?",
-        source=POST,
         statement="The sparse maze (our own map) has a Blackwell factor between 0.5 and 0.8.",
         check=partial(_blackwell_between, "sparse", Fraction(1, 2), Fraction(4, 5)),
         expected="refuted",
@@ -174,10 +169,9 @@ CLAIMS = (
         note="The post says only that there seems to be a threshold, in DQN's scores on its own "
         "map. Our runs show one too, between 0.2 and 0.5. Where optimal play does not depend on γ, "
         "such a threshold is the learner's.",
-        correction=claim(
+        correction=post_claim(
             "wan2019/sparse-threshold-corrected",
             title="The sparse maze: one way to play",
-            source=POST,
             statement="In the sparse maze (our own map), optimal play takes both coins in 19 steps "
             "at every γ in (0,1).",
             check=partial(_plays_as, "sparse", [Stretch("0", "1", TWO_COINS)]),

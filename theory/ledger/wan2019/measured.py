@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from theory import claim
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.display.exhibits import Plot, Table
-from theory.ledger.wan2019 import POST
+from theory.ledger.wan2019 import post_claim
 
 _FINDINGS = {
     Outcome.HOLDS: "They support the claim.",
@@ -25,7 +24,7 @@ _AFTER_THE_CONTROL = (
 
 def _check(name: str, *, scaled: str | None = None, control: str | None = None) -> Verdict:
     """The study `name` decides. `scaled` is judged beside it, and `control` is only shown."""
-    from theory.studies import exhibits, registry, results  # They import SciPy.
+    from theory.studies import registry, results  # They import SciPy.
 
     judgements = {}
     shown: list[Table | Plot] = []
@@ -35,8 +34,8 @@ def _check(name: str, *, scaled: str | None = None, control: str | None = None) 
     for study, result in found.items():
         if study != control:
             judgements[study] = registry.RULES[study](result.record.results)
-            shown.append(judgements[study].table(exhibits.with_scale(result)))
-        shown += [*exhibits.tables(result), *exhibits.plots(result)]
+            shown.append(judgements[study].table(results.with_scale(result)))
+        shown += [*results.tables(result), *results.plots(result)]
     outcome, counterexample = judgements[name].outcome, judgements[name].counterexample()
     summary = (
         f"Recomputed from the recorded results of {name}, at reduced size, on "
@@ -50,10 +49,9 @@ def _check(name: str, *, scaled: str | None = None, control: str | None = None) 
 
 
 CLAIMS = (
-    claim(
+    post_claim(
         "wan2019/low-exploration",
         title="Little exploration: the typical run",
-        source=POST,
         statement="With little exploration, DQN's final policy in the corridor typically earns "
         "less at γ = 0.99 than at γ = 0.2 (recorded, reduced size).",
         check=partial(_check, "low-exploration"),
@@ -64,50 +62,45 @@ CLAIMS = (
         "some of our runs earn nothing too: the rule asks about the typical run. How little "
         "exploration is our choice.",
     ),
-    claim(
+    post_claim(
         "wan2019/dense-high-gamma",
         title="The dense maze: a high γ does worse",
-        source=POST,
         statement="In the dense maze, DQN does worse with γ = 0.99 than with 0.8, and than with "
         "0.5, at the post's reward scale (recorded, reduced size).",
         check=partial(_check, "fixed-gamma-unscaled", scaled="fixed-gamma-dense"),
         note=f"{_AFTER_THE_CONTROL} The post also has 0.8 ahead of 0.5, which these runs do not "
         "show. The claim holds if both intervals of the difference lie above zero.",
     ),
-    claim(
+    post_claim(
         "wan2019/myopia-helps",
         title="The dense maze: initial myopia helps",
-        source=POST,
         statement="In the dense maze, raising γ from 0.1 to 0.99 beats a fixed 0.99, over any of "
         "four fractions of the training, at the post's reward scale (recorded, reduced size).",
         check=partial(_check, "myopia-unscaled", scaled="myopia-dense", control="reward-scale"),
         note=f"{_AFTER_THE_CONTROL} Scaling the rewards down gains more than myopia does. The "
         "claim holds if all four intervals of the difference lie above zero.",
     ),
-    claim(
+    post_claim(
         "wan2019/myopia-harmless",
         title="The sparse maze: initial myopia does no harm",
-        source=POST,
         statement="In the sparse maze, raising γ from 0.1 ends as well as a fixed γ, at 0.99 and "
         "at 0.8 (recorded, reduced size).",
         check=partial(_check, "myopia-sparse", control="fixed-gamma-sparse"),
         note="It holds if both fixed arms reach 180 of 200, and all eight intervals of the "
         "difference lie above −20.",
     ),
-    claim(
+    post_claim(
         "wan2019/not-exploration",
         title="The gain from myopia is not exploration",
-        source=POST,
         statement="In the dense maze, longer exploration does not explain what initial myopia "
         "gains, at the post's reward scale (recorded, reduced size).",
         check=partial(_check, "exploration-unscaled", scaled="myopia-or-exploration"),
         note=f"{_AFTER_THE_CONTROL} The claim holds if myopia beats both the baseline and longer "
         "exploration.",
     ),
-    claim(
+    post_claim(
         "wan2019/gae-schedule",
         title="A rising λ gives PPO a faster start",
-        source=POST,
         statement="Raising GAE's λ from 0.1 to 0.95 improves PPO on HalfCheetah (recorded, "
         "reduced size).",
         check=partial(_check, "gae-schedule"),
