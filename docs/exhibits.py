@@ -13,12 +13,12 @@ from sphinx.util.docutils import SphinxDirective
 
 import theory
 from theory.display.exhibits import Plot, Table
-from theory.studies import registry, results
+from theory.studies import results
 from theory.verification.pages.render import fragment
 
 
 def _exhibits_of(name: str) -> Sequence[Table | Plot]:
-    if name in registry.STUDIES:
+    if name in results.STUDIES:
         result = theory.study(name, recorded=True)
         return [*results.tables(result), *results.plots(result)]
     (found,) = (result for result in theory.verify(name).results if result.claim.id == name)

@@ -10,15 +10,15 @@ import pytest
 import sim
 from theory import InputError, draws
 from theory.claims.verdict import Outcome
-from theory.ledger.learner import agreement, stochastic, visits
-from theory.ledger.lin2022 import experiments, figures, paths, printed
+from theory.ledger.learner import agreement, stochastic
+from theory.ledger.lin2022 import experiments, instances, printed
 from theory.strategies import TreasureCase
 from theory.treasure import formulas
 from theory.witness import compare_learner
 
 CLAIMS = {
     claim.id.removeprefix("lin2022/"): claim
-    for module in (agreement, experiments, figures, paths, stochastic, visits)
+    for module in (agreement, experiments, instances, stochastic)
     for claim in module.CLAIMS
 }
 LEARNER_CLAIMS = ["learner/episodic", "learner/continuing", "learner/epsilon-greedy"]

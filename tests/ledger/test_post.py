@@ -15,14 +15,14 @@ import theory
 from sim.mazes import CORRIDOR, DENSE, MAZES, Maze
 from theory.cli import app
 from theory.display.exhibits import Plot
-from theory.ledger.wan2019 import exact, measured
+from theory.ledger import wan2019
 from theory.studies import ppo, results
 from theory.studies.dqn import FRACTIONS, Arm
-from theory.studies.registry import STUDIES
+from theory.studies.results import STUDIES
 from theory.studies.study import Piece, Record, SeedResult, read_record, write_record
 from theory.witness import from_maze
 
-CLAIMS = {claim.id.removeprefix("wan2019/"): claim for claim in (*exact.CLAIMS, *measured.CLAIMS)}
+CLAIMS = {claim.id.removeprefix("wan2019/"): claim for claim in wan2019.CLAIMS}
 
 
 def run(line):
@@ -36,8 +36,8 @@ def test_the_corridor_switches_where_the_values_of_three_routes_cross(maze):
 
     first = brentq(lambda g: coins(g, 7) - maze.diamond * g**13, 0.1, 0.99)
     second = brentq(lambda g: coins(g, 6) + maze.diamond * (g**39 - g**13), 0.99, 1)
-    found = exact.stretches(maze)
-    assert [stretch.plays for stretch in found] == [exact.COINS, exact.DIAMOND, exact.BOTH]
+    found = wan2019.stretches(maze)
+    assert [stretch.plays for stretch in found] == [wan2019.COINS, wan2019.DIAMOND, wan2019.BOTH]
     assert [float(stretch.end) for stretch in found] == pytest.approx([first, second, 1], abs=1e-11)
 
 
@@ -53,7 +53,7 @@ def test_exact_verdicts_follow_the_maze(monkeypatch):
 
 def test_play_that_never_ends_is_named():
     maze = Maze("P.@")
-    (play,) = exact.plays(maze, exact.solved(maze).optimal_at(Fraction(1, 2)))
+    (play,) = wan2019.plays(maze, wan2019.solved(maze).optimal_at(Fraction(1, 2)))
     assert str(play) == "nothing, without end"
 
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from theory.cli import app
 from theory.errors import InputError
-from theory.studies import ppo, registry, statistics
+from theory.studies import ppo, results, statistics
 from theory.studies.rules_ppo import gae_schedule
 from theory.studies.study import Piece, SeedResult, Study, read_record, run_study
 
@@ -37,7 +37,7 @@ def command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     studies = [toy("one", low=0, high=10), toy("two", same=10, low=5)]
     studies.append(replace(toy("heavy", low=1), packages=("not-installed-here",)))
-    monkeypatch.setattr(registry, "STUDIES", {study.name: study for study in studies})
+    monkeypatch.setattr(results, "STUDIES", {study.name: study for study in studies})
     RAN.clear()
     return lambda line: CliRunner().invoke(app, ["study", *line.split()])
 
@@ -55,7 +55,7 @@ def test_a_record_reads_back(command, tmp_path):
     path = tmp_path / "kept" / "one.json"
     record = read_record(path)
     assert [(piece["arm"], piece["settings"]) for piece in record.pieces] == [
-        (piece.arm, piece.settings) for piece in registry.find("one").presets["reduced"]
+        (piece.arm, piece.settings) for piece in results.find("one").presets["reduced"]
     ]
     assert [result.seed for result in record.results] == [0, 1, 2, 99] * 2
     assert [result.score for result in record.results] == [0, 1, 2, 99, 10, 11, 12, 109]
@@ -88,7 +88,7 @@ def test_bad_input_is_refused_before_training(command, line, message):
 
 
 def test_importing_studies_imports_no_learner():
-    program = "import sys, theory.studies.registry; print({'torch', 'jax'} & set(sys.modules))"
+    program = "import sys, theory.studies.results; print({'torch', 'jax'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 

@@ -11,7 +11,6 @@ from theory import claim, ledger, verify
 from theory.claims.verdict import Outcome
 from theory.cli import app
 from theory.ledger.lin2022 import DOMAIN, LET, region, rule_of_thumb
-from theory.ledger.wan2019 import measured
 from theory.proof.language import Derive
 from theory.syntax.printer import as_text
 
@@ -81,7 +80,9 @@ def test_ids_are_unique_and_every_erratum_is_corrected():
     assert len({claim.id for claim in ledger.find()}) == len(ledger.find())
     # Data can refute a claim without showing what is true instead, and a pitfall is no erratum.
     errata = [
-        c for c in ledger.find() if c.expected is Outcome.REFUTED and c not in measured.CLAIMS
+        c
+        for c in ledger.find()
+        if c.expected is Outcome.REFUTED and c.id != "wan2019/low-exploration"
     ]
     assert all(c.correction is not None or c.kind == "pitfall" for c in errata)
 

@@ -169,15 +169,15 @@ def study(
     **given: Any,
 ) -> None:
     """Run the post's experiments with deep learners, or show their recorded results."""
-    from theory.studies import registry
+    from theory.studies import results
     from theory.studies.results import studies_parts
 
     if not (names or "recorded" in given):
         if given:
-            raise InputError(f"name a study, or add --recorded: {', '.join(registry.STUDIES)}")
+            raise InputError(f"name a study, or add --recorded: {', '.join(results.STUDIES)}")
         return _list(as_json)
-    names, preset = list(dict.fromkeys(names or registry.STUDIES)), given.get("preset", "reduced")
-    total = sum(len(registry.find(name).presets.get(preset, ())) for name in names)
+    names, preset = list(dict.fromkeys(names or results.STUDIES)), given.get("preset", "reduced")
+    total = sum(len(results.find(name).presets.get(preset, ())) for name in names)
     if "recorded" not in given:
         given.setdefault("store", options.STUDIES_STORE)
     options.check_outputs(given)
@@ -205,7 +205,7 @@ def study(
 
 
 def _list(as_json: bool) -> None:
-    from theory.studies.registry import STUDIES
+    from theory.studies.results import STUDIES
 
     known = STUDIES.values()
     if as_json:

@@ -10,7 +10,6 @@ from flint import fmpz_poly
 
 from theory import Source, claim
 from theory.claims.verdict import Evidence, Verdict, decided
-from theory.display.exhibits import Table
 from theory.exact.algebraic import Algebraic, roots
 from theory.formats.load import load_model
 from theory.ledger import pictures
@@ -73,20 +72,14 @@ def _papers_root(n: int, r_max: Fraction) -> list[Algebraic]:
 
 
 def _treasure(build: Callable[[int, Fraction], Model]) -> Verdict:
-    rows = []
+    wrong = {}
     for n, ratio in product(range(1, MAX_N + 1), RATIOS):
         r_max, found = n * ratio, choices_at_start(build(n, n * ratio))
-        expected = [(0, ("down",)), *((root, ("right",)) for root in _papers_root(n, r_max))]
-        if found != expected:
-            summary = f"The solver finds: {_described(found)}."
-            return decided(Evidence.EXACT, summary, {"n": str(n), "R": str(r_max)})
-        if n == 4:
-            rows.append((str(r_max), _described(found)))
-    summary = (
-        f"In all {MAX_N * len(RATIOS)} cases the two are the same algebraic number, or both absent."
-    )
-    table = Table("At n = 4", ("R", "Optimal at the start"), tuple(rows))
-    return decided(Evidence.EXACT, summary, None, table)
+        if found != [(0, ("down",)), *((root, ("right",)) for root in _papers_root(n, r_max))]:
+            wrong[f"optimal at n = {n}, R = {r_max}"] = _described(found)
+    cases = MAX_N * len(RATIOS)
+    summary = f"In {cases - len(wrong)} of {cases} cases the two are the same algebraic number, "
+    return decided(Evidence.EXACT, f"{summary}or both absent.", wrong)
 
 
 def _textbook(example: str, start: str, below: str, threshold: Fraction, above: str) -> Verdict:

@@ -1,8 +1,8 @@
-"""A study's results, run or recorded: arm against baseline, and beside the post's."""
+"""Every study by name, and its results, run or recorded: arm against baseline, and the post's."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,20 +13,34 @@ from theory.display.document import Line, Marked, Part
 from theory.display.exhibits import Curve, Plot, Table
 from theory.display.shown import Answer
 from theory.errors import InputError
-from theory.studies import ppo, registry
+from theory.studies import dqn, ppo, rules_dqn, rules_ppo
 from theory.studies.statistics import (
     CONFIDENCE,
+    Judgement,
     bootstrap_interval,
     iqm,
     probability_of_improvement,
 )
-from theory.studies.study import Preset, Record, SeedResult, read_record, run_study
+from theory.studies.study import Preset, Record, SeedResult, Study, read_record, run_study
 
 if TYPE_CHECKING:
     from distributed import Client
 
     from theory.display.plots import Figure
 
+STUDIES = {study.name: study for study in (*dqn.STUDIES, *ppo.STUDIES)}
+
+RULES: dict[str, Callable[[Sequence[SeedResult]], Judgement]] = {
+    "low-exploration": rules_dqn.low_exploration,
+    "fixed-gamma-dense": rules_dqn.dense_high_gamma,
+    "fixed-gamma-unscaled": partial(rules_dqn.dense_high_gamma, scale=dqn.POST_SCALE),
+    "myopia-dense": rules_dqn.myopia_helps,
+    "myopia-unscaled": partial(rules_dqn.myopia_helps, scale=dqn.POST_SCALE),
+    "myopia-sparse": rules_dqn.myopia_harmless,
+    "myopia-or-exploration": rules_dqn.not_exploration,
+    "exploration-unscaled": partial(rules_dqn.not_exploration, scale=dqn.POST_SCALE),
+    "gae-schedule": rules_ppo.gae_schedule,
+}
 RECORDED = Path(__file__).parent / "recorded"
 
 # From the logs of the post's author: training returns at the end of its longer runs, on its maps.
@@ -56,6 +70,12 @@ _POST_GREEDY = {
     "corridor, γ 0.2, exploration 0.01": "700",
     "corridor, γ 0.99, exploration 0.01": "0",
 }
+
+
+def find(name: str) -> Study:
+    if name not in STUDIES:
+        raise InputError(f"there is no study {name!r}; choose from {', '.join(STUDIES)}")
+    return STUDIES[name]
 
 
 @dataclass(frozen=True)
@@ -88,7 +108,7 @@ class StudyResult(Answer):
 
     @property
     def question(self) -> str:
-        return registry.find(self.record.study).question
+        return find(self.record.study).question
 
     @cached_property
     def arms(self) -> tuple[ArmResult, ...]:
@@ -108,7 +128,7 @@ class StudyResult(Answer):
         for run in self.record.results:
             scores.setdefault(run.arm, []).append(measure(run))
         first, *others = scores
-        baselines = registry.find(self.record.study).baselines or dict.fromkeys(others, first)
+        baselines = find(self.record.study).baselines or dict.fromkeys(others, first)
         arms = []
         for arm, own in scores.items():
             low, high = bootstrap_interval(own) if len(own) > 1 else (None, None)
@@ -185,7 +205,7 @@ def study(
 
     `preset` is "full", "reduced" or "smoke". A run resumes from `store`, an SQLite file.
     """
-    chosen = registry.find(name)
+    chosen = find(name)
     where = {"store": store, "threads": threads, "scheduler": scheduler}
     if not recorded:
         return StudyResult(run_study(chosen, preset, progress, **where), recorded)

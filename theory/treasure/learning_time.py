@@ -28,8 +28,8 @@ from theory.display.shown import Answer
 from theory.errors import InputError
 from theory.exact.numbers import ExactReal, format_fraction, parse_fraction
 from theory.treasure import formulas
-from theory.treasure.formulas import approximate, at, gain_sign
-from theory.treasure.threshold import Threshold, threshold
+from theory.treasure.formulas import approximate, at
+from theory.treasure.threshold import feasible, threshold
 
 # About six days for one run at 5 ns an update.
 REACH_UPDATES = 10**14
@@ -82,9 +82,6 @@ class LearningTime(Answer):
         caveat = "" if self.validated else ", outside the validated range"
         return f"{self._count()} episodes (an estimate{caveat})"
 
-    def _parts(self) -> Iterator[Part]:
-        yield Table("", ("", ""), tuple(self._facts()))
-
     def to_dict(self) -> dict[str, Any]:
         return {
             "kind": "estimate",
@@ -99,20 +96,22 @@ class LearningTime(Answer):
             "outside": list(self.outside),
         }
 
-    def _facts(self) -> Iterator[tuple[str, str]]:
+    def _parts(self) -> Iterator[Part]:
         given = {"γ": self.gamma, "α": self.alpha, "ε": self.epsilon}
         shown = (f"{name} = {format_fraction(x)}" for name, x in given.items() if x is not None)
-        yield "learner", f"ε-greedy Q-learning, {', '.join(shown)}"
+        facts = [("learner", f"ε-greedy Q-learning, {', '.join(shown)}")]
         if self.status == "infeasible":
             cause = "no γ is feasible" if self.gamma is None else "this γ is not feasible"
-            yield "episodes", f"never: {cause}, so {self.headline()}"
-            return
-        yield "episodes", f"{self._count()} (an estimate of the median over seeds)"
+            facts.append(("episodes", f"never: {cause}, so {self.headline()}"))
+        else:
+            facts.append(("episodes", f"{self._count()} (an estimate of the median over seeds)"))
         if self.status == "out-of-reach":
-            yield "verdict", f"out of reach: at n = {self.n} that is over {REACH_UPDATES:g} steps"
-            yield "", "exploring starts or an optimistic Q₀ avoid the wait for the treasure"
+            too_long = f"out of reach: at n = {self.n} that is over {REACH_UPDATES:g} steps"
+            way_out = "exploring starts or an optimistic Q₀ avoid the wait for the treasure"
+            facts += [("verdict", too_long), ("", way_out)]
         if self.outside:
-            yield "warning", f"not validated here, only for {', '.join(self.outside)}"
+            facts.append(("warning", f"not validated here, only for {', '.join(self.outside)}"))
+        yield Table("", ("", ""), tuple(facts))
 
     def _count(self) -> str:
         bound = "at least" if self.at_least else "about"
@@ -144,7 +143,9 @@ def learning_time(
     asked = partial(
         LearningTime, n=found.n, r_max=found.r_max, gamma=discount, alpha=rate, epsilon=explore
     )
-    if discount is None or found.gamma0 is None or not _feasible(found, discount):
+    # Episodes end, so γ = 1 works whenever a smaller γ does.
+    works = discount is not None and (discount == 1 or feasible(found.n, found.r_max, discount))
+    if discount is None or found.gamma0 is None or not works:
         return asked(status="infeasible")
 
     reward = approximate(formulas.R, at(found.n, found.r_max), bits=4096)
@@ -185,11 +186,6 @@ def _rate(value: Number, name: str) -> Fraction:
     if not MIN_RATE <= rate <= 1:
         raise InputError(f"{name} must be from {float(MIN_RATE):g} to 1, not {ExactReal(rate)}")
     return rate
-
-
-def _feasible(found: Threshold, gamma: Fraction) -> bool:
-    # Episodes end, so γ = 1 works whenever a smaller γ does.
-    return gamma == 1 or (gamma > 0 and gain_sign(found.n, found.r_max, gamma) > 0)
 
 
 def _solve(n: int, r_max: Fraction, gamma: Fraction, epsilon: float) -> float:

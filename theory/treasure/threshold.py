@@ -95,18 +95,18 @@ class Threshold(Answer):
         if not self.recommended_fits_double:
             facts.append(("warning", "no 64-bit float lies between γ₀ and 1"))
         yield from (Table("", ("", ""), tuple(facts)), "")
-        yield Table(
-            "", ("rule", "applies", "feasible γ", "condition"), tuple(map(_row, self.rules))
+        rows = tuple(
+            (r.name, "yes" if r.applies else "no", r.gamma, f"{r.condition} ≈ {float(r.bound):.6g}")
+            for r in self.rules
         )
+        yield Table("", ("rule", "applies", "feasible γ", "condition"), rows)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "version": 1,
             "n": str(self.n),
             "r_max": str(self.r_max),
-            "gamma0": _text(self.gamma0),
-            "lower": _text(self.lower),
-            "upper": _text(self.upper),
+            **{name: _text(getattr(self, name)) for name in ("gamma0", "lower", "upper")},
             "exact": self.exact,
             "recommended": _text(self.recommended),
             "recommended_fits_double": self.recommended_fits_double,
@@ -116,11 +116,6 @@ class Threshold(Answer):
 
     def _inputs(self) -> str:
         return f"n = {self.n}, R_max = {self.r_max}"
-
-
-def _row(rule: Rule) -> tuple[str, ...]:
-    condition = f"{rule.condition} ≈ {float(rule.bound):.6g}"
-    return rule.name, "yes" if rule.applies else "no", rule.gamma, condition
 
 
 def _text(value: Decimal | None) -> str | None:
@@ -158,7 +153,7 @@ def threshold(
         upper=upper,
         exact=gain_sign(steps, reward, Fraction(gamma0)) == 0,
         recommended=recommended,
-        recommended_fits_double=_feasible(steps, reward, Fraction(float(recommended))),
+        recommended_fits_double=feasible(steps, reward, Fraction(float(recommended))),
     )
 
 
@@ -172,7 +167,7 @@ def _whole_number(value: int | float | str, *, name: str, limit: int) -> int:
     return int(number)
 
 
-def _feasible(n: int, r_max: ExactReal, gamma: Fraction) -> bool:
+def feasible(n: int, r_max: ExactReal, gamma: Fraction) -> bool:
     return 0 < gamma < 1 and gain_sign(n, r_max, gamma) > 0
 
 
@@ -185,7 +180,7 @@ def _rules(n: int, r_max: ExactReal) -> tuple[Rule, ...]:
     paper = excess_sign(formulas.PAPER_BOUND, at(n, r_max)) >= 0
     linear = excess_sign(formulas.LINEAR_BOUND, at(n, r_max)) >= 0
     # The sharp bound is met exactly when its γ is feasible, which can be decided for any n.
-    sharp = _feasible(n, r_max, Fraction(n, n + 1))
+    sharp = feasible(n, r_max, Fraction(n, n + 1))
     closed = excess_sign(formulas.n, at(n, r_max)) > 0
     return (
         rule("paper", "R ≥ (n+1)e", formulas.PAPER_BOUND, paper),
@@ -244,11 +239,11 @@ def _recommend(n: int, r_max: ExactReal) -> tuple[Decimal, str]:
     for places in itertools.count(1):
         scaled = round((1 - gap) * 10**places)
         gamma = Fraction(scaled, 10**places)
-        if abs(1 - gamma - gap) <= gap * _ROUNDING_SHARE and _feasible(n, r_max, gamma):
+        if abs(1 - gamma - gap) <= gap * _ROUNDING_SHARE and feasible(n, r_max, gamma):
             break
     # Learners compute in doubles, so a γ that survives that rounding is better, if there is one.
-    if not _feasible(n, r_max, Fraction(float(gamma))) and all(
-        _feasible(n, r_max, Fraction(last)) for last in (_LAST_DOUBLE, float(_LAST_DOUBLE))
+    if not feasible(n, r_max, Fraction(float(gamma))) and all(
+        feasible(n, r_max, Fraction(last)) for last in (_LAST_DOUBLE, float(_LAST_DOUBLE))
     ):
         return _LAST_DOUBLE, "the largest 64-bit float below 1"
     return Decimal(f"{scaled}e-{places}"), f"from {source}"

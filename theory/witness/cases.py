@@ -1,10 +1,8 @@
 """The small environments that `check_learner` hands out, their Q*, and the Q to which each
 known mistake converges in them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -44,6 +42,7 @@ class Case:
     starts: tuple[int, ...] = (0,)
     only_for: str | None = None
     runs: int = 1
+    shift: float = 0  # what the environment adds to every reward, in a run that is not judged
 
     @cached_property
     def table(self) -> NDArray[Any]:
@@ -69,14 +68,6 @@ class Case:
         for state, row in enumerate(self.moves):
             for action, moves in enumerate(row):
                 yield (state, action), moves
-
-    def shifted(self, by: float) -> Case:
-        """The same case with this added to every reward."""
-        moves = tuple(
-            tuple(tuple(m._replace(reward=m.reward + by) for m in moves) for moves in row)
-            for row in self.moves
-        )
-        return replace(self, moves=moves)
 
     def targets(self, values: Floats) -> Floats:
         """The target of each move, if the states have these values."""

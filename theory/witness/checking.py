@@ -5,6 +5,7 @@ whatever its step size, so an error that stays is not noise.
 """
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,18 +19,8 @@ from theory.display.exhibits import Table
 from theory.draws import current_seed, smallest_failure
 from theory.errors import InputError, require_whole
 from theory.mdp.model.sparse import Flags, Floats
-from theory.witness.cases import (
-    CLIFF,
-    LOTTERY,
-    PROBES,
-    TOLERANCE,
-    Case,
-    Mistake,
-    Run,
-    cases,
-    mistakes,
-    on_policy,
-)
+from theory.witness import cases
+from theory.witness.cases import CLIFF, LOTTERY, PROBES, TOLERANCE, Case, Mistake, Run
 
 Trainer = Callable[[Case, int], Run]
 
@@ -145,7 +136,7 @@ def _matches(case: Case, run: Run, among: Flags) -> list[Mistake]:
     """The known mistakes that explain these entries best."""
     if case not in PROBES:  # The learner passed those, so any match here is a coincidence.
         return []
-    known = [(_distance(case, run.q, m, among), m) for m in mistakes(case, run.visits)]
+    known = [(_distance(case, run.q, m, among), m) for m in cases.mistakes(case, run.visits)]
     least = min(distance for distance, _ in known)
     return [
         mistake
@@ -165,7 +156,7 @@ def _may_be_waiting(trainer: Trainer, case: Case, last: Run) -> str:
     longer = replace(case, time_limit=5) if case.time_limit == 1 else case
     untouched = frozen = True
     for shift in (_SHIFT, -_SHIFT):
-        run = trainer(longer.shifted(shift), last.steps)
+        run = trainer(replace(longer, shift=shift), last.steps)
         moved = (run.q - last.q)[np.minimum(run.visits, last.visits) >= _LEAST_VISITS]
         untouched &= bool((np.abs(moved) <= STILL).all())
         frozen &= bool((np.abs(moved - shift) <= _SAME).all())
@@ -186,7 +177,7 @@ def _resemblances(case: Case, runs: Sequence[Run]) -> list[Mistake]:
     tried = _tried(case, *runs[-2:])
     if case == CLIFF and tried.all():
         # SARSA's Q never settles here. It swings far below Q*, about a limit that its visits give.
-        sarsa = on_policy(case, runs[-1].visits)
+        sarsa = cases.on_policy(case, runs[-1].visits)
         shortfall = case.q_star - np.mean([run.q for run in runs], axis=0)
         if shortfall[0, 0] > _NEAR * (case.q_star - sarsa.q)[0, 0] > case.tolerance[0, 0]:
             return [sarsa]
@@ -302,7 +293,7 @@ def _drawn_findings(trainer: Trainer, budgets: Sequence[int]) -> list[Finding]:
         return len(runs) == 2 and bool(stuck(case, runs[0], runs[1], _NEARLY_STILL).any())
 
     with suppress(_Undecided):
-        smallest = smallest_failure(cases(), DRAWN, fails, shrink_calls=_SHRINK_CALLS)
+        smallest = smallest_failure(cases.cases(), DRAWN, fails, shrink_calls=_SHRINK_CALLS)
         if smallest is not None and smallest != findings[-1].case:
             findings.insert(0, examine(trainer, smallest, budgets))
     return findings
@@ -343,21 +334,14 @@ def _failure(finding: Finding) -> Verdict:
 
 def _environment(case: Case) -> Table:
     starts = " or ".join(map(str, case.starts))
-    return Table(
-        f"The environment: γ = {case.gamma}, starts in {starts}, time limit {case.time_limit}",
-        ("State", "Action", "Chance", "Next state", "Reward", "Terminated"),
-        tuple(
-            (
-                *map(str, pair),
-                f"{moves.count(move) / len(moves):g}",
-                str(move.to),
-                f"{move.reward:g}",
-                "yes" if move.ends else "no",
-            )
-            for pair, moves in case.pairs()
-            for move in dict.fromkeys(moves)
-        ),
-    )
+    title = f"The environment: γ = {case.gamma}, starts in {starts}, time limit {case.time_limit}"
+    rows = []
+    for pair, moves in case.pairs():
+        for (to, reward, ends), times in Counter(moves).items():
+            numbers = (f"{number:g}" for number in (*pair, times / len(moves), to, reward))
+            rows.append((*numbers, "yes" if ends else "no"))
+    header = ("State", "Action", "Chance", "Next state", "Reward", "Terminated")
+    return Table(title, header, tuple(rows))
 
 
 def _q_tables(finding: Finding) -> Table:
@@ -366,11 +350,8 @@ def _q_tables(finding: Finding) -> Table:
     columns |= {f"{yours}, {run.steps:,} steps": run.q for run in finding.runs[-2:]}
     if finding.mistakes:
         columns["With that mistake"] = finding.mistakes[0].q
-    return Table(
-        "The values",
-        ("State", "Action", *columns),
-        tuple(
-            (*map(str, pair), *(f"{q[pair]:.5g}" for q in columns.values()))
-            for pair, _ in finding.case.pairs()
-        ),
+    rows = tuple(
+        (*map(str, pair), *(f"{q[pair]:.5g}" for q in columns.values()))
+        for pair in np.ndindex(finding.case.shape)
     )
+    return Table("The values", ("State", "Action", *columns), rows)

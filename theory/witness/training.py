@@ -41,7 +41,10 @@ class CaseEnv(gymnasium.Env[int, int]):
             for state in range(case.observations)
         }
         for (state, action), moves in case.pairs():
-            self.P[state][action] = [(1 / len(moves), m.to, float(m.reward), m.ends) for m in moves]
+            chance = 1 / len(moves)
+            self.P[state][action] = [
+                (chance, to, float(r + case.shift), ends) for to, r, ends in moves
+            ]
         self.initial_state_distrib = np.zeros(case.observations)
         self.initial_state_distrib[list(case.starts)] = 1 / len(case.starts)
         self.tried = bytearray()
@@ -99,19 +102,19 @@ def run(train: Train, case: Case, steps: int, seed: int) -> Run:
         q, given = _from_array(returned, shape, call), np.ones(shape, bool)
     q, given = q[:states], given[:states]
     tried = np.frombuffer(bytes(env.tried), np.uint8)
-
-    def counts(pairs: Any) -> Floats:
-        return np.bincount(pairs, minlength=q.size).reshape(q.shape).astype(float)
-
+    visits, late_visits = (
+        np.bincount(pairs, minlength=q.size).reshape(q.shape).astype(float)
+        for pairs in (tried, tried[tried.size // 2 :])
+    )
     # An average over no visits may be NaN.
-    broken = given & ~np.isfinite(q) & ((counts(tried) > 0) | (tried.size == 0))
+    broken = given & ~np.isfinite(q) & ((visits > 0) | (tried.size == 0))
     if broken.any():
         state, action = np.argwhere(broken)[0]
         raise InputError(
             f"{call} returned {q[state, action]} for state {state}, action {action}: "
             "Q must be finite"
         )
-    return Run(steps, tried.size, q, counts(tried[tried.size // 2 :]))
+    return Run(steps, tried.size, q, late_visits)
 
 
 def _from_array(returned: Any, shape: tuple[int, int], call: str) -> Floats:

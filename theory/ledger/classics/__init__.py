@@ -48,8 +48,8 @@ CLASSICS = Source(
         "α": "The step size of Q-learning.",
         "δₖ": "The temporal difference rₖ + γVₖ₊₁ − Vₖ.",
     },
-    picture=pictures.one_step,
-    caption="One step of an MDP. The claims allow any finite number of states and actions.",
+    picture=pictures.two_states,
+    caption="A small MDP. The claims allow any finite number of states and actions.",
 )
 
 LET = """

@@ -1,4 +1,4 @@
-"""The compiled learner against the exact solvers, on stochastic models that Hypothesis draws.
+"""The compiled learner on drawn stochastic models: its values, its greedy policy and its visits.
 
 With a constant step α, chance keeps Q moving about Q*.
 Split the error Q − Q* of each pair into N + D, where N starts at 0 and a visit to the pair sets
@@ -21,7 +21,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
@@ -31,7 +32,7 @@ from theory.learner import sim
 from theory.ledger.learner import learner_claim, trials
 from theory.ledger.learner.trials import RUNS, Shape, Trial, judge, shapes
 from theory.mdp.model import Model, Transition
-from theory.mdp.model.sparse import Floats
+from theory.mdp.model.sparse import Flags, Floats
 from theory.witness import to_world
 from theory.witness.comparison import FAILURE_PROBABILITY
 
@@ -45,6 +46,14 @@ SHRINK = 1 / 32
 _KEPT = 0.6  # (1 − α)ᵏ
 # Covers chances that are rounded to 32 bits and values to 53, for |Q| < 1000 and γ ≤ 0.9.
 _ROUNDING = 1e-4
+
+VISIT_CASES = 80
+EPISODES = 20_000
+_EPSILONS = (0.5, 0.0, 1.0, 0.1, 0.25, 0.9)
+_TIES: tuple[Literal["random", "first"], ...] = ("random", "random", "first")
+_STEP_ALPHA, _STEP_EPISODES, _STEP_START = 0.03, 50, -1.0
+# An update rounds by less than 2⁻⁴⁹ here, and its effect lasts 1/α visits.
+_STEP_ROUNDING = 1e-12
 
 
 class Plan(NamedTuple):
@@ -85,19 +94,15 @@ def _q_star_and_noise(model: Model, gamma: Fraction, planned: Plan) -> tuple[Flo
     return q_star, eta / float(1 - gamma) + _ROUNDING
 
 
+def _learn(model: Model, time_limit: int, **settings: Any) -> "sim.Runs":
+    return sim.learn(replace(to_world(model), time_limit=time_limit), threads=1, **settings)
+
+
 def _learned(
     model: Model, gammas: Sequence[Fraction], seeds: range, planned: Plan, initial_q: Floats
 ) -> Floats:
-    return sim.learn(
-        replace(to_world(model), time_limit=1),
-        gammas=[float(gamma) for gamma in gammas],
-        seeds=seeds,
-        steps=planned.steps,
-        alpha=planned.alpha,
-        exploring_starts=True,
-        initial_q=initial_q,
-        threads=1,
-    ).q
+    settings = {"seeds": seeds, "initial_q": initial_q, **planned._asdict()}
+    return _learn(model, 1, gammas=list(map(float, gammas)), exploring_starts=True, **settings).q
 
 
 def _distance(q: Floats, q_star: Floats) -> float:
@@ -177,6 +182,90 @@ def try_break_point(case: tuple[Shape, Fraction, int]) -> Trial:
     )
 
 
+class Play(NamedTuple):
+    shape: Shape
+    time_limit: int
+    epsilon: float
+    ties: Literal["random", "first"]
+    exploring_starts: bool
+    runs: int
+
+
+def mean_visits(model: Model, q: Floats, play: Play) -> Floats:
+    """The mean visits of each pair in an episode, while Q stands still."""
+
+    def uniform(actions: Flags) -> Floats:
+        return np.asarray(actions / actions.sum(axis=1, keepdims=True))
+
+    table, offered, greedy = model.sparse, np.isfinite(q), q == q.max(axis=1, keepdims=True)
+    if play.ties == "first":
+        greedy &= greedy.cumsum(axis=1) == 1
+    policy = play.epsilon * uniform(offered) + (1 - play.epsilon) * uniform(greedy)
+    start = np.array([[float(model.start.get(state, 0))] for state in range(len(q))])
+    taken = [uniform(offered) / len(q) if play.exploring_starts else start * policy]
+    while len(taken) < play.time_limit:
+        here = taken[-1][table.state, table.action] @ table.chances
+        taken.append(here[:, None] * policy)
+    return np.asarray(np.sum(taken, axis=0)[table.state, table.action])
+
+
+def try_visits(play: Play) -> Trial:
+    """Q* does not depend on how actions are chosen, so a wrong ε or a bias among ties shows only in
+    the visits. With γ = 0, one reward for each pair and Q starting at those rewards, no update
+    changes Q. The policy is then fixed, and the episodes are independent. A pair's visits in one
+    lie from 0 to the time limit H, so their variance is at most m(H − m), where the mean m is
+    worked out step by step. Bernstein's inequality bounds each run's count, and the count over all
+    runs.
+
+    Nor does Q* depend on α. So short runs start Q away from the rewards: with γ = 0, k visits leave
+    exactly (1 − α)ᵏ of a pair's distance, whatever was drawn.
+    """
+    model, seeds = play.shape.model((0, 1), steady=True), trials.seeds_for(play, play.runs)
+    table, limit = model.sparse, play.time_limit
+    pairs = ..., table.state, table.action
+    rewards = np.full((len(model.states), len(model.actions)), -np.inf)
+    rewards[pairs] = table.outcome_rewards()[table.first_outcome[:-1]]
+    acting = {"epsilon": play.epsilon, "ties": play.ties, "exploring_starts": play.exploring_starts}
+    learn = partial(_learn, model, limit, gammas=[0], seeds=seeds, **acting)
+
+    # A row for each run, and one for all together.
+    visits = learn(episodes=EPISODES, initial_q=rewards).visits[0][pairs]
+    visits = np.vstack([visits, visits.sum(axis=0)])
+    episodes = EPISODES * np.array([1] * play.runs + [play.runs])[:, None]
+    means = mean_visits(model, rewards, play)
+    variance = episodes * means * np.abs(limit - means)
+    # The 1 covers chances that are rounded to 32 bits. What is certain has no leeway.
+    bound = np.where(variance > 0, 1 + trials.deviation(variance, limit, 2 * len(means)), 0.5)
+    miss = (np.abs(visits - episodes * means) / bound).max()
+
+    short = learn(episodes=_STEP_EPISODES, alpha=_STEP_ALPHA, initial_q=_STEP_START)
+    left = (_STEP_START - rewards[pairs]) * (1 - _STEP_ALPHA) ** short.visits[pairs]
+    error = np.abs(short.q[pairs] - rewards[pairs] - left).max()
+    report = {
+        **trials.described(model),
+        "start": "; ".join(f"{chance} at {model.states[s]}" for s, chance in model.start.items()),
+        **{name: value for name, value in play._asdict().items() if name != "shape"},
+        "seeds": seeds,
+        "visits": visits[-1].tolist(),
+        "expected": np.rint(episodes[-1] * means).astype(int).tolist(),
+        "distance from the Q that α and the visits give": f"{error:.3g}",
+    }
+    return Trial(runs=play.runs, error_ratio=np.max([miss, error / _STEP_ROUNDING]), report=report)
+
+
+def _visits() -> Verdict:
+    plays = st.builds(
+        Play,
+        shapes(max_pairs=27),
+        st.integers(1, 4),
+        st.sampled_from(_EPSILONS),
+        st.sampled_from(_TIES),
+        st.sampled_from((False, False, False, True)),
+        st.sampled_from(RUNS),
+    )
+    return judge(plays, VISIT_CASES, try_visits, against="the law of its visits")
+
+
 def _values() -> Verdict:
     cases = st.tuples(
         shapes(max_pairs=14), st.sampled_from(_GAMMAS), st.sampled_from(RUNS), st.booleans()
@@ -205,5 +294,13 @@ CLAIMS = (
         "Q-learning's greedy policy follows the exact regions, in the action that changes there "
         "and in every other whose lead or lag is more than noise.",
         check=_break_points,
+    ),
+    learner_claim(
+        "learner/visits",
+        title="Visits and step sizes",
+        statement="While Q stands still, the learner visits each pair as often as ε, the rule for "
+        "ties, the model's chances and the time limit say. Where Q moves, each visit moves it by "
+        "the share α.",
+        check=_visits,
     ),
 )

@@ -155,15 +155,12 @@ class Shape(NamedTuple):
         )
 
 
-def shapes(*, max_pairs: int) -> st.SearchStrategy[Shape]:
-    def with_actions(actions: int) -> st.SearchStrategy[Shape]:
-        states = st.integers(1, min(_MAX_STATES, max_pairs // actions))
-        outcomes, variant = st.sampled_from(_OUTCOMES), st.integers(0, 255)
-        return st.builds(Shape, st.just(actions), states, outcomes, st.booleans(), variant)
-
-    return st.sampled_from([count for count in _ACTIONS if count <= max_pairs]).flatmap(
-        with_actions
-    )
+@st.composite
+def shapes(draw: st.DrawFn, *, max_pairs: int) -> Shape:
+    actions = draw(st.sampled_from([count for count in _ACTIONS if count <= max_pairs]))
+    states = draw(st.integers(1, min(_MAX_STATES, max_pairs // actions)))
+    outcomes, shared = draw(st.sampled_from(_OUTCOMES)), draw(st.booleans())
+    return Shape(actions, states, outcomes, shared, variant=draw(st.integers(0, 255)))
 
 
 def described(model: Model) -> dict[str, str]:
