@@ -210,7 +210,9 @@ def mean_visits(model: Model, q: Floats, play: Play) -> Floats:
 
 
 def try_visits(play: Play) -> Trial:
-    """Q* does not depend on how actions are chosen, so a wrong ε or a bias among ties shows only in
+    """The visits against the exact law of ε-greedy play.
+
+    Q* does not depend on how actions are chosen, so a wrong ε or a bias among ties shows only in
     the visits. With γ = 0, one reward for each pair and Q starting at those rewards, no update
     changes Q. The policy is then fixed, and the episodes are independent. A pair's visits in one
     lie from 0 to the time limit H, so their variance is at most m(H − m), where the mean m is
