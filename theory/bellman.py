@@ -128,10 +128,10 @@ class MDP:
         of_actions = terms.sort_of(values) is Sort.PAIRS
         if not count.is_integer or count.is_negative:
             raise InputError(f"`times` must be a whole number or an integer symbol, not {times}")
-        if not (count.is_Integer and count <= _WRITTEN_OUT):
+        if not (count.is_Integer and 0 < count <= _WRITTEN_OUT):
             if of_actions:
                 raise InputError(
-                    f"on action values, `times` is a number up to {_WRITTEN_OUT}. For more steps, "
+                    f"on action values, `times` is from 1 to {_WRITTEN_OUT}. For more steps, "
                     "declare `q: Sequence[ActionValues]` and assume that q[k + 1] == M.T(g, q[k])"
                 )
             return terms.Iterate(*self._discounted(g), values, count, *_policy(pi))

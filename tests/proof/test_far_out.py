@@ -8,17 +8,9 @@ from sympy import Abs, Add, Max, Min, Mul, Pow, Rational, S, Sum, Tuple, oo, sym
 
 from theory.proof.evaluate import _value
 from theory.proof.far_out import FarOut, Quotient
+from theory.proof.functions import PRECISIONS, Undefined, Unsettled
 from theory.proof.precision import working_precision
-from theory.proof.terms import (
-    PLACE,
-    PRECISIONS,
-    Element,
-    Listing,
-    Sequence,
-    Undefined,
-    Unsettled,
-    rebuilt,
-)
+from theory.proof.terms import PLACE, Element, Listing, Sequence, rebuilt
 
 k, j = symbols("k j", integer=True)
 r = Sequence("r", real=True)

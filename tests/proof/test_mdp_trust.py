@@ -25,10 +25,10 @@ from theory import Average, Bellman, Coupling, Define, Extremum, Jensen, Mixing
 from theory.bellman import MDP, dobrushin, mix, sup, tilt, tv
 from theory.proof.checker import check
 from theory.proof.evaluate import at_each_pair, enclose, truth
+from theory.proof.functions import PRECISIONS
 from theory.proof.language import Lemma, ProofError, Statement
 from theory.proof.mdp_terms import Common, Greedy, Largest, Mean, Rest, Sort, SortError, sort_of
 from theory.proof.precision import working_precision
-from theory.proof.terms import PRECISIONS
 
 HAIR, CHANCE = Rational(1, 10**30), Symbol("alpha", real=True)
 POINTS = points(VARIABLES)

@@ -5,8 +5,8 @@ from sympy import Derivative, Rational, S, sqrt, symbols
 
 from theory import claim
 from theory.claims import attempt
-from theory.proof.checker import Failure, failure_at
-from theory.proof.language import Statement
+from theory.proof.checker import Checker, Failure, failure_at
+from theory.proof.language import ProofError, Statement
 from theory.search.counterexamples.probe import Counterexample
 from theory.syntax.parser import parse
 
@@ -68,3 +68,11 @@ def test_a_limit_is_undefined_from_the_side_where_its_term_is():
     below, above = (parse(f"Limit(sqrt(x**3), x, 0, '{side}') == 0", "x: real") for side in "-+")
     assert failure_at(Statement((), below), {}).undefined
     assert failure_at(Statement((), above), {}) is None
+
+
+def test_an_operator_that_is_applied_no_times_must_still_be_defined():
+    let, then = "M: MDP; v: Values; γ: real", "M.T(1/γ, v, times=0) == v"
+    checker, statement = Checker(1), Statement((), parse(then, let))
+    with pytest.raises(ProofError, match="not zero"):
+        checker.show(statement.then, checker.open(statement)[0])
+    assert claim("c", let=let, given="γ > 0", then=then).check().evidence == "proved"

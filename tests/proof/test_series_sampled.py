@@ -11,10 +11,10 @@ from sympy import Abs, Eq, Limit, Rational, Sum, oo
 from tests.oracles.high_precision import value
 from theory.proof.checker import check
 from theory.proof.evaluate import enclose
+from theory.proof.functions import Undefined
 from theory.proof.language import Lemma, ProofError, Statement
 from theory.proof.precision import working_precision
 from theory.proof.series import Dominate, Split, Squeeze, Telescope, Termwise
-from theory.proof.terms import Undefined
 
 j, k = sympy.symbols("j k", integer=True)
 x = sympy.Symbol("x", real=True)

@@ -23,18 +23,18 @@ from theory.notation.plain import names_of
 from theory.notation.substitution import put
 from theory.proof import mdp_terms as terms
 from theory.proof.evaluate import HERE, MAX_PLACE, Point, at_each_pair, enclose, sign, truth
+from theory.proof.functions import PRECISIONS, Unsettled
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, model_name, sort_of
 from theory.proof.precision import working_precision
 from theory.proof.small_mdp import SmallMDP
 from theory.proof.terms import (
     PLACE,
-    PRECISIONS,
     Abbreviation,
     Element,
     ForAll,
+    Listing,
     Sequence,
-    Unsettled,
     free_symbols,
     text,
 )
@@ -44,6 +44,28 @@ _HEADER = tuple(name.replace("_", " ") for name in COLUMNS)
 _OF_AN_MDP = (terms.Value, terms.Iterate, terms.Lookahead)  # They begin with a kernel and a reward.
 _DIGITS = (6, 12, 24, 48)
 _SHORT_BITS = 40  # a fraction with a longer numerator or denominator is shown in digits
+
+
+def value_text(value: Basic) -> str:
+    """A sequence is written as "1, 0, 0, …". Its earlier terms are 0 unless a note says more."""
+    if not isinstance(value, Listing):
+        return text(value)
+    start, values, before, after = value.args
+    before, after = _only_entry(before), _only_entry(after)
+    first, end = min(int(start), 0), max(int(start) + len(values), 0)
+    shown = (_only_entry(value.at(index)).subs(PLACE, index) for index in range(first, end + 2))
+    notes = [f"from k = {first}"] if first < 0 else []
+    if after.has(PLACE):
+        notes.append(f"{text(after)} for k ≥ {end}")
+    if before.atoms() != {sympy.S.Zero}:
+        notes.append(f"{text(before)} for k < {first}")
+    listed = ", ".join([*map(text, shown), "…"])
+    return f"{listed} ({'; '.join(notes)})" if notes else listed
+
+
+def _only_entry(term: Basic) -> Basic:
+    """A table with one entry prints as that entry."""
+    return _only_entry(term[0]) if isinstance(term, Tuple) and len(term) == 1 else term
 
 
 def sides(statement: Statement, point: Point) -> tuple[Sides, ...]:

@@ -14,16 +14,17 @@ from sympy.logic.boolalg import BooleanAtom
 
 from theory.claims import store
 from theory.claims.claim import Claim
-from theory.claims.counterexample import found_mdp, sides
+from theory.claims.counterexample import found_mdp, sides, value_text
 from theory.claims.problem import Problem, Support, linked, unproved
 from theory.claims.run import run_claim, with_draws
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.errors import InputError, ProofError
 from theory.proof.checker import EFFORT, Theorem, check, check_contradiction, failure_at
 from theory.proof.evaluate import Point, at_each_pair, truth
+from theory.proof.functions import TERMS
 from theory.proof.language import Lemma, Statement, Steps
 from theory.proof.mdp_terms import Operation, Variable
-from theory.proof.terms import TERMS, Element, ForAll, text
+from theory.proof.terms import Element, ForAll, text
 from theory.run_options import current
 
 _KNOWN = (
@@ -119,7 +120,7 @@ def confirmed(statement: Statement, finding: Lemma | Point | Steps, seconds: flo
     if failure.undefined is not None:
         return _undefined(statement, finding, failure.undefined)
     summary = "At the counterexample the hypotheses certainly hold, and the conclusion fails."
-    counterexample = {str(symbol): text(finding[symbol]) for symbol in statement.variables}
+    counterexample = {str(x): value_text(finding[x]) for x in statement.variables}
     there = next(pair for pair in at_each_pair(finding) if truth(statement.then, pair) is False)
     values, mdp = sides(statement, there), found_mdp(statement, there)
     return Verdict(Outcome.REFUTED, Evidence.EXACT, summary, counterexample, sides=values, mdp=mdp)
@@ -127,7 +128,7 @@ def confirmed(statement: Statement, finding: Lemma | Point | Steps, seconds: flo
 
 def _undefined(statement: Statement, point: Point, reason: str) -> Verdict:
     numbers = (x for x in statement.variables if not isinstance(x, Variable))
-    values = ", ".join(f"{x} = {text(point[x])}" for x in numbers)
+    values = ", ".join(f"{x} = {value_text(point[x])}" for x in numbers)
     mdp = found_mdp(statement, point)
     place = (f" at {values}" if values else "") + (f" in an MDP with {mdp.size()}" if mdp else "")
     summary = f"The statement is undefined{place}: {reason}. Add a hypothesis that rules this out."

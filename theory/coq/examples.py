@@ -31,11 +31,11 @@ from theory.coq.terms import (
 from theory.coq.translation import EULER, EXP, LN, WHOLE, Scope, is_written_out, translate
 from theory.proof import mdp_terms as mdp
 from theory.proof.evaluate import at_each_pair, enclose
+from theory.proof.functions import TERMS as CHECKED_TERMS
 from theory.proof.language import Evaluate
 from theory.proof.precision import working_precision
 from theory.proof.small_mdp import SmallMDP
 from theory.proof.terms import PLACE, free_symbols
-from theory.proof.terms import TERMS as CHECKED_TERMS
 
 _BITS = 30  # The ends of an enclosure have about so many.
 _LARGEST = 2**50  # Coq's enclosures are that precise between this and its inverse.

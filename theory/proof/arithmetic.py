@@ -19,9 +19,10 @@ from sympy import Add, Expr, Mul, Symbol, oo
 from theory.errors import ProofError
 from theory.proof import axioms, terms
 from theory.proof.derivative import above_and_below, derivative, moving_parts
+from theory.proof.functions import TERMS, kind_of
 from theory.proof.knowledge import Scope, conjunction, is_whole, normal
 from theory.proof.mdp_terms import Mix, Operation, Sort
-from theory.proof.terms import TERMS, free_symbols, kind_of, outermost, rebuilt, text, unfold
+from theory.proof.terms import free_symbols, outermost, rebuilt, text, unfold
 
 if TYPE_CHECKING:
     from theory.proof.checker import Checker

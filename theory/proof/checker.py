@@ -25,10 +25,11 @@ from theory.errors import InputError
 from theory.proof import arithmetic, knowledge, language, mdp_rules, series, terms
 from theory.proof.axioms import AXIOMS
 from theory.proof.evaluate import Point, all_true, sign, truth
+from theory.proof.functions import Undefined
 from theory.proof.knowledge import Z3_LOCK, Formula, Knowledge, Scope, conjunction, is_whole, normal
 from theory.proof.language import Axiom, Derive, Lemma, ProofError, Statement, Step, Steps
 from theory.proof.mdp_terms import EpisodicKernel, Operation, Sort, Variable, require_sort, sort_of
-from theory.proof.terms import PLACE, Element, ForAll, Sequence, Undefined, text, unfold
+from theory.proof.terms import PLACE, Element, ForAll, Sequence, text, unfold
 
 EFFORT = 20.0  # the work for one question to z3 (see `Solver`); no answer by then is no proof
 RULES: tuple[type[Step], ...] = (

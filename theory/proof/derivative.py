@@ -7,8 +7,9 @@ import sympy
 from sympy import Add, Basic, Expr, Mul, Symbol
 
 from theory.errors import ProofError
+from theory.proof.functions import kind_of
 from theory.proof.mdp_terms import ActionValue, Mean, Mix, Operation, Value
-from theory.proof.terms import kind_of, rebuilt, text, unfold
+from theory.proof.terms import rebuilt, text, unfold
 
 
 def derivative(term: Expr, x: Symbol) -> Expr:

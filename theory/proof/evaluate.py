@@ -19,12 +19,13 @@ from sympy.logic.boolalg import BooleanAtom
 from theory.proof import terms
 from theory.proof.derivative import above_and_below, derivative, is_rational_in
 from theory.proof.far_out import FarOut, Quotient, Values, rational_limit, series_value
+from theory.proof.functions import PRECISIONS, Number, Unsettled, kind_of
+from theory.proof.functions import Undefined as Undefined
 from theory.proof.mdp_terms import Mix, Operation, Variable
 from theory.proof.precision import working_precision
 from theory.proof.small_mdp import HERE as HERE
 from theory.proof.small_mdp import SMALL_MDP, SmallMDP, as_index, entry_here
-from theory.proof.terms import PRECISIONS, Number, Unsettled, difference, rebuilt, unfold
-from theory.proof.terms import Undefined as Undefined
+from theory.proof.terms import difference, rebuilt, unfold
 
 Point = Mapping[Symbol, Expr]
 
@@ -162,7 +163,7 @@ def _cancels(term: Expr, point: Point) -> bool:
 
 def _without_branches(term: Expr, point: Point) -> Expr:
     """The term with each choice made for certain. SymPy would choose by rounded numbers."""
-    if terms.kind_of(term).whole:
+    if kind_of(term).whole:
         return sympy.Integer(int(enclose(term, point).p))
     parts = [_without_branches(part, point) for part in term.args]
     if not isinstance(term, sympy.Abs | sympy.Max | sympy.Min):
@@ -197,7 +198,7 @@ def _value(term: Expr, values: Values) -> Number:
         return _limit_value(term, values)
     if isinstance(term, sympy.Derivative):
         return _derivative(term.expr, term.variables, values)
-    if (operation := terms.kind_of(term).value) is None:
+    if (operation := kind_of(term).value) is None:
         raise Unsettled
     return operation(*(_value(part, values) for part in term.args))
 
@@ -313,8 +314,8 @@ def _limit_by_parts(term: Expr, variable: Symbol, values: Values) -> Number:
         if not sympy.Tuple(term.function, first).has(variable) and (last - variable).is_Integer:
             endless = rebuilt(sympy.Sum, (term.function, sympy.Tuple(index, first, sympy.oo)))
             return _value(endless, values)
-    operation = terms.kind_of(term).value
-    if operation is None or terms.kind_of(term).whole:
+    operation = kind_of(term).value
+    if operation is None or kind_of(term).whole:
         raise Unsettled
     if term.is_Pow:
         base, exponent = _limit(term.base, variable, values), term.exp

@@ -21,9 +21,10 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from theory.proof import terms
+from theory.proof.functions import MAX_EXACT_BITS, Number, Undefined, Unsettled, power
 from theory.proof.mdp_terms import Greedy, Mean, Operation, Sort, Sup, Variable, sort_of
 from theory.proof.small_mdp import HERE, SMALL_MDP, entry_here
-from theory.proof.terms import MAX_EXACT_BITS, PLACE, Element, Number, Undefined, Unsettled, power
+from theory.proof.terms import PLACE, Element
 
 Values = Mapping[Symbol, Any]  # a number, a `Listing`, or the `Quotient` of a variable that moves
 Evaluate = Callable[[Expr, Values], Number]

@@ -25,9 +25,9 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from theory.errors import ProofError as ProofError
-from theory.proof import terms
 from theory.proof.derivative import require_continuous
 from theory.proof.evaluate import all_true
+from theory.proof.functions import kind_of
 from theory.proof.knowledge import Scope, conjunction
 from theory.proof.mdp_terms import Variable
 from theory.proof.terms import Sequence, free_symbols, opened, outermost, text, unfold
@@ -177,7 +177,7 @@ def _is_arithmetic(term: Basic) -> bool:
     """Whether it is made of numbers and their functions, with no sum, limit or other binder."""
     if not term.args:
         return type(term) is Symbol or bool(term.is_number) or isinstance(term, BooleanAtom)
-    known = isinstance(term, _FORMULAS) or terms.kind_of(term).value is not None
+    known = isinstance(term, _FORMULAS) or kind_of(term).value is not None
     return known and all(map(_is_arithmetic, term.args))
 
 

@@ -180,7 +180,6 @@ class Squeeze(Step):
 
 
 ABOUT_SERIES = (Telescope, Dominate, Split, Termwise, Squeeze)
-SeriesStep = Telescope | Dominate | Split | Termwise | Squeeze
 
 
 def read_sum(checker: Checker, total: sympy.Sum, scope: Scope) -> Expr:

@@ -15,8 +15,9 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 from sympy import Basic, Dummy, Expr, Symbol, Tuple
 
 from theory.proof import mdp_terms as terms
+from theory.proof.functions import Number, Undefined, Unsettled, largest
 from theory.proof.mdp_terms import Sort, Variable, sort_of
-from theory.proof.terms import Element, Number, Sequence, Undefined, Unsettled, as_listing, largest
+from theory.proof.terms import Element, Sequence, as_listing
 
 MAX_ITERATES = 500
 # In a point, the number of the pair of a state and an action at which terms are evaluated.

@@ -1,19 +1,13 @@
-"""The terms about numbers and sequences, and how to build a term with nothing simplified.
+"""The terms about numbers and sequences, and how to build a term with nothing simplified."""
 
-A new function is one entry in `TERMS`. The checker then reads it as an unknown that depends on its
-arguments; what more it may assume goes in `theory.proof.axioms`.
-"""
-
-import operator
 from collections import abc
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any, Self
 
 import sympy
-from flint import arb, ctx, fmpq
+from flint import fmpq
 from sympy import Add, And, Basic, Expr, Mul, Or, Pow, Symbol, Tuple
 from sympy.core.function import Application
 from sympy.core.relational import Relational
@@ -21,119 +15,10 @@ from sympy.logic.boolalg import Boolean
 from sympy.printing.str import StrPrinter
 
 from theory.errors import InputError, ProofError
+from theory.proof.functions import Undefined
 
-Number = Any  # fmpq when exact, arb when enclosed; the two mix in arithmetic
-
-PRECISIONS = (128, 1024, 8192)
-MAX_EXACT_BITS = 1_000_000
 PLACE = Symbol("k", integer=True)  # the index in the formulas of a `Listing`
 _EVALUATING = (Add, Mul, Pow, sympy.Derivative, Relational, Application)
-
-
-class Undefined(ArithmeticError):
-    """A term has no real value at the point. The message says why."""
-
-
-class Unsettled(ArithmeticError):
-    """This precision is too low, or the term is unknown."""
-
-
-def power(base: Number, exponent: Number) -> Number:
-    if exponent == 0:
-        return fmpq(1)
-    if base == 0:
-        if exponent < 0:
-            raise Undefined("division by zero")
-        if exponent > 0:
-            return fmpq(0)
-        raise Unsettled
-    if base == 1:
-        return fmpq(1)
-    if isinstance(exponent, fmpq) and exponent.q == 1:
-        # Huge fractions are slow, so they wait until a ball of lower precision has failed.
-        exact_bits = MAX_EXACT_BITS * min(ctx.prec, PRECISIONS[-1]) // PRECISIONS[-1]
-        if isinstance(base, fmpq) and abs(exponent) * base.height_bits() <= exact_bits:
-            return base ** int(exponent.p)
-        if exponent < 0 and not (base > 0 or base < 0):
-            raise Unsettled
-        if exponent.height_bits() > ctx.prec:
-            raise Unsettled
-        return arb(base) ** exponent.p
-    if base < 0 and isinstance(exponent, fmpq):
-        raise Undefined("a fractional power of a negative number")
-    if not base > 0:
-        raise Unsettled
-    if isinstance(base, fmpq) and isinstance(exponent, fmpq) and exponent.q <= base.height_bits():
-        degree = int(exponent.q)
-        root = fmpq(base.p.root(degree), base.q.root(degree))
-        if root**degree == base:
-            return power(root, fmpq(exponent.p))
-    return (arb(base).log() * exponent).exp()
-
-
-def _log(number: Number) -> Number:
-    if number <= 0:
-        raise Undefined("the logarithm of a number that is not positive")
-    if not number > 0:
-        raise Unsettled
-    return fmpq(0) if number == 1 else arb(number).log()
-
-
-def _floor(number: Number) -> Number:
-    if isinstance(number, arb) and not abs(number) < arb(2) ** MAX_EXACT_BITS:
-        raise Unsettled  # writing out that integer could exhaust the memory
-    whole = number.floor() if isinstance(number, fmpq) else number.floor().unique_fmpz()
-    if whole is None:
-        raise Unsettled
-    return fmpq(whole)
-
-
-def _larger(first: Number, second: Number) -> Number:
-    if first >= second:
-        return first
-    return second if second >= first else arb(first).max(arb(second))
-
-
-def largest(*numbers: Number) -> Number:
-    return reduce(_larger, numbers)
-
-
-@dataclass(frozen=True)
-class Term:
-    """One kind of term.
-
-    `value` gives its number from those of its arguments. A term that binds a variable has none:
-    the evaluator and the checker each have a method for it.
-    """
-
-    value: Callable[..., Number] | None
-    positive_argument: bool = False  # it has one argument, and is defined where that is positive
-    smooth: bool = False  # it may stand under a derivative
-    whole: bool = False  # its value is an integer
-
-
-TERMS: Mapping[type, Term] = {
-    Add: Term(lambda *parts: reduce(operator.add, parts), smooth=True),
-    Mul: Term(lambda *parts: reduce(operator.mul, parts), smooth=True),
-    Pow: Term(power, smooth=True),
-    type(sympy.E): Term(lambda: arb(1).exp(), smooth=True),
-    sympy.exp: Term(lambda x: fmpq(1) if x == 0 else arb(x).exp(), smooth=True),
-    sympy.log: Term(_log, positive_argument=True, smooth=True),
-    sympy.Abs: Term(abs),
-    sympy.Max: Term(largest),
-    sympy.Min: Term(lambda *parts: -largest(*(-part for part in parts))),
-    sympy.floor: Term(_floor, whole=True),
-    sympy.ceiling: Term(lambda x: -_floor(-x), whole=True),
-    sympy.Sum: Term(None),
-    sympy.Derivative: Term(None),
-    sympy.Limit: Term(None),
-}
-UNKNOWN = Term(None)
-
-
-def kind_of(term: Basic) -> Term:
-    """The entry for a term that is no symbol or rational number, or else `UNKNOWN`."""
-    return TERMS.get(type(term), UNKNOWN)
 
 
 def rebuilt(head: Any, parts: abc.Sequence[Any]) -> Basic:
@@ -206,7 +91,8 @@ def _unused(stem: str, *terms: Basic) -> str:
 def outermost(total: sympy.Sum) -> tuple[Expr, Symbol, Expr, Expr]:
     """The summand, index and ends of the outermost sum. SymPy keeps nested sums as one object."""
     *inner, (index, first, last) = total.limits
-    return sympy.Sum(total.function, *inner) if inner else total.function, index, first, last
+    summand = rebuilt(sympy.Sum, (total.function, *inner)) if inner else total.function
+    return summand, index, first, last
 
 
 def free_symbols(term: Basic) -> set[Symbol]:
@@ -225,11 +111,6 @@ def free_symbols(term: Basic) -> set[Symbol]:
 
 def is_series(term: Basic) -> bool:
     return isinstance(term, sympy.Sum) and term.limits[-1][2] is sympy.oo
-
-
-def is_infinite(term: Basic) -> bool:
-    """Whether the term holds a series or a limit."""
-    return bool(term.has(sympy.oo, sympy.Limit))
 
 
 def require_plain(variable: Symbol, *, integer: bool) -> None:
@@ -448,31 +329,8 @@ class Listing(Basic):  # type: ignore[misc]
         place = index - int(start)
         return before if place < 0 else values[place] if place < len(values) else after
 
-    def _sympystr(self, printer: Any) -> str:
-        """Such as "1, 0, 0, …", from the index 0. Earlier terms are 0 unless it says otherwise."""
-        start, values, before, after = self.args
-        before, after = _only_entry(before), _only_entry(after)
-        first, end = min(int(start), 0), max(int(start) + len(values), 0)
-        shown = (_only_entry(self.at(index)).subs(PLACE, index) for index in range(first, end + 2))
-        notes = [f"from k = {first}"] if first < 0 else []
-        if after.has(PLACE):
-            notes.append(f"{printer._print(after)} for k ≥ {end}")
-        if before.atoms() != {sympy.S.Zero}:
-            notes.append(f"{printer._print(before)} for k < {first}")
-        listed = ", ".join([*map(printer._print, shown), "…"])
-        return f"{listed} ({'; '.join(notes)})" if notes else listed
-
 
 def as_listing(sequence: Symbol, value: object) -> Listing:
     if not (isinstance(value, Listing) and value.args[0].is_Integer):
         raise Undefined(f"{sequence} is given no sequence as its value")
     return value
-
-
-def _only_entry(term: Basic) -> Basic:
-    """A table with one entry prints as that entry."""
-    return _only_entry(term[0]) if isinstance(term, Tuple) and len(term) == 1 else term
-
-
-def about_sequences(*formulas: Basic) -> bool:
-    return bool(Tuple(*formulas).has(Sequence, ForAll))

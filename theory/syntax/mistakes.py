@@ -21,6 +21,7 @@ _SYNTAX = (
     (r"^$", "a formula is missing here"),
     (r"=>|->|⇒", "write Implies(a, b)"),
     (r"[|‖]", "write Abs(x) for |x|, norm(x) for the sup norm, and `or` between relations"),
+    (rf"(?:\b{_WORD}\w+|[)\]]) *\n\s*(?P<at>{_WORD}\w).*[<>=]", "join relations with `and`"),
     (rf"(?:{_NUMBER}|[)\]])\s*(?P<at>{_WORD}\w)", "a * is missing before this"),
     (rf"\b{_WORD}\w+\s+(?P<at>{_WORD}\w)", "a * is missing before this"),
     (r"^[^(]*?(?<![<>=!])(?P<at>=)(?!=)|\)\s*(?P<at2>=)(?!=)", "write == for an equation"),

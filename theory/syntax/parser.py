@@ -99,21 +99,7 @@ def _items(let: str) -> Iterator[tuple[str, int]]:
 def _read(text: str, let: str | Names, read: Callable[["_Reader", ast.expr], Any]) -> Any:
     reader = _Reader(text, dict(declared(let) if isinstance(let, str) else let), 0, len(text))
     with _limited(text):
-        _require_one_formula(text)
         return read(reader, reader.tree())
-
-
-def _require_one_formula(text: str) -> None:
-    for upper, lower in pairwise(re.finditer(r"\S.*", text)):
-        if all(_is_relation(line[0]) for line in (upper, lower)):
-            raise pointing("join relations with `and`", text, *lower.span())
-
-
-def _is_relation(line: str) -> bool:
-    try:
-        return isinstance(_Reader(line, {}, 0, len(line)).tree(), ast.Compare | ast.BoolOp)
-    except TextError:
-        return False
 
 
 @contextmanager
@@ -132,7 +118,7 @@ class _Reader:
     def __init__(self, text: str, names: dict[str, Any], start: int, end: int) -> None:
         self.text, self.names, self.start = text, names, start
         part = re.sub(r"\blambda\b", _LAMBDA, text[start:end])
-        part = _TOKENS.sub(lambda x: " " * len(x[0]) if x[0][0] in "#\n" else x[0], part)
+        part = _TOKENS.sub(lambda x: " " * len(x[0]) if x[0][0] == "#" else x[0], part)
         self.start += len(part) - len(part.lstrip())
         self.source = part.strip().replace("\r", " ")
         self.encoded = self.source.encode()  # Python's tree counts bytes.
@@ -141,7 +127,7 @@ class _Reader:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return ast.parse(self.source, mode="eval").body
+                return ast.parse(self.source.replace("\n", " "), mode="eval").body
         except (SyntaxError, ValueError) as error:
             advice, first, last = syntax_advice(self.source, error)
             raise pointing(advice, self.text, self.start + first, self.start + last) from None

@@ -18,7 +18,8 @@ from sympy.logic.boolalg import Boolean
 from theory import bellman
 from theory.errors import InputError
 from theory.proof import mdp_terms, terms
-from theory.proof.terms import TERMS, Call, Definition, ForAll, Sequence, free_symbols, rebuilt
+from theory.proof.functions import TERMS
+from theory.proof.terms import Call, Definition, ForAll, Sequence, free_symbols, rebuilt
 
 MAX_PARTS = 20_000  # of a formula, with its definitions written out
 # Each kind makes the variable that has a given name.

@@ -15,8 +15,8 @@ from sympy import E, Expr, Rational, Symbol, lambdify
 
 from theory.exact.numbers import ExactReal
 from theory.proof.evaluate import enclose
+from theory.proof.functions import Unsettled
 from theory.proof.precision import working_precision
-from theory.proof.terms import Unsettled
 
 Point = Mapping[Symbol, Expr]
 

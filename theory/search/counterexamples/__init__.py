@@ -16,7 +16,7 @@ from sympy import Expr, Integer, Rational, Symbol
 from theory.proof.evaluate import MAX_SUM_TERMS, Point
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Variable
-from theory.proof.terms import Listing, Sequence, about_sequences
+from theory.proof.terms import Listing, Sequence
 from theory.search.budget import Budget, OutOfTime
 from theory.search.counterexamples.probe import (
     DRAWS,
@@ -24,6 +24,7 @@ from theory.search.counterexamples.probe import (
     Counterexample,
     Probe,
     Space,
+    about_sequences,
     fraction_near,
     samples,
 )

@@ -19,6 +19,7 @@ from theory.proof.checker import failure_at
 from theory.proof.evaluate import MAX_SUM_TERMS, Point, Undefined, all_true, enclose, truth
 from theory.proof.language import Statement
 from theory.proof.precision import working_precision
+from theory.proof.terms import ForAll, Sequence
 from theory.search.budget import Budget, OutOfTime
 
 PRECISION = 192
@@ -343,3 +344,7 @@ def _turns(space: Space, term: Expr, variable: Symbol, point: Point) -> Iterator
                 middle = (low + high) // 2 if variable.is_integer else (low + high) / 2
                 low, high = (middle, high) if rises(middle) == before else (low, middle)
             yield high
+
+
+def about_sequences(*formulas: sympy.Basic) -> bool:
+    return bool(sympy.Tuple(*formulas).has(Sequence, ForAll))

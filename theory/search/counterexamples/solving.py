@@ -26,7 +26,6 @@ from theory.proof.terms import (
     ForAll,
     Listing,
     Sequence,
-    about_sequences,
     outermost,
     rebuilt,
     with_parts,
@@ -35,6 +34,7 @@ from theory.search.budget import Budget
 from theory.search.counterexamples.probe import (
     Probe,
     Space,
+    about_sequences,
     by_rank,
     exactly,
     rules_out,

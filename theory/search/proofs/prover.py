@@ -15,13 +15,13 @@ from theory.proof import language
 from theory.proof.knowledge import Z3_LOCK
 from theory.proof.language import Derive, Lemma, ProofError, Statement, Step, Steps
 from theory.proof.mdp_terms import Greedy, Sort, Terminal, Value, about_mdps, sort_of
-from theory.proof.terms import ForAll, free_symbols, is_infinite, rebuilt, unfold
+from theory.proof.terms import ForAll, free_symbols, rebuilt, unfold
 from theory.search.budget import Budget, OutOfTime
 from theory.search.proofs import close, induction
 from theory.search.proofs.mdp import facts, iteration
 from theory.search.proofs.position import Draft, Position, Tactic, by_parts, established, first_of
 from theory.search.proofs.series import evaluate_sums
-from theory.search.proofs.terms import special_terms, subterms, used
+from theory.search.proofs.terms import is_infinite, special_terms, subterms, used
 from theory.syntax.printer import Printer
 
 _OF_NUMBERS = "real arithmetic with the standard bounds, induction, derivatives and cases"

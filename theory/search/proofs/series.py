@@ -12,12 +12,13 @@ from theory.notation.substitution import sum_over
 from theory.proof import series
 from theory.proof.language import ProofError, Step, Steps
 from theory.proof.series import Dominate, Split, Squeeze, Telescope, Termwise
-from theory.proof.terms import Element, ForAll, is_infinite, is_series, outermost, rebuilt
+from theory.proof.terms import Element, ForAll, is_series, outermost, rebuilt
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_any_lemma
 from theory.search.proofs.induction import closed_forms
 from theory.search.proofs.position import Position, squeezed
 from theory.search.proofs.sums import closed_form, constant_ratio, lower_bound, tail_sum
+from theory.search.proofs.terms import is_infinite
 
 
 def evaluate_sums(position: Position, goal: Boolean) -> tuple[Steps, Position]:

@@ -131,3 +131,8 @@ def sides_of_abs(goal: Boolean) -> list[Boolean]:
         below = sympy.Lt if is_strict(goal) else sympy.Le
         return [rebuilt(below, (sign * rest * size.args[0], goal.gts)) for sign in (1, -1)]
     return [goal]
+
+
+def is_infinite(term: Basic) -> bool:
+    """Whether the term holds a series or a limit."""
+    return bool(term.has(sympy.oo, sympy.Limit))

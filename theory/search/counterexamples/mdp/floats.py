@@ -17,7 +17,8 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import BooleanAtom
 
 from theory.proof import mdp_terms as terms
-from theory.proof.terms import Unsettled, outermost
+from theory.proof.functions import Unsettled
+from theory.proof.terms import outermost
 
 Array = NDArray[Any]
 

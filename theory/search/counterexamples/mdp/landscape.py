@@ -12,8 +12,9 @@ import numpy as np
 import sympy
 from sympy import Basic, Expr, Symbol
 
+from theory.proof.functions import Unsettled
 from theory.proof.mdp_terms import Sort, Sup, Terminal, sort_of
-from theory.proof.terms import Unsettled, difference, negated
+from theory.proof.terms import difference, negated
 from theory.search.counterexamples.mdp.floats import Array, Floats, fold, largest
 from theory.search.counterexamples.mdp.population import Layout, draw, mutate
 from theory.search.counterexamples.probe import Probe

@@ -14,9 +14,10 @@ from sympy import Basic, Expr, Symbol, Tuple
 from theory.notation.substitution import put
 from theory.proof import mdp_terms as terms
 from theory.proof.evaluate import Point
+from theory.proof.functions import Unsettled
 from theory.proof.language import Statement
 from theory.proof.mdp_terms import Sort, Variable, sort_of
-from theory.proof.terms import Element, ForAll, Listing, Sequence, Unsettled, rebuilt, with_parts
+from theory.proof.terms import Element, ForAll, Listing, Sequence, rebuilt, with_parts
 from theory.search.counterexamples.mdp.search import search_mdps
 from theory.search.counterexamples.probe import Counterexample, Probe
 from theory.search.counterexamples.solving import sequence_points, simple_numbers, unrolled

@@ -17,11 +17,12 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.substitution import put, up_to
 from theory.proof import axioms
 from theory.proof import mdp_terms as terms
+from theory.proof.functions import Unsettled
 from theory.proof.language import ProofError, Step, Steps, Suppose, Use
 from theory.proof.mdp_rules import Coupling
 from theory.proof.mdp_terms import Sort, sort_of
 from theory.proof.series import Squeeze
-from theory.proof.terms import Element, Unsettled, free_symbols, rebuilt, unfold
+from theory.proof.terms import Element, free_symbols, rebuilt, unfold
 from theory.search.counterexamples.mdp.sequences import one_pair_term
 from theory.search.counterexamples.solving import growth_rates
 from theory.search.library import HORIZON
