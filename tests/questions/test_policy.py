@@ -184,6 +184,44 @@ def test_a_function_is_shown_real_observations():
     assert {(item.dtype.name, item.item()) for item in seen} == {("float32", n) for n in range(3)}
 
 
+class Pairs(Corridor):
+    """Its states sort by `back`, which falls as `place` rises."""
+
+    def reset(self, *, seed=None, options=None):
+        return self.observed(*super().reset())
+
+    def step(self, action):
+        return self.observed(*super().step(action))
+
+    def observed(self, place, *rest):
+        return {"place": int(place[0]), "back": 3 - int(place[0])}, *rest
+
+
+def test_saving_an_environment_gives_its_states_no_order(tmp_path):
+    theory.load_model(Pairs).to_csv(saved := tmp_path / "saved.csv")
+    for source in (Pairs, saved):
+        with pytest.raises(InputError, match="order of this model's states is an accident"):
+            theory.solve(source, 0.5, policy=[1, 1, 1, 0])
+
+
+def test_a_default_does_not_hide_keys_that_name_no_state():
+    def table(key):
+        rows = {key(place): {-1: 0, 0: 0, 1: 1} for place in range(3)}
+        return defaultdict(lambda: {-1: 0, 0: 0, 1: 0}, rows)
+
+    with pytest.raises(InputError, match=r"no state '\(0, 3\)'; its states are back="):
+        theory.solve(Pairs, 0.5, q=table(lambda place: (place, 3 - place)))
+    named = table(lambda place: f"place={place}")
+    assert theory.solve(Pairs, 0.5, q=named).policy.start_value == Fraction(1, 4)
+
+
+def test_optimal_play_at_gamma_1_loses_nothing_though_its_actions_can_idle():
+    asked = {"gamma": 1, "time_limit": "none", "loses_at_most": 0}
+    result = theory.solve(LAKE, **asked)
+    assert (result.idle_loop, result.returns.loss, result.verdict) == ("0", (0, 0), True)
+    assert not theory.solve(LAKE, policy=lambda _: "up", **asked)
+
+
 def evaluated(model, chances, gamma):
     size = len(model.states)
     step, reward = np.zeros((size, size)), np.zeros(size)

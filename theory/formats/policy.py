@@ -102,13 +102,13 @@ class _Reader:
         self.states, self.actions = _places(model.states), _places(model.actions)
         self.acting = acting(model)
 
-    def named_states(self, name: object) -> list[int]:
+    def named_states(self, name: object, *, must_exist: bool = False) -> list[int]:
         """Those in which some policy acts. Exploring does not find what play never reaches."""
         place = self.states.get(text_of(name), self.states.get(_plain(name)))
         try:
             found = find_states(self.model, text_of(name)) if place is None else [place]
         except InputError:
-            if not self.model.observations:
+            if must_exist or not self.model.observations:
                 raise
             found = []
         return [state for state in found if self.acting[state]]
@@ -121,7 +121,8 @@ class _Reader:
         return find_action(self.model, _plain(name)) if place is None else place
 
     def check_order(self, what: str) -> None:
-        known = self.model.positional and not (what == "states" and self.model.observations)
+        model = self.model  # Of named states, only a grid's and a treasure model's have an order.
+        known = (model.map or model.family) if what == "states" else model.positional
         if not (known or self.ordered):
             raise InputError(
                 f"the order of this model's {what} is an accident, so name them in a table or a "
@@ -141,9 +142,8 @@ class _Reader:
         }
 
         def entries(q: Any) -> Entries:
-            return lambda s: dict(
-                zip(arrays["actions"], q[rows[s]] if s in rows else (), strict=False)
-            )
+            actions = arrays["actions"]
+            return {s: dict(zip(actions, q[row], strict=False)) for s, row in rows.items()}.get
 
         tables = arrays["q"][gammas.index(float(gamma)) if len(gammas) > 1 else 0]
         policies = map(self.policy, map(entries, tables))
@@ -155,12 +155,20 @@ class _Reader:
         if is_frame(source) or (isinstance(source, Path) and source.suffix.lower() != ".npy"):
             return self.table(source)
         if hasattr(source, "items"):  # a dict, or a Series of pandas
-            missing = getattr(source, "default_factory", None) or (lambda: None)
-            entries = {s: entry for name, entry in source.items() for s in self.named_states(name)}
-            return lambda state: entries[state] if state in entries else missing()
+            return self.mapping(source)
         if hasattr(source, "predict") or callable(source):
             return self.function(source)
         return self.array(_array(source))
+
+    def mapping(self, source: Any) -> Entries:
+        """A default would fill in for every state whose key is spelt in another way."""
+        default = getattr(source, "default_factory", None)
+        entries = {
+            state: entry
+            for name, entry in source.items()
+            for state in self.named_states(name, must_exist=default is not None)
+        }
+        return defaultdict(default, entries).__getitem__ if default else entries.get
 
     def array(self, array: Any) -> Entries:
         """A state whose name is whole numbers is its own index. Otherwise it has a row."""

@@ -93,7 +93,7 @@ def with_fraction(value: Value, digits: int = DIGITS) -> str:
     if isinstance(value, Decimal) or Fraction(decimal) == value:
         return decimal
     exact = min(format_fraction(value), ratio(value), key=len)
-    return f"{decimal} (exactly {exact})" if len(exact) <= LONGEST_FRACTION else f"≈{decimal}"
+    return f"{decimal} (exactly {exact})" if len(exact) <= LONGEST_FRACTION else f"about {decimal}"
 
 
 def decimal_places(decimal: Fraction) -> int:

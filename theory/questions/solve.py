@@ -99,9 +99,11 @@ class Solution(ModelAnswer):
         """Whether each policy, or else optimal play, `loses_at_most` that; None if undecided."""
         if (share := self.loses_at_most) is None:
             return True
-        plays = [policy.play for policy in self._policies.values()] or [self._outlook.play]
+        plays = [policy.play for policy in self._policies.values()]
+        if not plays and self.gamma == 1 and self.model.time_limit is None:
+            return True  # Its value is the best return. Play that only idles is not optimal.
         best = best_of_any_policy(self.model)
-        return all_of(best.within(share, play) for play in plays)
+        return all_of(best.within(share, play) for play in plays or [self._outlook.play])
 
     @cached_property
     def start_value(self) -> Value:
@@ -140,7 +142,7 @@ class Solution(ModelAnswer):
     def headline(self) -> str:
         if self.policy:
             return self.policy.finding()
-        value = figures.with_fraction(self.start_value).removeprefix("≈")
+        value = figures.with_fraction(self.start_value).removeprefix("about ")
         return f"At γ = {format_fraction(self.gamma)} the start is worth {value}."
 
     def _body(self, everything: bool) -> Iterator[Part]:
@@ -150,10 +152,9 @@ class Solution(ModelAnswer):
 
         own, returns = self.policy, self.returns
         if self.loses_at_most is not None:
-            yield (
-                f"{'The policy' if own else 'Optimal play'} {VERDICTS[self.verdict]}: it may lose "
-                f"at most {format_fraction(100 * self.loses_at_most)}% of the best policy's return."
-            )
+            share = f"{format_fraction(100 * self.loses_at_most)}% of the best policy's return"
+            who = "The policy" if own else "Optimal play"
+            yield f"Wanted: a loss of at most {share}. {who} {VERDICTS[self.verdict]}."
         yield from (self.headline(), *wording.mean_lines(self.model), "")
         yield from (self._comparison(), "")
         yield f"Lost to γ, even if learnt perfectly:  {returns.loss_text(returns.loss)}"
@@ -172,7 +173,7 @@ class Solution(ModelAnswer):
             yield "At γ = 1 an optimal action keeps the value, but may bring the reward no nearer:"
             yield (
                 f"these can loop for ever through state {self.idle_loop}. An optimal policy must "
-                "also leave such loops."
+                "also leave such loops.\nThe ranges of the endings include play that does not."
             )
 
     def _comparison(self) -> Table:
