@@ -232,8 +232,9 @@ def _one_state(model: Model, name: str | int) -> int:
     """A grid's cell, or a symbol that marks one cell, means its state with no item taken."""
     if name in model.states:
         return model.states.index(str(name))
-    named = find_states(model, name)
-    first = min(named, default=-1)
+    if not (named := find_states(model, name)):
+        raise InputError(f"`start` {name!r} was not explored: play never got there")
+    first = min(named)
     if len(named) > 1 and named != model.groups.get(model.states[first]):
         raise InputError(
             f"`start` {name!r} is several states: name one, such as {model.states[first]}"

@@ -71,6 +71,32 @@ def test_a_residue_of_rounding_is_no_outcome():
         assert not theory.when(source, avoid=1, gamma=0.9)
 
 
+def test_a_declared_state_that_play_never_reaches_may_be_asked_about(tmp_path):
+    class Shallow(gymnasium.Env):
+        observation_space = gymnasium.spaces.Discrete(3, start=5)
+        action_space = gymnasium.spaces.Discrete(1)
+
+        def reset(self, *, seed=None, options=None):
+            return 5, {}
+
+        def step(self, action):
+            return 6, 1, True, False, {}
+
+    load_model(Shallow).to_csv(tmp_path / "saved.csv")
+    table = {5: {0: [(1, 6, 1, True)]}, 7: {0: [(1, 6, 1, True)]}}
+    for source in (Shallow, tmp_path / "saved.csv", table):
+        assert theory.when(source, start=5, avoid=7, gamma=0.9)
+        assert not theory.when(source, start=5, reach=7, gamma=0.9)
+        assert not theory.when(source, start=5, reach=7, gamma=0.9, bonus=7)
+        with pytest.raises(InputError, match="no policy ever acts in state 7"):
+            theory.when(source, start=5, take="7:0")
+        with pytest.raises(InputError, match="no state '8'"):
+            theory.when(source, avoid=8)
+    for sample in (None, 20):
+        with pytest.raises(InputError, match="was not explored"):
+            load_model(Shallow, start=7, sample=sample)
+
+
 def test_a_position_is_not_taken_for_a_name():
     assert not theory.when(f"{CASES}/onehot.py:River", take="0:1", gamma=0.5)
     with pytest.raises(InputError, match="no state '0'"):

@@ -84,10 +84,8 @@ class Copies:
         given = {id(part.get("_np_random")) for part in parts if type(part) is dict}
         for part in parts:
             if isinstance(part, GENERATORS):  # Whatever holds it gets the stand-in.
-                twin = (
-                    id(part) not in given and positions.setdefault(contents(part), part) is not part
-                )
-                stand_in = _DUPLICATE if twin else generators.stand_in(part)
+                first = part if id(part) in given else positions.setdefault(contents(part), part)
+                stand_in = generators.stand_in(part) if first is part else _DUPLICATE
                 self._places[id(part)] = outside.share(stand_in)
             elif isinstance(part, CODE) or space_kind(type(part)):
                 outside.share(part)
@@ -220,9 +218,8 @@ class Copies:
             if type(first) in NUMBERS and type(second) in NUMBERS and steps[0] != steps[1]:
                 way = (second - first) / (steps[1] - steps[0]) if first % 1 == 0 else 0
             kind = Count if way in (1, -1) and (name, Count) not in tried else Tally
-            if type(second) in TALLIED + LOGS and not (
-                name in self._unread or (name, kind) in tried
-            ):
+            untried = name not in self._unread and (name, kind) not in tried
+            if untried and type(second) in TALLIED + LOGS:
                 tried.add((name, kind))
                 self._unread[name] = Tally(self._withdraw, name)
                 if kind is Count:

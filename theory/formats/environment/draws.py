@@ -98,9 +98,8 @@ class Uniform(Operand):
         return np.array(holds).reshape(np.shape(other))[()] if of_numpy else holds[0]
 
     def _combined(self, name: str, apply: Callable[[Any, Any], Any], other: Any) -> Any:
-        if name not in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv") or math.isinf(
-            other
-        ):
+        linear = name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv")
+        if not linear or math.isinf(other):
             self._as_number()
         first, last = (apply(end, _exact(other)) for end in self._ends)
         of_numpy = self._of_numpy or isinstance(other, np.generic)

@@ -65,16 +65,18 @@ def model_of(env: Any, state: StateFunction | None, sample: int | None, seed: in
         try:
             if sample is not None:
                 seed_all(parts_of(acting), seed)
-                estimate = sampled(player, limit, sample, seed)
-                return estimate if state else _with_unseen(estimate, acting[0])
-            model = _explored(player, acting, limit)
+                model = sampled(player, limit, sample, seed)
+            else:
+                model = _explored(player, acting, limit)
         except Refusal as refusal:
             cause, way_out = refusal.args
             raise InputError(
                 f"{player.name} {cause}. {way_out}. Or, if the observations are finitely many, "
                 "`sample=100000` estimates a model"
             ) from None
-    return _with_table(core, model) if plain else model
+    if plain and sample is None:
+        model = _with_table(core, model)
+    return model if state else _with_unseen(model, acting[0])
 
 
 def _acting(layers: Sequence[Any], outer: Sequence[Any]) -> list[Any]:
@@ -95,16 +97,16 @@ def _acting(layers: Sequence[Any], outer: Sequence[Any]) -> list[Any]:
     return acting
 
 
-def _with_unseen(estimate: Model, env: Any) -> Model:
+def _with_unseen(model: Model, env: Any) -> Model:
     """A gate may name an observation that a `Discrete` space declares, though play never saw it."""
     space = getattr(env, "observation_space", None)
     if space is None or space_kind(type(space)) != "Discrete" or space.n > MAX_STATES:
-        return estimate
+        return model
     first = int(getattr(space, "start", 0))
-    declared, seen = list(map(str, range(first, first + int(space.n)))), set(estimate.states)
+    declared, seen = list(map(str, range(first, first + int(space.n)))), set(model.states)
     unseen = {name: frozenset[int]() for name in declared if name not in seen}
     named_so = seen.issubset(declared)  # Otherwise one may have been seen under another name.
-    return replace(estimate, groups={**unseen, **estimate.groups}) if named_so else estimate
+    return replace(model, groups={**unseen, **model.groups}) if named_so else model
 
 
 def _explored(player: Player, layers: Sequence[Any], limit: int | None) -> Model:

@@ -90,10 +90,10 @@ def sampled(player: Player, limit: int | None, count: int, seed: int) -> Model:
     if count > MAX_OUTCOMES:
         raise InputError(f"`sample` is past the limit of {MAX_OUTCOMES:,} steps")
     play, rows, rewards = _Play(player), [], []
-    number, truncated_at, longest = play.number, set(), 0  # `longest`: after which it went on
-    for state, action, ((after, reward, ends), truncated, _), time in play.steps(
-        count, limit, seed
-    ):
+    number, truncated_at = play.number, set()
+    longest = 0  # the latest step after which an episode went on
+    for state, action, result, time in play.steps(count, limit, seed):
+        (after, reward, ends), truncated = result.outcome, result.truncated
         rows.append((number[state], action, number[after], ends, time > 1))
         rewards.append(reward)
         if not ends and truncated:
