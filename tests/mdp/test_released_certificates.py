@@ -132,7 +132,7 @@ def test_a_table_that_to_csv_did_not_write_may_not_deny_an_end(written, edited, 
     [
         (SECOND / "coins24.csv", "coins24-exact", "was wrong: that mistook a rare chance"),
         (SECOND / "coins24.csv", "coins24-certified", "was wrong: that mistook a rare chance"),
-        (sources.near_twins, "near-twins-certified", "An earlier release may have misread"),
+        (sources.near_twins, "near-twins-certified", "may have misread this source"),
         (SECOND / "unexplored.csv", "unexplored-exact", "assumed an end that the source denies"),
     ],
 )

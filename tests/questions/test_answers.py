@@ -1,6 +1,7 @@
 """The answers to questions about a model, as a Python user meets them."""
 
 import json
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -118,3 +119,27 @@ def test_the_statistics_of_seeds_agree_with_scipy():
         expected = stats.binomtest(count // 3, count, alternative="greater").pvalue
         assert sign_test(count // 3, count) == pytest.approx(expected)
     assert good_from(np.array([[1, 0, 1], [1, 1, 1], [1, 1, 0]], bool)).tolist() == [2, 0, 3]
+
+
+@pytest.mark.parametrize(
+    ("question", "asked"),
+    [
+        ("regions", {}),
+        ("when", {"ends": True, "gamma": 0.99}),
+        ("when", {"ends": True, "gamma": 0.99, "bonus": "G"}),
+        ("solve", {"gamma": 0.9, "policy": lambda state: "right"}),
+    ],
+)
+def test_an_answer_that_was_read_can_go_to_another_process(question, asked):
+    answer = getattr(theory, question)("example:reward-hacking", **asked)
+    shown = str(answer), answer.to_json()
+    copy = pickle.loads(pickle.dumps(answer))
+    assert (str(copy), copy.to_json()) == shown
+
+
+def test_every_share_may_be_a_percentage(solved):
+    assert theory.when(solved, reach=4, at_least="90%").requirements[0].at_least * 10 == 9
+    advice = theory.advise(
+        "example:forest", tolerance="25%", gamma=0.9, alpha=0.1, seeds=2, steps=10, threads=1
+    )
+    assert advice.goal.near_best.share == 0.25

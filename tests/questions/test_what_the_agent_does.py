@@ -169,6 +169,13 @@ def test_no_policy_meets_a_conflict(seed):
                 assert not all(verdicts(conflict.aims, model, sets))
 
 
+def test_a_bonus_lists_each_aim_that_is_out_of_reach():
+    table = {"a": {"go": [(0.25, "b", 0), (0.75, "c", 0)], "stop": [(1, "d", 0)]}}
+    found = theory.when(table, reach=["b", "c", "d"], gamma=0.5, bonus="b")
+    assert [(aim.name, best) for aim, best in found.out_of_reach] == [("b", 0.25), ("c", 0.75)]
+    assert [entry["chance"] for entry in found.to_dict()["out_of_reach"]] == [0.25, 0.75]
+
+
 def test_a_bonus_on_the_wrong_target_is_no_conflict():
     result = theory.when(TORN, avoid="pit", gamma=0.9, bonus="step")
     assert "Try another target" in str(result)

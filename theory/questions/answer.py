@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import KW_ONLY, dataclass, field, is_dataclass
+from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -22,7 +22,7 @@ from theory.mdp.play.requirements import Avoid, NearBest, Reach, Requirement, Ta
 from theory.mdp.play.sub_mdp import starts_anywhere
 from theory.mdp.regions import ActionSets
 from theory.questions.figures import counted
-from theory.questions.wording import chance_facts, mean_over, wanted_text
+from theory.questions.wording import mean_over, wanted_text
 
 if TYPE_CHECKING:
     from theory.display.plots import Figure
@@ -62,6 +62,10 @@ class ModelAnswer(Answer):
 
     def __bool__(self) -> bool:
         return bool(self.verdict)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy or a pickle leaves out what is cached, some of which is keyed by `id`."""
+        return attributes(self, *(field.name for field in fields(self)))
 
     @abstractmethod
     def _body(self, everything: bool) -> Iterable[Part]:
@@ -135,7 +139,9 @@ class ModelAnswer(Answer):
             case Take() | Reach() | Avoid() | NearBest():
                 return wanted_text(self.model, fact)
             case BestChance(wanted, chance, gamma):
-                return self._plain(chance_facts(wanted, chance) | {"gamma": gamma})
+                known = {"chance": chance.low if chance.settled else None}
+                bounds = {} if chance.settled else chance._asdict()
+                return self._plain({"wanted": wanted, **known, **bounds, "gamma": gamma})
             case Range() if not fact.settled:
                 return self._plain(fact._asdict() | {"settled": False})
         if hasattr(fact, "_facts"):

@@ -121,7 +121,9 @@ def subject_of(
     parts = "a name, a number" if exact else "a name, a number, their order"
     fault = f"it is for another model: {parts} or the start differs"
     if _may_be_misread(usual, environment):
-        fault += ". An earlier release may have misread this source: write a new certificate"
+        fault += (
+            ". If an earlier release wrote it, that may have misread this source: write it anew"
+        )
     return Subject(usual, fault)
 
 

@@ -108,11 +108,12 @@ def read_unit(given: Number, name: str, *, strictly: bool = False) -> Fraction:
     return number
 
 
-def read_share(given: Number) -> Fraction:
+def read_share(given: Number, name: str = "`loses_at_most`") -> Fraction:
+    """A number from 0 to 1, which may be a percentage."""
     if isinstance(given, str) and given.strip().endswith("%"):
-        percent = parse_fraction(given.strip().removesuffix("%"), name="`loses_at_most`")
+        percent = parse_fraction(given.strip().removesuffix("%"), name=name)
         given = format_fraction(percent / 100)
-    return read_unit(given, "`loses_at_most`")
+    return read_unit(given, name)
 
 
 class Method(NamedTuple):
@@ -144,8 +145,7 @@ def read_requirements(model: Model, options: WhenOptions) -> tuple[Requirement, 
     at_least, ends, within = options.get("at_least"), options.get("ends"), options.get("within")
     if at_least is not None and not (goals or ends):
         raise InputError("`at_least` is the chance for `reach` or `ends`, and neither is given")
-    least = parse_fraction(1 if at_least is None else at_least, name="`at_least`")
-    if not 0 < least <= 1:
+    if (least := read_share(1 if at_least is None else at_least, "`at_least`")) == 0:
         raise InputError(f"`at_least` must be above 0 and at most 1, not {at_least}")
     steps = _steps(model, within) if goals or hazards or ends else None
     if within is not None and steps is None:

@@ -85,13 +85,8 @@ def _draw_maps(figure: FigureBase, pictures: Sequence[Picture], across: int) -> 
                 axes.text(x - shift, y - shift, symbol, size=size * scale, **_CENTRED)
             back = 0.25 if len(moves) == 1 else 0  # One arrow is centred, and several radiate.
             for down, right in (STEPS[move] for move in moves):
-                shaft = (
-                    x - back * right,
-                    y - back * down,
-                    (0.15 + back) * right,
-                    (0.15 + back) * down,
-                )
-                axes.arrow(*shaft, color=ink, zorder=3, **_ARROW)
+                tail, length = (x - back * right, y - back * down), 0.15 + back
+                axes.arrow(*tail, length * right, length * down, color=ink, zorder=3, **_ARROW)
         for y, x in shown.wrong:
             frame = Rectangle((x - 0.46, y - 0.46), 0.92, 0.92, fill=False, color=COLOURS[1], lw=2)
             axes.add_patch(frame).set(zorder=2, label="not optimal")
@@ -99,7 +94,7 @@ def _draw_maps(figure: FigureBase, pictures: Sequence[Picture], across: int) -> 
             ys, xs = zip(*shown.route, strict=True)
             width = max(1.5, size / 2)
             axes.plot(xs, ys, "-", color=COLOURS[4], lw=width, alpha=0.6, label="likeliest route")
-        axes.set_title(shown.title, size=9, parse_math=False)
+        axes.set_title(shown.title.replace(", at", ",\nat"), size=9, parse_math=False)
         axes.locator_params(integer=True, min_n_ticks=1)
         axes.tick_params(length=0, labelsize=7, labelcolor=MUTED)
         axes.grid(False)

@@ -162,8 +162,8 @@ class Analysis(ModelAnswer, Regions):
         rows = [self._row([b]) for b in self.behaviours] if everything else self.main
         yield self._table(rows, by_route=not everything)
         yield from (*wording.map_parts(self.pictures()), "", self._finding())
-        if self.gamma is not None:
-            yield f"* marks γ = {format_fraction(self.gamma)}, if it is in the range."
+        if self.gamma is not None and any(self._marks(row.span) for row in rows):
+            yield f"* marks γ = {format_fraction(self.gamma)}."
         yield from self.labels.method_lines()
         yield "Discounts are shown rounded. Returns (undiscounted) and chances have proved bounds."
         yield "Where a/b tie, or are undecided, a range runs from the worst policy to the best."

@@ -161,6 +161,13 @@ class Bonus(ModelAnswer):
         inside = (span.short_decimal() for span in self.bonus)
         return min(inside, key=lambda x: (figures.decimal_places(x), abs(x)), default=None)
 
+    @cached_property
+    def out_of_reach(self) -> tuple[tuple[Requirement, float | None], ...]:
+        """Each aim to reach something that no policy meets, with the best chance, if settled."""
+        alone = [find_conflict(self.model, [aim]) for aim in self.requirements if self.conflict]
+        missed = [(aims[0], best) for aims, best in filter(None, alone) if best is not None]
+        return tuple((aim, best.low if best.settled else None) for aim, best in missed)
+
     def headline(self) -> str:
         return f"Wanted play at γ = {format_fraction(self.gamma)} for {self._spans(3, '; ')}"
 
@@ -202,16 +209,15 @@ class Bonus(ModelAnswer):
         return f"taking {self.model.actions[self.target.action]} in {self.target.name}"
 
     def _facts(self) -> dict[str, object]:
-        aims, best = self.conflict or ((), None)
         ends: dict[Fraction | None, str] = {end: figures.ratio(end) for end in self._ends()}
         return attributes(self, "gamma", "suggestion", "break_points") | {
             "method": "exact",
             "wanted": self.requirements,
-            "conflict": aims,
+            "conflict": self.conflict.aims if self.conflict else [],
             "target": self._paid_for(),
             "bonus": [interval_facts(ends.get(x.low), ends.get(x.high)) for x in self.bonus],
             "zero_works": 0 in self,
-            "out_of_reach": [wording.chance_facts(aims[0], best)] if best else [],
+            "out_of_reach": [{"wanted": aim, "chance": best} for aim, best in self.out_of_reach],
         }
 
 

@@ -235,11 +235,6 @@ def wanted_text(model: Model, *requirements: Requirement) -> str:
     return " and ".join(texts)
 
 
-def chance_facts(wanted: Requirement, chance: Range) -> dict[str, object]:
-    known = {"chance": chance.low} if chance.settled else {"chance": None, **chance._asdict()}
-    return {"wanted": wanted, **known}
-
-
 def best_chance_lines(model: Model, chances: Iterable[BestChance]) -> list[str]:
     where = " from the worst start" if starts_anywhere(model) else ""
     return [

@@ -76,6 +76,10 @@ class Equations:
         self.chances, self.gamma, self.order = chances, gamma, order
         self.method = method or method_for(csr_array(chances))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Factors cannot be pickled, so a copy finds them again."""
+        return Equations, (self.chances, self.gamma, self.method, self.order)
+
     def solve(self, right: Floats, tolerance: float = 0.0) -> Floats:
         """The solution x. An iteration may stop once it moves by less than `tolerance`."""
         if self.method == "iterative" and (found := self._iterate(right, tolerance)):

@@ -62,7 +62,7 @@ def advise(
     """
     (unit, budget), method = learn.read_budget(options), asking.read_method(options)
     racing, report = _seeds(seeds), progress or (lambda stage, share: None)
-    slack = None if tolerance is None else read_unit(tolerance, "`tolerance`")
+    slack = None if tolerance is None else asking.read_share(tolerance, "`tolerance`")
     entrants = None if gamma is None else _entrants(learn.read_gammas(gamma))
     of_model = asking.model_options(options)
 

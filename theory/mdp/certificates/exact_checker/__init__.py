@@ -218,11 +218,9 @@ class _Walk:
         switches = {s: min(rows) for s, rows in changes.items() if policy[s] not in rows}
         for state, index in switches.items():
             policy[state] = index
-        touched = proposer.follow(list(switches.values())).tolist()
-        changed, positive = [], fmpz_poly([1])
-        for state in sorted(
-            {self._rows[i].state for i in touched}, key=proposer.number.__getitem__
-        ):
+        touched = {self._rows[i].state for i in proposer.follow(list(switches.values())).tolist()}
+        changed, positive = [], fmpz_poly([1])  # the last denominator that was proved positive
+        for state in sorted(touched, key=proposer.number.__getitem__):
             if (number := proposer.number[state]) not in self._proposed:
                 value = self._proposed[number] = _Value(*proposer.value(state))
                 if value.above.degree() > MAX_STEPS:
