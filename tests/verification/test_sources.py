@@ -87,7 +87,7 @@ def test_a_picture_file_is_copied(tmp_path):
 def test_a_source_has_a_page_and_its_claims_link_to_what_they_name():
     first = stated("notes/eq1", title="Equation (1): first", source=NOTES, note="It is fragile.")
     other = stated("other/eq2", title="Equation (2): elsewhere")
-    words = "H <b> follows from (7) and other/eq2, but not from other/eq9."
+    words = "H <b> follows from (1), (2), (7) and other/eq2, but not from F(1) or other/eq9."
     second = stated("notes/eq3", statement=words, source=NOTES)
     pages = pages_of(first, second, other, manual={"notes": "../notes.html"})
 
@@ -100,7 +100,8 @@ def test_a_source_has_a_page_and_its_claims_link_to_what_they_name():
 
     card = pages["claim-notes-eq3"].body.partition("</div>")[0]
     assert re.findall('<a class="" href="([^"]+)">([^<]+)</a>', card) == [
-        ("claim-other-eq2.html", "other/eq2")
+        ("claim-notes-eq1.html", "(1)"),
+        ("claim-other-eq2.html", "other/eq2"),
     ]
     assert "H &lt;b&gt; follows" in card
     assert re.findall("<dt>(.*?)</dt>", pages["claim-notes-eq3"].body) == ["H", "γ", "(7)"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from theory.claims.claim import Claim, counted_kinds
 from theory.claims.verdict import Verdict
@@ -13,13 +13,19 @@ from theory.display.exhibits import Table
 from theory.display.text import as_text
 from theory.notation.legend import legend
 from theory.notation.outline import outline
-from theory.notation.plain import PROSE, TRUSTED, joined, names_of, statement_line
+from theory.notation.plain import TRUSTED, joined, names_of, statement_line
 from theory.notation.symbols import symbol_text
 from theory.notation.trust import rules_beneath
 from theory.proof.checker import Theorem
 
 if TYPE_CHECKING:
     from theory.claims.run import Result, Verification
+
+
+class Prose(NamedTuple):
+    """The target of an author's words, in which pages link whatever they refer to."""
+
+    claim: Claim | None = None
 
 
 def of_claim(claim: Claim) -> Iterator[Part]:
@@ -107,7 +113,7 @@ def _stated(claim: Claim, *, formally: bool = True) -> Iterator[Line]:
     """The claim's words, and what is decided. Words that only spell that out stand once."""
     is_spelled_out = claim.statement == claim.formula
     if not is_spelled_out:
-        yield Line([Marked(claim.statement, target=PROSE)], style="words")
+        yield Line([Marked(claim.statement, target=Prose(claim))], style="words")
     if formally:
         lead = "" if is_spelled_out else "Formally"
         yield from (statement_line(statement, lead) for statement in claim.formal)
@@ -116,7 +122,7 @@ def _stated(claim: Claim, *, formally: bool = True) -> Iterator[Line]:
 def _found(verdict: Verdict) -> Iterator[Part]:
     yield from failure(verdict, tables=True)
     if verdict.summary:
-        yield Line([Marked(verdict.summary, target=PROSE)], style="aside")
+        yield Line([Marked(verdict.summary, target=Prose())], style="aside")
     yield from sampling(verdict)
 
 
@@ -127,11 +133,11 @@ def _evidence(verdict: Verdict) -> Iterator[Part]:
 
 def _remarks(claim: Claim, *, cite: bool = True) -> Iterator[Part]:
     if claim.note:
-        yield Line([Marked(claim.note, target=PROSE)], style="caveat")
+        yield Line([Marked(claim.note, target=Prose(claim))], style="caveat")
     if claim.correction is not None:
         yield Line([Marked(claim.correction.id, "name", claim.correction)], "Correction", "aside")
     if claim.source and cite:
-        yield Line([Marked(claim.source, target=PROSE)], "Source", "aside")
+        yield Line([Marked(claim.source, target=Prose())], "Source", "aside")
 
 
 def _row(result: Result) -> tuple[list[str], list[Part]]:
@@ -163,8 +169,7 @@ def _replay(result: Result) -> list[Line]:
 
 def sampling(verdict: Verdict) -> list[Line]:
     """The examples and the seed that the check drew with, if it sampled."""
-    used = {"examples": verdict.examples, "seed": verdict.seed}
-    parts = [f"{name} = {value}" for name, value in used.items() if value is not None]
+    parts = [f"{name} = {value}" for name, value in verdict.drawn_with().items()]
     return [Line([f"Drawn with {', '.join(parts)}."], style="aside")] if parts else []
 
 

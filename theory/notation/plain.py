@@ -17,8 +17,7 @@ from theory.proof.mdp_terms import Sort, sort_of
 from theory.proof.terms import Definition, definitions, unfold
 from theory.proof.terms import Sequence as SequenceVariable
 
-# Targets of spans: the axiom or the rule of that name, or whatever an author's words refer to.
-TRUSTED, PROSE = "trusted", "prose"
+TRUSTED = "trusted"  # the target of a span that names an axiom or a rule
 
 _REMARKS = {terms.EpisodicKernel: " (episodic)", terms.KernelSequence: " (a sequence)"}
 _EVERYWHERE = {Sort.STATES: "in every state, ", Sort.PAIRS: "for every state and action, "}

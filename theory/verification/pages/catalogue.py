@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from markupsafe import Markup
 
 from theory.claims.claim import Claim
+from theory.claims.document import Prose
 from theory.claims.run import Result, Verification
 from theory.claims.source import Source
 from theory.display.document import Marked
-from theory.notation.plain import PROSE, TRUSTED
+from theory.notation.plain import TRUSTED
 from theory.notation.trust import beneath
 from theory.proof.checker import Theorem
 from theory.proof.language import Lemma
@@ -19,12 +20,14 @@ from theory.search.library import DESCRIPTIONS, GENERAL_LEMMAS
 _LONGEST_SLUG = 60
 _DOI = r"\bdoi:10\.\d+/[\w./-]*\w"
 _ID = r"(?<![\w/.-])\w[\w.-]*(?:/[\w.-]*\w)+"
-_REFERENCE = re.compile(f"({_DOI}|{_ID})")
+_NUMBER = r"(?<![\w)*′^/])\(\d+(?:\.\d+)*[a-z]?\)"  # "(13)" or "(4.2b)", but not in F(1)
+_REFERENCE = re.compile(f"({_DOI}|{_NUMBER}|{_ID})")
 _LINK = Markup('<a class="{}" href="{}">{}</a>')
 
 
 class Catalogue:
-    """`hrefs` has the address of each source, claim, claim's id and lemma that has a page."""
+    """`hrefs` has the address of each source, claim, claim's id and lemma that has a page, and of
+    each pair of a source and a number in a title, such as "(13)"."""
 
     def __init__(self, verification: Verification) -> None:
         self._taken: set[str] = set()
@@ -43,6 +46,8 @@ class Catalogue:
         self.proves: dict[Lemma, Claim] = {}
         for claim, result in self.results.items():
             self.hrefs.setdefault(claim.id, self.hrefs[claim])
+            for cited in re.findall(_NUMBER, claim.title.partition(":")[0]):
+                self.hrefs.setdefault((_section(claim), cited), self.hrefs[claim])
             self._add_authored(claim)
             for theorem in beneath(result.verdict.theorems):
                 self.theorems.setdefault(theorem.lemma, theorem)
@@ -77,18 +82,19 @@ class Catalogue:
         return f"axioms.html#{span}" if span.target == TRUSTED else self.hrefs.get(span.target)
 
     def link(self, span: Marked) -> Markup | None:
-        if span.target == PROSE:
-            return self.linked(span)
+        if isinstance(span.target, Prose):
+            return self.linked(span, span.target.claim)
         address = self.address(span)
         return None if address is None else _LINK.format(span.role, address, span)
 
-    def linked(self, words: str) -> Markup:
-        """The words, escaped, with a link on each DOI and each claim's id."""
-        pieces = _REFERENCE.split(words)
+    def linked(self, words: str, claim: Claim | None = None) -> Markup:
+        """The words of this claim, escaped, with a link on each DOI, claim's id and number."""
+        pieces, section = _REFERENCE.split(words), None if claim is None else _section(claim)
         for place in range(1, len(pieces), 2):
             piece = pieces[place]
             doi = f"https://doi.org/{piece[4:]}" if piece.startswith("doi:") else None
-            if address := doi or self.hrefs.get(piece):
+            address = doi or self.hrefs.get(piece) or self.hrefs.get((section, piece))
+            if address not in (None, self.hrefs.get(claim)):
                 pieces[place] = _LINK.format("", address, piece)
         return Markup().join(pieces)
 
@@ -112,14 +118,16 @@ class Catalogue:
 
 
 def sections(results: Iterable[Result]) -> dict[Source | str, list[Result]]:
-    """By a claim's source, or else the part of its id before the first slash, or else its file."""
     groups = defaultdict(list)
     for result in results:
-        claim = result.claim
-        prefix, slash, _ = claim.id.partition("/")
-        section = claim.origin or (prefix if slash else claim.file.name if claim.file else "Claims")
-        groups[section].append(result)
+        groups[_section(result.claim)].append(result)
     return dict(groups)
+
+
+def _section(claim: Claim) -> Source | str:
+    """Its source, or else the part of its id before the first slash, or else its file."""
+    prefix, slash, _ = claim.id.partition("/")
+    return claim.origin or (prefix if slash else claim.file.name if claim.file else "Claims")
 
 
 def terms_used(results: Sequence[Result]) -> dict[str, str]:
