@@ -112,5 +112,7 @@ def test_pytest_has_the_options_where_the_plugin_is_named():
     Path("conftest.py").write_text(f"pytest_plugins = [{PLUGIN!r}]")
     lines = run_pytest("-m", "theory", *DEEP).stdout.splitlines()
     assert f"Replay: {shlex.join(['farsighted', 'verify', f'{FILE}::rare', *DEEP])}" in lines
+    [replay] = (line for line in lines if line.startswith("pytest -p"))
+    assert "1 failed" in run_pytest(*shlex.split(replay)[1:]).stdout
     idle = run_pytest("-m", "theory", "--seed=3", "-k", "nothing").stdout
     assert ["had nothing to act on" in text for text in (idle, "".join(lines))] == [True, False]

@@ -5,6 +5,8 @@ The options load only where they are named, so they clash with nothing. Name the
 `claim_tests` may import this module before pytest does, hence PYTEST_DONT_REWRITE.
 """
 
+import os
+import shlex
 import sys
 from collections.abc import Callable, Generator
 from pathlib import Path
@@ -98,6 +100,20 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         finally:
             # A test's properties also reach the JUnit file, and come back from xdist's workers.
             item.user_properties += sorted(used.read)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and (seed := dict(item.user_properties).get("seed")) is not None:
+        test = f"{os.path.relpath(item.path)}::{item.nodeid.partition('::')[2]}"
+        command = shlex.join(["pytest", "-p", __name__, test, f"--seed={seed}"])
+        if examples := _asked(item.config)["examples"]:
+            command += f" --examples={examples}"
+        report.sections.append(("Replay in pytest", command))
+    return report
 
 
 def pytest_terminal_summary(
