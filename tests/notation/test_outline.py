@@ -2,12 +2,13 @@
 
 import pytest
 from sympy import Derivative, Limit, Sum, Symbol, Tuple, oo, symbols
+from sympy.core.cache import clear_cache
 
 from tests.notation.printed import steps_of
 from theory import axioms, define
 from theory.notation.outline import long_terms
 from theory.notation.plain import formula_text, names_of
-from theory.notation.substitution import put
+from theory.notation.substitution import instance, put
 from theory.notation.symbols import symbol_text
 from theory.proof.language import (
     Derive,
@@ -99,6 +100,13 @@ def test_a_sum_that_may_be_empty_is_unfolded_only_where_it_is_not():
     first = told((n >= 0,), total >= 0, Unfold(total))[0]
     assert first.startswith("If n ≥ 1, then ")
     assert first.endswith("; if not, the sum is 0.")
+
+
+def test_an_instance_simplifies_indices_and_nothing_else():
+    term = parse("k*(k*x**(k + 1)) + x", "x: real; k: integer")
+    for _ in range(20):  # What SymPy knows of a term may differ from one try to the next.
+        clear_cache()
+        assert formula_text(instance(term, {k: 0})) == "0*0*x^1 + x"
 
 
 def shortened(formulas, statement):

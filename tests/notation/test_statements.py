@@ -51,3 +51,8 @@ def test_words_never_hide_the_formula():
     assert found, str(found)
     assert str(found).count(formula) == 2
     assert formula in str(found["worded"])
+
+
+def test_the_side_of_a_limit_belongs_to_its_whole_end():
+    stated = claim("c", let="x, y: real", then="Limit(x, x, y + 1, '-') > 0").statement
+    assert "x → (y + 1)⁻" in stated

@@ -208,7 +208,8 @@ class Layout:
     def _limit(self, term: Any, variable: Any, point: Any, sides: Any) -> Formula:
         inside, end = self.formula(term), self.formula(point)
         if not point.is_infinite and sides.name in ("+", "-"):
-            end = scripts(end, [sides.name]).in_text(end + ("⁺" if sides.name == "+" else "⁻"))
+            text = bound(end, Binding.ATOM) + ("⁺" if sides.name == "+" else "⁻")
+            end = scripts(end, [sides.name]).in_text(text)
         approach = row(self.formula(variable), " → ", end)
         sign = scripts(shapes.operator("lim"), below=[approach], stacked=True)
         typeset = row(sign, " ", bound(inside, Binding.QUOTIENT), binding=Binding.QUOTIENT)

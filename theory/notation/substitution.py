@@ -28,9 +28,16 @@ def put(term: Basic, values: Mapping[Symbol, Expr]) -> Basic:
         variable, function = _put_under(variable, function, values)
         return sympy.Limit(function, variable, put(point, values), sides)
     parts = [put(part, values) for part in term.args]
-    if (term.is_Add or term.is_Mul) and all(part.is_integer for part in parts):
+    if (term.is_Add or term.is_Mul) and all(map(_is_index, parts)):
         return term.func(*parts)
     return with_parts(term, parts)
+
+
+def _is_index(term: Basic) -> bool:
+    """By its form: SymPy's `is_integer` tries its rules in random order, and may differ by run."""
+    if term.is_Add or term.is_Mul:
+        return all(map(_is_index, term.args))
+    return bool(term.is_Atom and term.is_integer)
 
 
 def _put_under(index: Symbol, body: Basic, values: Mapping[Symbol, Expr]) -> tuple[Symbol, Basic]:
