@@ -261,3 +261,6 @@ def test_an_assertion_fails_on_a_claim_that_coq_never_saw(coq_that_does, tmp_pat
     check = theory.check_in_coq(true, false, out=tmp_path / "project")
     assert check.accepted
     assert not check
+    refuted = theory.Verdict("refuted", "exact", "A row is wrong.")
+    table = theory.claim("table", statement="The table is right.", check=lambda: refuted)
+    assert not theory.check_in_coq(true, table, out=tmp_path / "project")

@@ -131,7 +131,9 @@ def check_in_coq(*targets: Target, out: str | Path, seconds: float | None = None
     """
     folder, report = Path(out), listener.get()
     PROJECT.require_room(folder)  # before the checks, which can take long
+    # The ledger's computed checks are slow, and have nothing for Coq. A user's own must still pass.
+    claims = [claim for claim in collect(*targets) if claim.formal or not claim.portable]
     with run_options(seconds=seconds):
-        verification = run_claims((claim for claim in collect(*targets) if claim.formal), report)
+        verification = run_claims(claims, report)
     check = rechecked(verification, report, lambda project: PROJECT.write(folder, project.files()))
     return replace(check, folder=folder)
