@@ -46,6 +46,15 @@ def script(name):
         sys.modules.pop("neighbour", None)
 
 
+STANDARD = """
+from copy import copy, deepcopy
+from dataclasses import asdict, make_dataclass
+from functools import reduce
+from operator import mul
+Box = make_dataclass("Box", ["held"])
+"""
+
+
 def made(arguments):
     (one,) = collect(write(f"claim('c', {arguments})"))
     return one
@@ -247,7 +256,7 @@ assert (calls, Count.seen) == ([2, 3], 2)
 
 def test_every_refused_claim_is_listed_at_its_own_line():
     write("def make(id, then):\n    return claim(id, then=then)", "helper.py")
-    body = "from helper import make\na = make('a', g < 0.5)\nclaim('b', then=g + 1)\n"
+    body = "from helper import make\na = make('a', g < 0.5)\nclaim('b', then=Max(g) < 1)\n"
     with pytest.raises(InputError) as refusal:
         collect(write(body + "claim('c', then=g < 1, using=[a])\nmake('d', g)"))
     places = [line.partition(":")[0] for line in str(refusal.value).splitlines()]
@@ -403,6 +412,7 @@ def test_a_file_is_rewritten_only_if_it_or_a_neighbour_uses_sympy():
         "list(accumulate([x, 1 / x], lambda a, b: a * b))[-1]",
         "np.fromiter((t for t in [x, 1 / x]), object).prod()",
         "divmod(x, x)[0]",
+        "__import__('pickle').loads(__import__('pickle').dumps(x / x))",
         "sympify('x/x')",
         "eval('x/x')",
         "(x / z).subs(1 / z, 1 / x)",
@@ -433,13 +443,29 @@ def test_a_script_gets_the_right_floor_through_an_assignment():
     assert script("claims.py").statement == "for all reals x: x > 8"
 
 
+@pytest.mark.parametrize(
+    "term",
+    ["copy(x / x)", "deepcopy(x / x)", "deepcopy(Box([x / x])).held[0]", "reduce(mul, [x, 1 / x])"],
+)
+def test_the_standard_library_folds_no_term(term):
+    (found,) = collect(write(f"{STANDARD}claim('c', then={term} > 0)"))
+    assert found.statement == "for all reals x: x/x > 0"
+
+
+def test_the_fields_of_a_dataclass_are_not_copied():
+    with pytest.raises(InputError, match="given to asdict"):
+        collect(write(f"{STANDARD}claim('c', then=asdict(Box(x / x))['held'] > 0)"))
+
+
 def test_python_that_makes_no_claim_keeps_its_meaning():
     body = """
 assert not g == 1 and x / x == 1 and g != x and sqrt(2) < 2 and k > 0 and g not in (1, 2)
-assert sum(1 for r in (half, 2 * half) if r == 1) == len(range(ceiling(log(2, 2)))) == int(2 * half)
+assert sum(r == 1 for r in (half, 2 * half)) == len(range(ceiling(log(2, 2)))) == int(2 * half)
 assert Poly((g + 1) ** 2 - 1, g).all_coeffs() == [1, 2, 0] and 1 < 2 < (three := 3) == three
 assert ([] or "a") + (None and 1 / 0 or "b") == "ab" and f"{float(E / 2):.1f}" == "1.4"
 assert list(filter(lambda t: t > half, [half, E])) == [E] and sum([[1], [2]], []) == [1, 2]
+known = lambda t: t in (g, x) and not t == g
+assert list(filter(known, [g, x, x / x])) == [x] and int(half == half) == 1
 assert max(t for t in (half, sqrt(2))) == sqrt(2) and x - 1 in [g, x - 1] and x is not None
 assert x - 1 in {x - 1: 0} and x + x in {2 * x} and floor(log(999, 10)) in range(3) and 1 not in []
 assert pow(2, 3, 5) == 3 and not any(1 / t > 0 for t in [-1]) and any(1 / t for t in [1, 0])

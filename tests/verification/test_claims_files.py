@@ -75,6 +75,11 @@ def test_a_file_may_have_the_name_of_a_module_of_pythons():
     assert ids("fractions.py") == ["c"]
 
 
+def test_a_claim_that_is_made_through_exec_is_the_files():
+    write(f"{TRUE}exec(\"claim('executed', then='2 < 1')\")")
+    assert ids("claims.py") == ["true", "executed"]
+
+
 def test_cached_bytecode_hides_no_edit():
     Path("text.py").write_text("import theory\ntheory.claim('a', then='1 < 2')")
     py_compile.compile("text.py", invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)

@@ -93,6 +93,8 @@ def read_term(written: object) -> sympy.Expr:
 
 
 def _relation(formula: Any) -> Boolean:
+    if isinstance(formula, InputError):  # See `or_refusal`.
+        raise formula
     if not is_formula(formula):
         raise InputError(
             f"a relation such as x < 1 is needed, not {formula!r}. "

@@ -1,8 +1,8 @@
 """`claim`, a statement with the way in which it is to be decided, and `define`, a name in one."""
 
-import inspect
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -203,9 +203,11 @@ def _require_description(id: object, expected: object, kind: object, correction:
 
 def _place() -> tuple[Path | None, int | None]:
     """The file and line of the module-level statement that is making a claim."""
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code.co_name != "<module>":
-        frame = frame.f_back
-    if frame is None or not Path(frame.f_code.co_filename).is_file():
-        return None, None
-    return Path(frame.f_code.co_filename).resolve(), frame.f_lineno
+    is_loading = made_while_loading.get() is not None
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        file = frame.f_code.co_filename
+        # What a claims file makes through `exec` is its own.
+        is_executed = is_loading and file != frame.f_globals.get("__file__")
+        if frame.f_code.co_name == "<module>" and not is_executed:
+            return (Path(file).resolve(), line) if Path(file).is_file() else (None, None)
+    return None, None

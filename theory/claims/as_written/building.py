@@ -5,6 +5,7 @@ such as `diff`, stands for its result. No symbol may go to code that was not rew
 fold its term to a number. While no `Record` is watching, all this is plain Python.
 """
 
+import copy
 import math
 import operator
 import re
@@ -12,6 +13,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import asdict, astuple, fields
 from fractions import Fraction
 from functools import partial, reduce
 from itertools import accumulate, starmap
@@ -67,7 +69,7 @@ _FUNCTIONS: Mapping[Any, Callable[..., Any]] = {
 }
 # The standard library only holds terms and passes them on, but for these.
 _COMPUTING = (max, min, pow, divmod, round, int, float, range, bool, all, any, accumulate)
-_CARRIERS = {"theory", *sys.stdlib_module_names} - {"statistics", "math", "_operator"}
+_CARRIERS = {"theory", *sys.stdlib_module_names} - {"statistics", "math", "_operator", "_pickle"}
 # What may be run a second time, beside SymPy's terms and the module `math`.
 _PURE = (*_CONTAINERS, *_COMPUTING, len, zip, enumerate, reversed, Fraction)
 _EFFECTS = ("sympy.printing", "sympy.plotting", "sympy.interactive", "sympy.utilities")
@@ -93,7 +95,8 @@ class Record:
 
     def __init__(self, *, again: bool = False) -> None:
         self.again = again
-        self._made: dict[int, Basic] = {}  # It holds each term, so that no other can take its id.
+        self.made: dict[int, Basic] = {}  # It holds each term, so that no other can take its id.
+        self.equalities: set[int] = set()  # the ids of those that were written with == or !=
 
     def vouches_for(self, value: Any) -> bool:
         return all(map(self._vouches_for, leaves(value)))
@@ -101,7 +104,7 @@ class Record:
     def _vouches_for(self, value: Any) -> bool:
         if isinstance(value, bool | BooleanAtom):  # It may be what is left of a relation.
             return False
-        if not isinstance(value, Basic) or value.is_Atom or id(value) in self._made:
+        if not isinstance(value, Basic) or value.is_Atom or id(value) in self.made:
             return True
         if isinstance(value, sympy.Indexed | Element | UntilEnd):
             return self.vouches_for(value.args)
@@ -112,8 +115,8 @@ class Record:
         if terms and not self.vouches_for(parts):
             raise Unfollowed("a formula from elsewhere, or Python's True or False within one,")
         for term in terms:
-            if id(term) not in self._made:
-                self._made[id(term)] = term
+            if id(term) not in self.made:
+                self.made[id(term)] = term
                 self.keep(term.args)
         return result
 
@@ -172,9 +175,20 @@ def operate(name: str, *operands: Any) -> Any:
     if name in _MIRRORED and not isinstance(operands[0], Basic):  # as Python turns 0 < x round
         return operate(_MIRRORED[name], *reversed(operands))
     terms = [sympy.sympify(x, strict=True) for x in operands]
-    if all(is_formula(x) if name in _LOGICAL else isinstance(x, Expr) for x in terms):
-        return record.keep(_built(plain, terms, _OPERATORS[name]), operands)
-    return plain(*operands)
+    if not all(is_formula(x) if name in _LOGICAL else isinstance(x, Expr) for x in terms):
+        return plain(*operands)
+    result = record.keep(_built(plain, terms, _OPERATORS[name]), operands)
+    if name in ("eq", "ne"):
+        record.equalities.add(id(result))
+    return result
+
+
+def or_refusal(formulas: Callable[[], Any]) -> Any:
+    """A claim's formulas, or why they were refused, so that the file's other claims are made."""
+    try:
+        return formulas()
+    except InputError as refusal:
+        return refusal
 
 
 def member(term: Any, members: Any) -> Any:
@@ -196,7 +210,17 @@ def contains(term: Any, members: Any) -> bool:
 
 def truth(value: Any) -> bool:
     """What the value would have been to an `if`."""
+    if isinstance(value, sympy.And | sympy.Or | sympy.Not):
+        return bool(value.func(*map(truth, value.args)))
+    if (record := watching.get()) and id(value) in record.equalities:
+        left, right = worked_out(value.args)
+        return bool(left == right if value.is_Equality else left != right)
     return bool(worked_out(value) if isinstance(value, Basic) else value)
+
+
+def _decided(value: Any) -> Any:
+    """A relation between numbers as Python's True or False, and any other value as it is."""
+    return truth(value) if is_formula(value) and not value.free_symbols else value
 
 
 def negation(value: Any) -> Any:
@@ -254,7 +278,8 @@ def _foreign(function: Any, /, *parts: Any, **named: Any) -> Any:
             return (handed(item) for item in value)
         if _has_symbols(value):
             raise Unfollowed(f"a term that is given to {getattr(function, '__name__', function)}")
-        return worked_out(value) if any(isinstance(x, Basic) for x in leaves(value)) else value
+        has_terms = any(isinstance(x, Basic) for x in leaves(value))
+        return worked_out(_decided(value)) if has_terms else value
 
     return function(*map(handed, parts), **{name: handed(x) for name, x in named.items()})
 
@@ -263,8 +288,23 @@ def _higher_order(function: Any, first: Any, /, *others: Any, **named: Any) -> A
     return function(callee(first), *others, **named)
 
 
+def _copied(function: Any, value: Any, *memo: Any) -> Any:
+    """SymPy would simplify the copy of a term. Terms never change, so each is its own copy."""
+    if isinstance(value, Basic):
+        return value
+    if function is copy.deepcopy and not memo and (record := watching.get()):
+        return function(value, dict(record.made))
+    return function(value, *memo)
+
+
+def _fields_copied(function: Any, instance: Any, **named: Any) -> Any:
+    if _has_symbols([getattr(instance, field.name) for field in fields(instance)]):
+        raise Unfollowed(f"a term that is given to {function.__name__}")
+    return function(instance, **named)
+
+
 def _total(function: Any, values: Iterable[Any], *first: Any, **named: Any) -> Any:
-    terms = list(values)
+    terms = list(map(_decided, values))
     if not any(isinstance(term, Basic) for term in terms):
         return function(terms, *first, **named)
     name = "add" if function is sum else "mul"
@@ -327,6 +367,12 @@ def _replaced(term: Basic, rules: Iterable[tuple[Any, Any]]) -> Basic:
 # Python's functions that would evaluate or test a term. Each stand-in is given the function first.
 _STAND_INS: Mapping[int, Callable[..., Any]] = {
     id(abs): lambda _, a: operate("abs", a),
+    **dict.fromkeys(
+        (id(getattr(operator, f"__{name}__")) for name in _OPERATORS),
+        lambda function, *operands: operate(function.__name__.strip("_"), *operands),
+    ),
+    **dict.fromkeys(map(id, (copy.copy, copy.deepcopy)), _copied),
+    **dict.fromkeys(map(id, (asdict, astuple)), _fields_copied),
     id(filter): lambda _, test, values: (x for x in values if truth(callee(test or bool)(x))),
     **dict.fromkeys(map(id, (sum, math.prod, sympy.prod)), _total),
     **dict.fromkeys(map(id, (map, partial, reduce, starmap)), _higher_order),

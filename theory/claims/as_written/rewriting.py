@@ -35,6 +35,10 @@ def _name(sign: ast.AST, prefix: str = "") -> ast.Constant:
     return ast.Constant(prefix + _NAMES.get(type(sign).__name__, type(sign).__name__.lower()))
 
 
+def _later(node: ast.expr) -> ast.Lambda:
+    return ast.Lambda(ast.arguments([], [], None, [], [], None, []), node)
+
+
 def _can_wait(node: ast.AST) -> bool:
     """Whether the expression means the same inside a lambda."""
     return not any(
@@ -84,6 +88,8 @@ def _replaced(node: Any, in_class: bool) -> Any:
     match node:
         case ast.Call(function):
             node.func = _hook("callee", function)
+        case ast.keyword("given" | "then", formulas) if not in_class and _can_wait(formulas):
+            node.value = _hook("or_refusal", _later(formulas))
         case ast.UnaryOp(ast.Not(), operand):
             return _hook("negation", operand)
         case ast.UnaryOp(sign, operand):
@@ -98,8 +104,7 @@ def _replaced(node: Any, in_class: bool) -> Any:
             if in_class or not _can_wait(node):
                 return ast.BoolOp(sign, [*(_hook("testable", part) for part in firsts), last])
             for part in reversed(firsts):
-                later = ast.Lambda(ast.arguments([], [], None, [], [], None, []), last)
-                last = _hook("join", _name(sign), part, later)
+                last = _hook("join", _name(sign), part, _later(last))
             return last
         case ast.AugAssign(target, sign, value):
             if not any(isinstance(part, ast.Call | ast.NamedExpr) for part in ast.walk(target)):
