@@ -140,7 +140,7 @@ def _tables(
     pairs, per_row = np.flatnonzero(counts), row_bytes // _OUTCOME.itemsize
     places = (pairs // world.actions + 1) * per_row + pairs % world.actions
     size, firsts, counts = (world.states + 1) * per_row, world.offsets[pairs], counts[pairs]
-    tops = np.unique(outcomes["upto"])[:5].tolist()
+    tops = np.unique_counts(outcomes["upto"]).values[:5].tolist()  # `np.unique` is far slower.
     if len(tops) == 1 or (len(tops) <= 4 and size <= _MAX_PADDED_SLOTS):
         tables = _aligned((len(tops), size), _OUTCOME)
         for table, top in zip(tables, tops, strict=True):

@@ -22,7 +22,7 @@ if grep -q '<skipped' "$scratch/tests.xml"; then
     exit 1
 fi
 
-read -ra studies < <("$bin/python" -c 'from theory.studies.registry import STUDIES; print(*STUDIES)')
+read -ra studies < <("$bin/python" -c 'from theory.studies.results import STUDIES; print(*STUDIES)')
 "$bin/python" -c 'from theory.cli import main; main()' study "${studies[@]}" --preset smoke \
     --store "$scratch/smoke.sqlite" --plot "$scratch/smoke.png"
 

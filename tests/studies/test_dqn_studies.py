@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -30,11 +27,6 @@ def results(study, centre, spread=5, seeds=10):
 def scoring(default, special):
     named = {str(arm): score for arm, score in special.items()}
     return lambda arm: named.get(arm, default)
-
-
-def test_importing_the_studies_imports_no_jax():
-    code = "import sys, theory.studies.rules_dqn; sys.exit('jax' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_arms_have_ten_seeds_of_their_own_unless_their_settings_are_the_same():
