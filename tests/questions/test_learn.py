@@ -121,3 +121,10 @@ def test_bad_input_is_refused_before_training(options, message, tmp_path, monkey
     assert done.exit_code == 2
     assert message in done.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(("first_q", "optimal"), [([2, 0], 0), ([0, 2], 1)])
+def test_a_seed_that_idles_for_ever_at_gamma_1_is_not_optimal(first_q, optimal):
+    table = {"a": {"stay": [(1, "a", 0)], "go": [(1, "b", 1)]}}
+    runs = theory.learn(table, gamma=1, seeds=1, steps=1, epsilon=0, initial_q=[first_q, [0, 0]])
+    assert runs.comparisons[0].optimal == optimal

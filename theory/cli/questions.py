@@ -74,15 +74,13 @@ def solve(model: Source, *, report: Report, all: bool = False, **given: Any) -> 
 @_question(*options.REGIONS, PLOT, *METHOD, *MODEL)
 def regions(model: Source, *, report: Report, **given: Any) -> object:
     """Find how a model's optimal play depends on the discount."""
-    from theory.mdp.certificates.files import NO_CERTIFICATE, write_certificate
+    from theory.mdp.certificates.files import write_certificate
 
     if given.pop("all", False):
         given.setdefault("precision", 0)
     path = given.pop("certificate", None)
     result = theory.regions(model, progress=lambda g: report(f"Up to γ = {g:.8g}", g), **given)
     if path:
-        if result.model.counts is not None:
-            raise InputError(NO_CERTIFICATE)
         write_certificate(result, path)
     return result
 

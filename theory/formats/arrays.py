@@ -23,6 +23,7 @@ from theory.mdp.model.sparse import END
 
 MAX_BYTES = 2_000_000_000
 _CSR_PARTS = ("data", "indices", "indptr", "shape")
+_DAMAGED = (BadZipFile, ValueError, LookupError, TypeError, EOFError, RuntimeError, zlib.error)
 ACTION_FIRST, STATE_FIRST = "pymdptoolbox", "quantecon"
 _LAYOUTS = f"`layout` {ACTION_FIRST} for (A,S,S), or `layout` {STATE_FIRST} for (S,A,S)"
 _NAMES = {
@@ -49,18 +50,10 @@ def read_npz(path: Path) -> dict[str, Any]:
                 raise ValueError(f"{name} is given twice")
     except MemoryError:
         raise InputError(f"the arrays are past the limit of {MAX_BYTES:,} bytes unpacked") from None
-    except (
-        BadZipFile,
-        ValueError,
-        LookupError,
-        TypeError,
-        EOFError,
-        RuntimeError,
-        zlib.error,
-    ) as e:
+    except _DAMAGED as error:
         raise InputError(
-            f"this is no readable .npz file ({e!r}). Nothing pickled is loaded: save numbers, or a "
-            f"CSR matrix as {', '.join(f'NAME_{part}' for part in _CSR_PARTS)}"
+            f"this is no readable .npz file ({error!r}). Nothing pickled is loaded: save numbers, "
+            f"or a CSR matrix as {', '.join(f'NAME_{part}' for part in _CSR_PARTS)}"
         ) from None
     return arrays
 
@@ -93,7 +86,7 @@ def from_arrays(source: Any, *, layout: str | None = None, minimize: bool = Fals
     available = rewards != unavailable if rewards.ndim == 1 else np.ones(len(pairs.state), bool)
     if len(idle := np.setdiff1d(np.arange(states), pairs.state[available])):
         raise InputError(f"state {idle[0]} has no available action")
-    if "tx_mat" in arrays and _ends_in_sink(pairs, rewards):
+    if "is_sepsis" in arrays and _ends_in_sink(pairs, rewards):
         available &= pairs.state < states - 3
         notes.append(
             f"as in ICU-Sepsis, state {states - 3} (death) or {states - 2} (survival) ends"
@@ -134,11 +127,8 @@ def _named(source: Any, notes: list[str]) -> tuple[dict[str, Any], str | None]:
             raise InputError("tx_mat, as in ICU-Sepsis, comes with r_mat and d_0")
         if others := [str(name) for name in source if name not in _SEPSIS]:
             notes.append(f"these arrays are not used: {abridged(others)}")
-        source, own, arrays = (
-            {_SEPSIS[n]: source[n] for n in _SEPSIS},
-            STATE_FIRST,
-            {"tx_mat": True},
-        )
+        source, own = {usual: source[name] for name, usual in _SEPSIS.items()}, STATE_FIRST
+        arrays["is_sepsis"] = True
     for name, array in source.items():
         if (role := _NAMES.get(str(name).lower())) is None or role in arrays:
             raise InputError(
@@ -275,9 +265,9 @@ def _rewards(rewards: Any, pairs: _Pairs) -> Any:
     if len(shape) == 2:
         dense = rewards.toarray() if sparse.issparse(rewards) else rewards
         return dense[pairs.state, pairs.action]
-    return (
-        _stacked(rewards) if len(shape) == 3 else rewards[pairs.state] if pairs.shape else rewards
-    )
+    if len(shape) == 3:
+        return _stacked(rewards)
+    return rewards[pairs.state] if pairs.shape else rewards
 
 
 def _columns(

@@ -192,10 +192,8 @@ def _columns(rows: Iterable[Row[int]], states: int) -> Columns:
     if unknown := [n for n in {*state, *to} if n is not None and not 0 <= n < states]:
         raise InputError(f"the model has no state {unknown[0]}")
     onward = np.array([END if place is None else place for place in to], np.int64)
-    numbers, flags = (
-        (Column.of(chances), Column.of(rewards)),
-        np.array(ends, bool) | (onward == END),
-    )
+    numbers = Column.of(chances), Column.of(rewards)
+    flags = np.array(ends, bool) | (onward == END)
     return Columns(np.array(state, np.int64), np.array(action, np.int64), onward, *numbers, flags)
 
 

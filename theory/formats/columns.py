@@ -218,15 +218,12 @@ def as_singles(values: NDArray[Any]) -> tuple[Floats, Flags]:
         with np.errstate(all="ignore"):
             size = np.abs(batch).astype(float)
             noise = SINGLE_NOISE / 2 * np.maximum(1, size)
-            doubt = (
-                ~(size > 1e-30) | (size == np.floor(size)) | (np.frexp(size)[0] * 2**12 % 1 == 0)
-            )
-            doubt |= _near_decimal(
-                size, 10 ** (2 - np.floor(np.log10(size))), SINGLE_NOISE / 2 * size
-            )
-            simple = _near_decimal(size, 1e3, noise) | _near_fraction(
-                size, np.full(len(size), 32.0), noise
-            )
+            few_bits = np.frexp(size)[0] * 2**12 % 1 == 0
+            doubt = ~(size > 1e-30) | (size == np.floor(size)) | few_bits
+            three_digits = 10 ** (2 - np.floor(np.log10(size)))
+            doubt |= _near_decimal(size, three_digits, SINGLE_NOISE / 2 * size)
+            simple = _near_decimal(size, 1e3, noise)
+            simple |= _near_fraction(size, np.full(len(size), 32.0), noise)
             doubts.append(doubt | (simple & (size < 10)))
     return np.concatenate(decimals), np.concatenate(doubts)
 

@@ -6,6 +6,7 @@ import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from difflib import get_close_matches
 from fractions import Fraction
 from numbers import Integral
 from pathlib import Path
@@ -92,10 +93,7 @@ def load_model(spec: ModelSource, **options: Unpack[ModelOptions]) -> Model:
     The model is exact unless an estimate is asked for: from `sample` steps of an environment, with
     a `seed` that is 0 by default, or with `log` from a table of steps. It then has `counts`.
     """
-    for name in options:  # Python alone would let any keyword through.
-        if name not in ModelOptions.__annotations__:
-            known = ", ".join(ModelOptions.__annotations__)
-            raise InputError(f"there is no argument `{name}`; a model's options are {known}")
+    check_keywords(options, ModelOptions)
     if options.get("seed") is not None and options.get("sample") is None:
         raise InputError("`seed` is that of `sample`, which is not given")
     with collector_paused() if options.get("sample") is None else nullcontext():
@@ -118,6 +116,14 @@ def load_model(spec: ModelSource, **options: Unpack[ModelOptions]) -> Model:
             )
         model = replace(model, time_limit=steps)
     return model
+
+
+def check_keywords(options: Mapping[str, object], known: type) -> None:
+    """Python alone lets any keyword through, whatever the `TypedDict` `known` says."""
+    for name in options.keys() - known.__annotations__:
+        close = get_close_matches(name, known.__annotations__, n=1)
+        hint = f": did you mean `{close[0]}`?" if close else ""
+        raise InputError(f"there is no argument `{name}`{hint}")
 
 
 def is_environment(source: object) -> bool:

@@ -138,10 +138,9 @@ class ModelAnswer(Answer):
                 return format_fraction(fact)
             case Take() | Reach() | Avoid() | NearBest():
                 return wanted_text(self.model, fact)
-            case BestChance(wanted, chance, gamma):
-                known = {"chance": chance.low if chance.settled else None}
-                bounds = {} if chance.settled else chance._asdict()
-                return self._plain({"wanted": wanted, **known, **bounds, "gamma": gamma})
+            case BestChance(wanted, bounds, gamma):
+                facts = {"wanted": wanted, "chance": fact.chance, "gamma": gamma}
+                return self._plain(facts if bounds.settled else facts | bounds._asdict())
             case Range() if not fact.settled:
                 return self._plain(fact._asdict() | {"settled": False})
         if hasattr(fact, "_facts"):

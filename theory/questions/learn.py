@@ -306,7 +306,8 @@ def _compare(model: Model, gamma: float, q: NDArray[np.float64]) -> Comparison |
     plays = _greedy_plays(model, q[:_MOST_SEEDS])
     per_step, returns, optimal = not best.has_total, [], 0
     for play, seeds in plays.items():
-        if found.undecided.isdisjoint(play.states) and np.isin(play.pairs, best.pairs).all():
+        within = found.undecided.isdisjoint(play.states) and np.isin(play.pairs, best.pairs).all()
+        if within and found.idle_loop(play.pairs) is None:
             optimal += seeds
         if (own := play.returns(per_step)) and own.settled:
             returns += [own.low] * seeds

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from difflib import get_close_matches
 from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ import numpy as np
 from theory.context import bound
 from theory.errors import InputError
 from theory.exact.numbers import format_fraction, parse_count, parse_fraction
-from theory.formats.load import ModelOptions, ModelSource, load_model
+from theory.formats.load import ModelOptions, ModelSource, check_keywords, load_model
 from theory.formats.progress import StateCheck, before_exploring
 from theory.mdp.floats.graph import visited
 from theory.mdp.model import Model
@@ -57,10 +56,7 @@ def load(source: ModelSource, options: Mapping[str, Any], known: type, **exact_o
 
     An estimate is refused if any of `exact_only` is given. Refusals come before the long work.
     """
-    for name in options.keys() - known.__annotations__:  # Python alone lets any keyword through.
-        close = get_close_matches(name, known.__annotations__, n=1)
-        hint = f": did you mean `{close[0]}`?" if close else ""
-        raise InputError(f"there is no argument `{name}`{hint}")
+    check_keywords(options, known)
     exact_only |= {name: options.get(name) or None for name in ("exact", "precision")}
     needs_exact = [name for name, value in exact_only.items() if value is not None]
     if not (needs_exact and (options.get("sample") is not None or options.get("log"))):
@@ -146,7 +142,7 @@ def read_requirements(model: Model, options: WhenOptions) -> tuple[Requirement, 
     if at_least is not None and not (goals or ends):
         raise InputError("`at_least` is the chance for `reach` or `ends`, and neither is given")
     if (least := read_share(1 if at_least is None else at_least, "`at_least`")) == 0:
-        raise InputError(f"`at_least` must be above 0 and at most 1, not {at_least}")
+        raise InputError("`at_least` must be above 0")
     steps = _steps(model, within) if goals or hazards or ends else None
     if within is not None and steps is None:
         raise InputError("`within` counts steps for `reach`, `avoid` or `ends`, and none is given")

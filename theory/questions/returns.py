@@ -256,7 +256,7 @@ class Judgement:
             yield f"Of the saved runs, seed {self.seed} has the least return."
         if not self.mistakes:
             but = f", but is undecided in {counted(len(self.undecided), 'state')}"
-            yield f"It is optimal wherever it goes{but if self.undecided else ''}."
+            yield f"Its actions are optimal wherever it goes{but if self.undecided else ''}."
             return
         rows = tuple(
             (state, "/".join(taken), "/".join(best), figure_text(cost, 3))

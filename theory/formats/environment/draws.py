@@ -102,10 +102,10 @@ class Uniform(Operand):
         if not linear or math.isinf(other):
             self._as_number()
         first, last = (apply(end, _exact(other)) for end in self._ends)
+        if first == last:  # It was multiplied by 0.
+            return 0.0
         of_numpy = self._of_numpy or isinstance(other, np.generic)
-        return (
-            Uniform(self._branches, self._known, (first, last), of_numpy) if first != last else 0.0
-        )
+        return Uniform(self._branches, self._known, (first, last), of_numpy)
 
     def _among_integers(self) -> Fraction:
         low, high = sorted(map(math.ceil, self._ends))

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from theory.mdp.regions import Piece, Regions
 
 EXACT, BOUNDED = "farsighted-certificate", "farsighted-certified-regions"
-NO_CERTIFICATE = "a certificate is for a known model, not an estimate: keep the data with to_csv"
 MAX_BYTES = 64 * 2**20
 MAX_DIGITS = 4000
 _FRACTION = re.compile(rf"[0-9]{{1,{MAX_DIGITS}}}(/[1-9][0-9]{{0,{MAX_DIGITS - 1}}})?")
@@ -124,9 +123,9 @@ def digest_of_parts(model: Model, parts: Iterable[bytes]) -> str:
 
 def write_certificate(regions: "Regions", path: str | Path) -> None:
     """Write the whole file, of the kind that suits the method, or leave `path` as it was."""
+    if regions.model.counts is not None:
+        raise InputError("a certificate is for a known model: keep an estimate's data with to_csv")
     model, points, intervals = regions.model, regions.breakpoints, regions.intervals
-    if model.counts is not None:
-        raise InputError(NO_CERTIFICATE)
     low, high = intervals[0].start.as_fraction(), intervals[-1].end.as_fraction()
     if low is None or high is None:
         raise InputError("regions that stop short at an irrational γ have no certificate")

@@ -105,9 +105,8 @@ class Equations:
         size = self.chances.shape[0]
         if self.method == "dense":
             chances = self.chances
-            matrix = -self.gamma * (
-                chances.toarray() if isinstance(chances, csr_array) else chances
-            )
+            dense = chances.toarray() if isinstance(chances, csr_array) else chances
+            matrix = -self.gamma * dense
             matrix.flat[:: size + 1] += 1
             # The transpose is dominant by columns, so no row is swapped and tiny values survive.
             with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
@@ -134,9 +133,8 @@ class Equations:
 
     @cached_property
     def _sparse_rows(self) -> Rows:
-        return Rows(
-            self.chances if isinstance(self.chances, csr_array) else csr_array(self.chances)
-        )
+        chances = self.chances
+        return Rows(chances if isinstance(chances, csr_array) else csr_array(chances))
 
     @cached_property
     def _leak(self) -> tuple[Floats, int]:

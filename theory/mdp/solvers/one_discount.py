@@ -89,13 +89,17 @@ class Optimum:
         several = np.bincount(table.state[self.pairs], minlength=table.size) > 1
         return frozenset(np.flatnonzero(several & (self.regret > 0)).tolist())
 
-    def idle_loop(self) -> int | None:
-        """At γ = 1, a state in which optimal actions can loop for ever and forgo its value."""
+    def idle_loop(self, played: Indices | None = None) -> int | None:
+        """At γ = 1, a state in which optimal actions can loop for ever and forgo its value.
+
+        With `played`, only those of the model's pairs are taken.
+        """
         if self.errors.gamma < 1:
             return None
         table = self.errors.table
         optimal = marked(table, self.pairs)
-        looping = table.state[end_components(table, optimal)[0]]
+        taken = played is None or np.isin(table.pairs, table.model.sparse.twin[played])
+        looping = table.state[end_components(table, optimal & taken)[0]]
         # Stopping is optimal just where the value is 0, and then a loop forgoes nothing.
         worthless = table.state[optimal & table.is_stop]
         return min(np.setdiff1d(looping, worthless).tolist(), default=None)

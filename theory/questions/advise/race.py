@@ -89,9 +89,10 @@ def _short_decimal(span: Span, low: float, high: float) -> Fraction:
 
 def central(spans: Sequence[Span]) -> Fraction | None:
     """A short decimal well inside the widest span, for when no race can choose."""
-    for span, low, high in _widest_first(spans):
-        return _short_decimal(span, (3 * low + high) / 4, (low + 3 * high) / 4)
-    return None
+    if not (wide := _widest_first(spans)):
+        return None
+    span, low, high = wide[0]
+    return _short_decimal(span, (3 * low + high) / 4, (low + 3 * high) / 4)
 
 
 def spread(spans: Sequence[Span], usual: Sequence[Fraction]) -> list[Fraction]:
