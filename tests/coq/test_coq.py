@@ -75,14 +75,14 @@ def test_a_falsified_statement_is_rejected(built, module, true_text, false_text)
 
 
 @pytest.mark.parametrize("known", CONTRADICTIONS.values(), ids=CONTRADICTIONS)
-def test_a_certificate_is_accepted_for_its_facts_and_rejected_for_weaker_ones(built, known):
+def test_a_certificate_is_accepted_for_its_facts_and_rejected_without_the_last(built, known):
     def objection(statements):
         given = "".join(f" (H{i} : {statement})" for i, statement in enumerate(statements))
         lemma = f"Lemma tried (x0 x1 x2 : real){given} : False.\nProof. {script_for(known)} Qed."
         return coqc(built, f"From Farsighted Require Import Rules.\n{lemma}\n")
 
     assert objection(map(stated, known)) == ""
-    assert "Error" in objection(stated(fact).replace("0 < ", "-9 < ") for fact in known)
+    assert "Error" in objection([*map(stated, known[:-1]), "0 < 1"])
 
 
 def test_every_rule_exports(built):
