@@ -143,3 +143,10 @@ def test_every_share_may_be_a_percentage(solved):
         "example:forest", tolerance="25%", gamma=0.9, alpha=0.1, seeds=2, steps=10, threads=1
     )
     assert advice.goal.near_best.share == 0.25
+
+
+def test_the_solution_of_a_sparse_model_can_be_pickled():
+    ring = {s: {a: [(0.5, (s + a) % 150, s % 7), (0.5, 0, 0)] for a in (1, 2)} for s in range(150)}
+    solution = theory.solve(ring, 0.9, start=0)
+    shown = solution.to_json()
+    assert pickle.loads(pickle.dumps(solution)).to_json() == shown

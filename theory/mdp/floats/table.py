@@ -182,6 +182,10 @@ class Table:
             return self._sparse_rows, values
         return self._choice_of_row, self._dense_rows[0] @ values
 
+    def __getstate__(self) -> dict[str, object]:
+        """Cached `Rows` cannot be pickled, so a copy makes them again."""
+        return {name: value for name, value in vars(self).items() if not isinstance(value, Rows)}
+
     @cached_property
     def _sparse_rows(self) -> Rows:
         return Rows(self.chances)
