@@ -11,8 +11,9 @@ from theory.claims import classics
 from theory.claims.claim import Claim
 from theory.claims.verdict import Evidence, Outcome, Verdict
 from theory.errors import InputError
+from theory.notation.trust import every_step, inner_steps
 from theory.proof.evaluate import Point
-from theory.proof.language import Axiom, Lemma, Statement, Step, Steps, Use, field_types
+from theory.proof.language import Axiom, Lemma, Statement, Step, Steps, Use
 from theory.run_options import RunOptions
 
 Support = Mapping[Claim, Verdict]
@@ -66,7 +67,7 @@ def linked(
             step = replace(step, source=support[step.source].theorems[0].lemma)
         elif isinstance(step, Use) and isinstance(step.source, Lemma) and step.source in offered:
             step = replace(step, source=classics.proved(step.source.name))
-        elif inner := _inner_steps(step):
+        elif inner := inner_steps(step):
             parts = {name: linked(part, support, offered) for name, part in inner.items()}
             step = replace(step, **parts)
         done.append(step)
@@ -85,13 +86,4 @@ def unproved(support: Support) -> list[str]:
 
 def sources(steps: Sequence[Any]) -> Iterator[object]:
     """What `Use` steps name, at any depth."""
-    for step in steps:
-        if isinstance(step, Use):
-            yield step.source
-        for inner in _inner_steps(step).values():
-            yield from sources(inner)
-
-
-def _inner_steps(step: object) -> dict[str, Steps]:
-    kinds = field_types(step) if isinstance(step, Step) else {}
-    return {name: getattr(step, name) for name, kind in kinds.items() if kind == Steps}
+    return (step.source for step in every_step(steps) if isinstance(step, Use))

@@ -65,13 +65,14 @@ class Worker(Generic[T]):
     def result(self) -> T:
         """Waits for it. Raises `OutOfTime` or `WorkerFailed`."""
         assert self._request is not None
-        arguments, self.spent = self._request  # One that dies is charged in full.
+        arguments, seconds = self._request
+        self.spent = seconds  # One that dies is charged in full.
         for _ in range(_FORKS):
             try:
                 failure, value, self.spent = _first_ready([self]).pipe.recv()
             except (EOFError, OSError):
                 if (status := self.close()) == _STALLED:
-                    self.start(*arguments, seconds=self.spent)
+                    self.start(*arguments, seconds=seconds)
                     continue
                 if status == -signal.SIGPROF:
                     raise OutOfTime from None
@@ -147,15 +148,17 @@ def in_parallel(
     busy: dict[Worker[T], int] = {}
 
     def start_next(worker: Worker[T]) -> None:
-        if longest := max(stretches.values(), key=len):
-            busy[worker] = stretches[worker].popleft() if stretches[worker] else longest.pop()
+        own, longest = stretches[worker], max(stretches.values(), key=len)
+        if longest:
+            busy[worker] = own.popleft() if own else longest.pop()
             worker.start(busy[worker])
 
     with ExitStack() as workers:
         for worker in stretches:
             start_next(workers.enter_context(closing(worker)))
         while busy:
-            item = items[busy.pop(worker := _first_ready(busy))]
+            worker = _first_ready(busy)
+            item = items[busy.pop(worker)]
             try:
                 result: T | WorkerFailed = worker.result()
             except WorkerFailed as failure:

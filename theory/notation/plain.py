@@ -133,12 +133,12 @@ def _kind(variable: Symbol) -> str:
 
 def _hypotheses(given: Iterable[Basic]) -> Words:
     items: list[Words] = []
-    for place, run in groupby(given, everywhere):
+    for scope, run in groupby(given, everywhere):
         hypotheses = list(run)
         shown: list[Words] = [(formula,) for formula in chained(hypotheses)]
-        if place and all(hypothesis.is_Relational for hypothesis in hypotheses):
+        if scope and all(hypothesis.is_Relational for hypothesis in hypotheses):
             shown = [listing(shown)]
-        items += [(place, *words) for words in shown]
+        items += [(scope, *words) for words in shown]
     return joined(items, ", ")
 
 

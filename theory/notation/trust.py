@@ -39,16 +39,21 @@ def beneath(theorems: Iterable[Theorem]) -> list[Theorem]:
 
 def rules_beneath(*theorems: Theorem) -> list[str]:
     """The rules in the theorems' proofs and in every proof that those cite."""
-    used = {type(step) for theorem in beneath(theorems) for step in _within(theorem.lemma.steps)}
+    used = {type(step) for theorem in beneath(theorems) for step in every_step(theorem.lemma.steps)}
     return [rule.__name__ for rule in RULES if rule in used]
 
 
-def _within(steps: Steps) -> Iterator[Step]:
+def every_step(steps: Iterable[object]) -> Iterator[object]:
+    """These steps or hints, and the steps within them at any depth."""
     for step in steps:
         yield step
-        for name, kind in field_types(step).items():
-            if kind == Steps:
-                yield from _within(getattr(step, name))
+        for inner in inner_steps(step).values():
+            yield from every_step(inner)
+
+
+def inner_steps(step: object) -> dict[str, Steps]:
+    kinds = field_types(step) if isinstance(step, Step) else {}
+    return {name: getattr(step, name) for name, kind in kinds.items() if kind == Steps}
 
 
 def mdp_terms() -> dict[str, str]:

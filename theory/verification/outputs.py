@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -55,18 +56,15 @@ def save_counterexamples(verification: Verification, folder: Path) -> list[Path]
 
 
 def _named(verification: Verification) -> Iterator[tuple[str, Model]]:
-    taken = set()
+    taken: set[str] = set()
     for result in verification:
         models = result.verdict.models
         for name, model in models.items():
             # Of "M.but(r=…)", the file's name keeps "M-but".
             title = result.claim.id + (f" {name.partition('(')[0]}" if len(models) > 1 else "")
-            stem = first = (
-                "-".join(re.findall(r"\w+", title)).encode()[:_LONGEST_STEM].decode(errors="ignore")
-                or "claim"
-            )
-            number = 1
-            while stem.casefold() in taken:
-                stem = f"{first}-{(number := number + 1)}"
+            words = "-".join(re.findall(r"\w+", title))
+            first = words.encode()[:_LONGEST_STEM].decode(errors="ignore")
+            stems = chain([first], (f"{first}-{number}" for number in count(2)))
+            stem = next(stem for stem in stems if stem.casefold() not in taken)
             taken.add(stem.casefold())
             yield stem, model

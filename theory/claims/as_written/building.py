@@ -35,10 +35,18 @@ from theory.syntax.vocabulary import is_formula
 
 HOOKS = "__farsighted__"  # the name by which rewritten code finds this module
 
+
+def _unevaluated(head: Any, *parts: Basic) -> Basic:
+    return rebuilt(head, parts)
+
+
 _CONTAINERS = (list, tuple, set, frozenset, sympy.Tuple)
 _HEADS = (sympy.Add, sympy.Mul, sympy.Pow, Application, *vocabulary.RELATIONS.values())
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _LOGICAL = {"and": sympy.And, "or": sympy.Or, "invert": sympy.Not, "rshift": sympy.Implies}
+_COMPARISONS = {name: getattr(sympy, name.title()) for name in _MIRRORED}  # "lt" is Lt
+_OPERATOR_HEADS = {"abs": sympy.Abs, "mod": sympy.Mod, **_COMPARISONS, **_LOGICAL}
+# How each operator builds its term, by its name in the module `operator`.
 _OPERATORS: Mapping[str, Callable[..., Any]] = {
     "add": vocabulary.plus,
     "sub": lambda a, b: vocabulary.plus(a, vocabulary.negative(b)),
@@ -48,13 +56,7 @@ _OPERATORS: Mapping[str, Callable[..., Any]] = {
     "pow": vocabulary.power,
     "neg": vocabulary.negative,
     "pos": lambda a: a,
-    **{
-        name: partial(lambda head, *parts: rebuilt(head, parts), head)
-        for name, head in {
-            **{name: getattr(sympy, name.title()) for name in _MIRRORED},
-            **{"abs": sympy.Abs, "mod": sympy.Mod, **_LOGICAL},
-        }.items()
-    },
+    **{name: partial(_unevaluated, head) for name, head in _OPERATOR_HEADS.items()},
 }
 _FUNCTIONS: Mapping[Any, Callable[..., Any]] = {
     sympy.sqrt: vocabulary.sqrt,
@@ -64,7 +66,7 @@ _FUNCTIONS: Mapping[Any, Callable[..., Any]] = {
     sympy.Pow: vocabulary.power,
     sympy.Max: partial(vocabulary.extreme, sympy.Max),
     sympy.Min: partial(vocabulary.extreme, sympy.Min),
-    sympy.Derivative: lambda *parts: rebuilt(sympy.Derivative, parts),
+    sympy.Derivative: partial(_unevaluated, sympy.Derivative),
     sympy.Sum: lambda term, *ranges: rebuilt(sympy.Sum, (term, *sympy.Sum(1, *ranges).limits)),
 }
 # The standard library only holds terms and passes them on, but for these.
@@ -247,8 +249,8 @@ def testable(value: Any) -> Any:
 
 def callee(function: Any) -> Any:
     """What to call in place of the function. Most are called as they are, with no frame between."""
-    if (record := watching.get()) is None:
-        return function
+    if (record := watching.get()) is None or (function is sympy.var and not record.again):
+        return function  # `var` binds names in its caller's frame.
     if (stand_in := _STAND_INS.get(id(function))) is not None:
         return partial(stand_in, function)
     home = type(getattr(function, "__self__", function))
@@ -256,18 +258,17 @@ def callee(function: Any) -> Any:
     package = module.partition(".")[0]
     kind = function if isinstance(function, type) else home
     of_terms = package == "sympy" or module == MDP.__module__ or issubclass(kind, Basic)
-    if (
-        of_terms
-        and function is not sympy.var
-        and not (record.again and module.startswith(_EFFECTS))
-    ):
-        return partial(_symbolic, function)
-    if (record.again and package != "math" and function not in _PURE) or function is eval:
+    if of_terms:
+        has_effects = function is sympy.var or module.startswith(_EFFECTS)
+    else:
+        has_effects = package != "math" and function not in _PURE
+    if (record.again and has_effects) or function is eval:
         raise Unfollowed(f"a call of {getattr(function, '__name__', function)}")
+    if of_terms:
+        return partial(_symbolic, function)
     carries = package in _CARRIERS and function not in _COMPUTING
-    if carries or function is sympy.var or hasattr(sys.modules.get(module), HOOKS):
-        return function
-    return partial(_foreign, function)
+    is_rewritten = hasattr(sys.modules.get(module), HOOKS)
+    return function if carries or is_rewritten else partial(_foreign, function)
 
 
 def _foreign(function: Any, /, *parts: Any, **named: Any) -> Any:
