@@ -47,11 +47,12 @@ def at(steps: int, r_max: ExactReal, discount: Fraction | int = 0) -> Point:
 
 def exactly(formula: Expr, *values: int | Fraction) -> Fraction:
     """A rational formula at n, R and γ. The gain's length grows with n; `gain_sign` stays cheap."""
-    return Fraction(_function(formula)(*map(Fraction, values)))
+    return Fraction(function(formula)(*map(Fraction, values)))
 
 
 @cache
-def _function(formula: Expr) -> Any:
+def function(formula: Expr) -> Any:
+    """Of n, R and γ, in the arithmetic of the numbers that it is given."""
     return lambdify((n, R, gamma), formula, "math")
 
 

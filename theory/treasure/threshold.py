@@ -1,7 +1,7 @@
 """The threshold γ₀: the treasure is worth the wait exactly when γ₀ < γ < 1.
 
-Newton's method only proposes digits. They are returned once the gain is certainly not positive at
-the lower end of their rounding interval and not negative at the upper end. The gain changes sign
+mpmath only proposes digits. They are returned once the gain is certainly not positive at the
+lower end of their rounding interval and not negative at the upper end. The gain changes sign
 once on (0, 1), by the paper's (26), so γ₀ lies between.
 """
 
@@ -13,6 +13,7 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
+import mpmath
 from sympy import Expr, Integer
 
 from theory.display.document import Part
@@ -21,7 +22,7 @@ from theory.display.shown import Answer
 from theory.errors import InputError
 from theory.exact.numbers import ExactReal, parse_fraction, parse_real
 from theory.treasure import formulas
-from theory.treasure.formulas import approximate, at, excess_sign, gain_sign
+from theory.treasure.formulas import approximate, at, excess_sign, function, gain_sign
 
 MAX_N = 10**18
 MAX_R = 10**300
@@ -35,8 +36,6 @@ _LAST_DOUBLE = Decimal(repr(math.nextafter(1, 0)))
 # The R at which the gain is zero, Σ γ⁻ᵏ.
 _BREAK_EVEN = -formulas.GAIN.subs(formulas.R, 0) / formulas.GAIN.coeff(formulas.R)
 _LOG_SLOPE = formulas.gamma * _BREAK_EVEN.diff(formulas.gamma) / _BREAK_EVEN
-# log Σ γ⁻ᵏ is convex and falling in log γ, so from a lower bound Newton's steps never overshoot.
-_NEWTON_STEP = formulas.gamma * (formulas.R / _BREAK_EVEN) ** (1 / _LOG_SLOPE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,19 +190,30 @@ def _rules(n: int, r_max: ExactReal) -> tuple[Rule, ...]:
 
 
 def _estimate(n: int, r_max: ExactReal, digits: int) -> Decimal:
-    """γ₀ by Newton's method, to `digits` digits past any leading nines, and a few more."""
+    """γ₀ by Newton's method, to `digits` digits past any leading nines, and a few more.
+
+    log Σ γ⁻ᵏ is convex and falling in log γ, so from a lower bound the steps never overshoot.
+    """
     gap = approximate(1 - formulas.CLOSED_FORM_GAMMA, at(n, r_max), bits=8)
     nines = max(0, math.ceil(math.log10(gap.denominator) - math.log10(gap.numerator)))
-    accuracy, wanted = _GUARD_DIGITS, digits + _GUARD_DIGITS
-    bounds = formulas.GAMMA0_LOWER_BOUNDS
-    gamma = max(approximate(bound, at(n, r_max), bits=4 * (accuracy + nines)) for bound in bounds)
+    floats = mpmath.MPContext()  # our own, as other threads may be using mpmath's global one
+    accuracy, wanted, gamma = _GUARD_DIGITS, digits + _GUARD_DIGITS, None
     while True:
-        last = gamma
-        gamma = approximate(_NEWTON_STEP, at(n, r_max, last), bits=4 * (accuracy + nines))
+        # The formulas divide by 1 − γ, which costs the leading nines once more.
+        floats.dps = accuracy + 2 * nines + _GUARD_DIGITS
+        reward = floats.convert(r_max.coefficient) * (floats.e if r_max.times_e else 1)
+        world = floats.mpf(n), reward
+        gamma = gamma or max(function(bound)(*world, 0) for bound in formulas.GAMMA0_LOWER_BOUNDS)
+        ratio = reward / function(_BREAK_EVEN)(*world, gamma)
+        log_slope = function(_LOG_SLOPE)(*world, gamma)
+        # Once it is close, first-order log and exp converge as fast, and cost far less.
+        close = accuracy > _GUARD_DIGITS
+        factor = 1 + (ratio - 1) / log_slope if close else ratio ** (1 / log_slope)
+        gamma *= factor
         # A step doubles the correct digits.
-        if abs(gamma - last) * 10 ** (accuracy // 2) < min(gamma, 1 - gamma):
+        if abs(factor - 1) * 10 ** (accuracy // 2) < 1 - gamma:
             if accuracy == wanted:
-                return Context(prec=wanted + nines).divide(gamma.numerator, gamma.denominator)
+                return Context(prec=wanted + nines).divide(int(gamma.man), 2 ** -int(gamma.exp))
             accuracy = min(2 * accuracy, wanted)
 
 
