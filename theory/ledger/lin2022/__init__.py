@@ -29,7 +29,7 @@ _EQUATIONS = {
     "(13)": "The treasure path gains more than resting: G(γ) > 0.",
     "(39)": "The gain v of fetching the treasure for ever: v = −(1+…+γⁿ⁻¹) + γⁿR + γⁿ⁺¹v.",
 }
-CAPTION = "The continuing model at n = 3 and R = 20. Only moving right throughout earns R."
+CAPTION = "The treasure model at n = 4. Only moving right throughout, in green, earns R."
 
 PAPER = Source(
     "lin2022",
