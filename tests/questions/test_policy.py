@@ -82,6 +82,8 @@ class Agent:
         {"policy": Agent()},
         {"q": ONE_HOT - 3},
         {"q": ONE_HOT.__getitem__},
+        {"q": dict(np.ndenumerate(ONE_HOT))},
+        {"q": defaultdict(float, dict.fromkeys(enumerate(AGENT), 0.5))},
         {"q": defaultdict(lambda: ONE_HOT[0], enumerate(ONE_HOT[1:], 1))},
         {"q": {state: dict(zip(MOVES, row, strict=True)) for state, row in enumerate(ONE_HOT)}},
     ],

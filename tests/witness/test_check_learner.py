@@ -296,6 +296,7 @@ def test_no_end_of_taxi_is_acted_in_so_bootstrapping_past_it_is_harmless_from_ze
 AS_DICT = {
     "rows": lambda q: dict(enumerate(np.array(q))),
     "dicts": lambda q: {np.int64(s): dict(enumerate(row)) for s, row in enumerate(q)},
+    "pairs": lambda q: dict(np.ndenumerate(q)),
 }
 
 
@@ -365,7 +366,7 @@ def steps_past_the_end(env, gamma, steps):
         (lambda *_: {"0": [1, 2]}, "a dict with '0'.* must map states, 0 to 2"),
         (lambda *_: {-1: [1, 2]}, "a dict with -1"),
         (lambda *_: {0: [1, 2, 3]}, "for each action, 0 to 1"),
-        (lambda *_: {(0, 1): 1.5}, r"a dict with \(0, 1\).* must map states"),
+        (lambda *_: {(0, 1, 2): 1.5}, r"a dict with \(0, 1, 2\).* must map states"),
         (lambda *_: {0: 1.5}, "a dict with 0: 1.5"),
         (lambda *_: {0: [math.inf, 2]}, "returned inf"),
         (lambda *_: (np.zeros((3, 2)), [1.0]), "its tuple is no such array"),

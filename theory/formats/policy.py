@@ -96,6 +96,16 @@ def _value(given: Any) -> Any:
     return given if isinstance(given, Real | Decimal) else parse_fraction(given, name="a value")
 
 
+def _by_state(values: Any, actions: Sequence[str]) -> Mapping[object, dict[object, Any]]:
+    """`Q[state, action]` as `Q[state][action]`, with its default if it has one."""
+    default = getattr(values, "default_factory", None)
+    new_row = dict.fromkeys(actions, default()) if default else {}
+    rows: dict[object, Any] = defaultdict(new_row.copy)
+    for (*state, action), value in values.items():
+        rows[state[0] if len(state) == 1 else tuple(state)][action] = value
+    return rows if default else dict(rows)
+
+
 class _Reader:
     def __init__(self, model: Model, values: bool, ordered: bool) -> None:
         self.model, self.values, self.ordered = model, values, ordered
@@ -162,6 +172,9 @@ class _Reader:
 
     def mapping(self, source: Any) -> Entries:
         """A default would fill in for every state whose key is spelt in another way."""
+        scalars = [isinstance(key, tuple) and np.isscalar(q) for key, q in source.items()]
+        if self.values and scalars and all(scalars):
+            source = _by_state(source, self.model.actions)
         default = getattr(source, "default_factory", None)
         entries = {
             state: entry

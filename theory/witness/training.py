@@ -134,11 +134,14 @@ def _from_array(returned: Any, shape: tuple[int, int], call: str) -> Floats:
 
 
 def _from_dict(rows: Mapping[Any, Any], shape: tuple[int, int], call: str) -> tuple[Floats, Flags]:
-    """Q from `rows[state][action]`, and which entries were given."""
+    """Q from `rows[state][action]` or `rows[state, action]`, and which entries were given."""
     q, given = np.full(shape, np.nan), np.zeros(shape, bool)
     pairs = {pair: pair for pair in np.ndindex(shape)}
     for key, row in rows.items():
         try:
+            if isinstance(key, tuple):
+                state, action = key
+                key, row = state, {action: row}
             for action, value in row.items() if isinstance(row, Mapping) else enumerate(row):
                 pair = pairs[key, action]
                 q[pair], given[pair] = float(value), True
