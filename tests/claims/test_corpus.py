@@ -1,6 +1,7 @@
 """Claims about numbers, sequences and series: each gets its right verdict, and none is undecided.
 
 The quick run replays what `python -m tests.stored_proofs` stored, and the deep run searches.
+It also prints the proofs, whose weights take a search of their own.
 """
 
 import pytest
@@ -34,7 +35,7 @@ def test_verdict(id, fresh, monkeypatch):
     verdicts = {("holds", "proved"): "proved", ("refuted", "exact"): "refuted"}
     got = "ill-posed" if found.ill_posed else verdicts.get((found.outcome, found.evidence))
     assert got == right, found.summary
-    if right == "proved" and not id.startswith("numbers"):
+    if fresh and right == "proved" and not id.startswith("numbers"):
         lines = steps_of(found.theorems[0].lemma)
         assert len(lines) > 1
         assert "<math" in as_html(lines)

@@ -6,6 +6,20 @@ import pytest
 
 from tests.docs.examples import PAGES, run_page
 
+# Their examples search at length, solve large models, train or run Coq.
+LONG = {
+    "advice.md",
+    "algorithms.md",
+    "certificates.md",
+    "check-learner.md",
+    "coq.md",
+    "environments.md",
+    "estimates.md",
+    "every-mdp.md",
+    "run-in-ci.md",
+    "series.md",
+}
+
 
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
@@ -15,7 +29,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(x, marks=pytest.mark.deep if x.name == "coq.md" else ()) for x in PAGES],
+    [pytest.param(x, marks=pytest.mark.deep if x.name in LONG else ()) for x in PAGES],
     ids=lambda page: page.name,
 )
 def test_examples(page):

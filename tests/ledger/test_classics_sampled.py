@@ -73,6 +73,7 @@ def test_drawn_runs_catch_a_pitfall(name):
     assert any(sampled_run(statement, Random(seed)) is False for seed in range(200))
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("claim", [x for x in TRUE if x not in RUNS], ids=lambda claim: claim.id)
 def test_a_classic_survives_sampling(claim):
     assert any(sample(*claim.formal, draws) >= 3 for draws in (60, 300))

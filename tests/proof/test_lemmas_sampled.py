@@ -82,6 +82,7 @@ def sample(statement):
     run()
 
 
+@pytest.mark.deep
 def test_every_proved_lemma_survives_sampling(subtests):
     statements = proved_statements()
     assert {"lin2022/eq11", "lin2022/eq25", "F-increases", "log-gap"} <= set(statements)
