@@ -123,6 +123,16 @@ POWERS_BY_LOGS = _lemma(
     Use(POWER_BY_LOGS, {y: a**y}),
 )
 
+POWER_STEEP_TANGENT = _lemma(
+    "power-tangent-through-zero",
+    [b > 0],
+    b**x >= E * x * log(b),
+    Use(LOG_OF_POWER),
+    Use(LOG_OF_E),
+    Use(LOG_OF_PRODUCT, {x: b**x / E, y: E}),
+    Use(LOG_TANGENT, {x: b**x / E}),
+)
+
 HORIZON = _lemma(
     "horizon",
     [b >= 0, y > 0, k >= 0, k * (1 - b) >= log(y)],
@@ -189,6 +199,7 @@ DESCRIPTIONS = {
     "exponent-order": ("Powers by their exponents", "bˣ rises if b > 1, and falls if b < 1."),
     "power-by-logs": ("A power by its logarithm", "bˣ compares with y as their logarithms do."),
     "powers-by-logs": ("Two powers by their logarithms", "They compare as their logarithms do."),
+    "power-tangent-through-zero": ("The tangent through 0", "bˣ is at least e·x·log b."),
     "horizon": ("The effective horizon", "After log(y)/(1 − b) steps, bᵏ is at most 1/y."),
     "bernoulli": ("Bernoulli's inequality", "bᵏ is at least 1 + k(b − 1)."),
     "reverse-bernoulli": ("Bernoulli's inequality, reversed", "bᵏ(1 + k(1 − b)) is at most 1."),

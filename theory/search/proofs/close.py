@@ -277,6 +277,8 @@ def _logarithms(sight: Sight) -> Iterator[Step]:
     """Compares powers through their logarithms."""
     for base in dict.fromkeys(base for base, _ in sight.powers):
         yield from _log_bounds(base)
+    for (base, exponent), sign in product(sight.plain_powers, (1, -1)):
+        yield Use(library.POWER_STEEP_TANGENT, {b: base, x: sign * exponent})
     for (first, power), (second, other) in combinations(sight.powers, 2):
         for sign in (1, -1) if first != second else ():
             yield Use(library.POWERS_BY_LOGS, {b: first, x: power, a: second, y: sign * other})

@@ -21,6 +21,8 @@ from theory.search.proofs.close import by_any_lemma, by_bounds, by_identities
 from theory.search.proofs.position import Position, Tactic, first_of, in_turn
 from theory.search.proofs.sums import Guess
 
+_MAX_SEPARATE_CASES = 4
+
 
 def induct(position: Position, guess: Guess, prove: Tactic) -> Induction | None:
     index, fact, start, end = guess.index, guess.fact, guess.start, guess.end
@@ -112,6 +114,31 @@ def by_induction(position: Position, goal: Boolean, finish: Tactic) -> Steps | N
         for guess in inductions(position, fact, n)
     )
     return _through(position, goal, guesses, prove)
+
+
+def by_late_induction(position: Position, goal: Boolean) -> Steps | None:
+    """Takes the first few values one by one, where the inductive step works only after them."""
+    index = position.fresh(goal)
+    integers = sorted((x for x in goal.free_symbols if x.is_integer), key=str)
+    for n, start in ((n, start) for n in integers for start in starts(position, n)[-1:]):
+        fact = put(goal, {n: index})
+        cases: Steps = ()
+        for value in (start + offset for offset in range(_MAX_SEPARATE_CASES)):
+            # An induction that starts where it ends puts the value in the variable's place.
+            single = _in_case(position, t.equal(n, value), goal, Guess(index, fact, value, n))
+            if single is None:
+                break
+            cases += (single,)
+            rest = _in_case(position, n > value, goal, Guess(index, fact, value + 1, n))
+            if rest is not None:
+                return *cases, rest
+    return None
+
+
+def _in_case(position: Position, case: Boolean, goal: Boolean, guess: Guess) -> Suppose | None:
+    with position.supposing(case) as inside:
+        steps = () if inside.shows(goal) else _through(inside, goal, [guess], by_bounds)
+    return None if steps is None else Suppose(case, goal, steps)
 
 
 def _invariants(position: Position, goal: Boolean, n: Symbol) -> Iterator[Boolean]:

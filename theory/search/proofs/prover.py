@@ -165,6 +165,7 @@ def _about_numbers(position: Position, written: Boolean, splits: int) -> Steps |
         close.by_logarithms,
         induction.by_derivative,
         partial(_by_cases, splits=splits),
+        induction.by_late_induction,
         partial(induction.by_induction, finish=close.by_logarithms),
     )
     return None if rest is None else first + rest

@@ -8,7 +8,7 @@ import sympy
 from sympy import Abs, Add, Basic, Eq, Expr, Limit, Sum, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
-from theory.notation.substitution import sum_over
+from theory.notation.substitution import put, sum_over
 from theory.proof import series
 from theory.proof.language import ProofError, Step, Steps
 from theory.proof.series import Dominate, Split, Squeeze, Telescope, Termwise
@@ -165,8 +165,8 @@ class _Convergence:
             yield self._shift(total, later)
         yield self._termwise(goal)
         for total, sign, skipped in product(sums, (1, -1) if t.is_inequality(goal) else (), (0, 1)):
-            summand, index, first, _ = outermost(total)
-            low = lower_bound(self.position, sign * summand, index) if total.has(Element) else None
+            first = t.ends(total)[0]
+            low = self._below_each_term(total, sign) if total.has(Element) else None
             if low is not None and (not skipped or self.take(Split(total, first + 1))):
                 rest = _like(total, first=first + skipped)
                 other = sympy.S.Zero if low == 0 else _like(rest, sign * low)
@@ -174,6 +174,14 @@ class _Convergence:
                     yield self._termwise(t.at_most(*(other, rest)[::sign]))
         for total, larger in permutations(sums, 2):
             yield total.limits == larger.limits and self._dominate(total, larger.function)
+
+    def _below_each_term(self, total: Sum, sign: int) -> Expr | None:
+        """A lower bound on the summand times the sign. The index must be in scope for that."""
+        _, index, first, _ = outermost(total)
+        place = self.position.fresh(total)
+        with self.position.supposing(place >= first, new=place) as inside:
+            low = lower_bound(inside, sign * t.term_at(total, place), place)
+        return None if low is None else put(low, {place: index})
 
     def _pieces(self, total: Sum) -> list[Sum]:
         """Writes a series over sequences as a sum of multiples of plainer ones, and gives those."""
