@@ -75,7 +75,12 @@ TRUE = {
     "contraction": ([g >= 0, n >= 0, contracts], e[n] <= g**n * e[0]),
     "contraction-always": ([g >= 0, contracts], for_all(k, Implies(k >= 0, e[k] <= g**k * e[0]))),
     "contraction-reaches": ([g > 0, n >= 0, contracts, g**n * e[0] <= eps], e[n] <= eps),
+    "contraction-slowly": ([*discount, n >= 1, contracts, e[0] >= 0], n * e[n] <= e[0] / (1 - g)),
     "noisy": ([*discount, n >= 0, eps >= 0, noisy], e[n] <= g**n * e[0] + eps / (1 - g)),
+    "noisy-reaches": (
+        [*discount, n >= 0, eps >= 0, noisy, g**n * e[0] <= eps],
+        e[n] <= eps + eps / (1 - g),
+    ),
     "affine": ([*discount, n >= 0, affine], Eq(x[n], g**n * x[0] + c * (1 - g**n) / (1 - g))),
     "weights": ([*rate, n >= 0], Eq((1 - a) ** n + Sum(a * (1 - a) ** (n - k), (k, 1, n)), 1)),
     "average": ([*rate, n >= 0, average], Eq(x[n], (1 - a) ** n * x[0] + weighted)),

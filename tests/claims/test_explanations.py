@@ -38,7 +38,7 @@ def test_the_search_names_the_part_and_the_case_that_it_stuck_at():
     # The statement is false, so no prover will ever get past that part.
     statement = Statement((x > 0,), And(x > -1, Implies(x > 1, x > 2)))
     stuck = find_proof("stuck", statement, {x: 1}, budget=Budget()).stuck
-    assert stuck.startswith("The search stuck at `Implies(x > -1 and x > 1, x > 2)`. Try a hint")
+    assert stuck.startswith("The search stuck at `Implies(x > 1, x > 2)`. Try a hint")
 
 
 def test_the_advice_fits_the_obstacle():

@@ -163,6 +163,16 @@ REVERSE_BERNOULLI = _lemma(
     ),
 )
 
+_CONVEXITY = x * (x - 1) * (b**x - 1 - x * (b - 1))
+_CURVE, _SLOPE_SIGN = _CONVEXITY.subs(b, t), (language.Derive(t ** (x - 1) > 0),)
+REAL_BERNOULLI = _lemma(
+    "real-bernoulli",
+    [b > 0],
+    _CONVEXITY >= 0,
+    Suppose(b >= 1, _CONVEXITY >= 0, (Increasing(t, 1, b, _CURVE, _SLOPE_SIGN, False),)),
+    Suppose(b < 1, _CONVEXITY >= 0, (Increasing(t, b, 1, -_CURVE, _SLOPE_SIGN, False),)),
+)
+
 WHOLE_POWER_ORDER = _lemma(
     "whole-power-order", [a >= 0, a <= b, k >= 0], a**k <= b**k, Induction(j, 0, k, a**j <= b**j)
 )
@@ -203,6 +213,7 @@ DESCRIPTIONS = {
     "horizon": ("The effective horizon", "After log(y)/(1 − b) steps, bᵏ is at most 1/y."),
     "bernoulli": ("Bernoulli's inequality", "bᵏ is at least 1 + k(b − 1)."),
     "reverse-bernoulli": ("Bernoulli's inequality, reversed", "bᵏ(1 + k(1 − b)) is at most 1."),
+    "real-bernoulli": ("Bernoulli for a real exponent", "It is reversed for x between 0 and 1."),
     "whole-power-order": ("Whole powers keep order", "A larger base has no smaller a power."),
     "exponent-sum": ("A sum of exponents", "Multiplying powers of b adds their exponents."),
     "power-gap": ("The gap between two powers", "The slopes at a and at b bound bᵏ − aᵏ."),

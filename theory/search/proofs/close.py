@@ -231,8 +231,11 @@ def _comparisons(sight: Sight) -> Iterator[Step]:
 
 def _tangents(sight: Sight) -> Iterator[Step]:
     for base, exponent in sight.plain_powers:
-        for lemma in (library.BERNOULLI, library.REVERSE_BERNOULLI):
-            yield Use(lemma, {b: base, k: exponent})
+        if exponent.is_integer:
+            for lemma in (library.BERNOULLI, library.REVERSE_BERNOULLI):
+                yield Use(lemma, {b: base, k: exponent})
+        else:
+            yield Use(library.REAL_BERNOULLI, {b: base, x: exponent})
     for base, exponent in sight.powers:
         if base is E and exponent != 1:
             for at in (exponent, -exponent, exponent - 1):
@@ -267,6 +270,7 @@ def _expanded_log(argument: Expr) -> Iterator[Step]:
 def _log_identities(sight: Sight) -> Iterator[Step]:
     for argument in sight.log_arguments:
         yield from _expanded_log(argument)
+    yield from _enclosures(E)
     for first, second in permutations([*sight.log_arguments, E, 1 / E], 2):
         if (second / first).free_symbols:
             yield Use(LOG_OF_PRODUCT, {x: first, y: second / first})

@@ -6,6 +6,7 @@ termwise comparison are all inductions on the length.
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 import sympy
 from sympy import And, Expr, Implies, Sum, Symbol
@@ -17,7 +18,7 @@ from theory.proof.language import Increasing, Induction, ProofError, Steps, Supp
 from theory.proof.terms import Element, rebuilt
 from theory.search.proofs import sums
 from theory.search.proofs import terms as t
-from theory.search.proofs.close import by_any_lemma, by_bounds, by_identities
+from theory.search.proofs.close import by_any_lemma, by_bounds, by_identities, powers_in
 from theory.search.proofs.position import Position, Tactic, first_of, in_turn
 from theory.search.proofs.sums import Guess
 
@@ -99,6 +100,11 @@ def by_estimates(position: Position, goal: Boolean) -> Steps | None:
     return _through(position, goal, sums.estimates(position, goal, position.fresh(goal)), by_bounds)
 
 
+def by_recurrences(position: Position, goal: Boolean) -> Steps | None:
+    guesses = sums.solved_recurrences(position, goal, position.fresh(goal))
+    return _through(position, goal, guesses, by_any_lemma)
+
+
 def by_induction(position: Position, goal: Boolean, finish: Tactic) -> Steps | None:
     def prove(inside: Position, fact: Boolean) -> Steps | None:
         return first_of(inside, fact, finish, by_multiples)
@@ -113,7 +119,16 @@ def by_induction(position: Position, goal: Boolean, finish: Tactic) -> Steps | N
         for fact in _invariants(position, goal, n)
         for guess in inductions(position, fact, n)
     )
-    return _through(position, goal, guesses, prove)
+    return _through(position, goal, chain(guesses, _compounding(position, goal)), prove)
+
+
+def _compounding(position: Position, goal: Boolean) -> Iterator[Guess]:
+    """A bound on a power like (1 + x/n)ⁿ, whose base stays put while the exponent climbs."""
+    index = position.fresh(goal)
+    for base, exponent in powers_in(goal):
+        if exponent.is_integer and base.has(*exponent.free_symbols):
+            gain = index * (base - 1)
+            yield Guess(index, t.at_most(base**index, 1 + gain + gain**2), sympy.S.Zero, exponent)
 
 
 def by_late_induction(position: Position, goal: Boolean) -> Steps | None:
@@ -186,7 +201,7 @@ def _whole_gaps(position: Position) -> list[Expr]:
 
 
 def by_derivative(position: Position, goal: Boolean, depth: int = 3) -> Steps | None:
-    """Walks away from a point where the goal is tight, by derivatives up to the order `depth`."""
+    """Walks away from where the goal is tight, or from a bound, by derivatives up to the order `depth`."""
     if not (depth and t.is_inequality(goal)):
         return None
     gap = t.slack(goal)
@@ -194,30 +209,33 @@ def by_derivative(position: Position, goal: Boolean, depth: int = 3) -> Steps | 
     signs = [sign for sign in (1, -1) if position.shows(sign * denominator > 0)]
     for function in dict.fromkeys([gap, *(sign * numerator for sign in signs)]):
         for x in sorted(sympy.Tuple(*t.special_terms(function)).free_symbols, key=str):
-            for zero in _zeros(position, function, x):
+            for anchor in _anchors(position, function, x):
                 with suppress(ProofError, TypeError):
-                    if steps := _both_sides(position, goal, function, x, zero, depth):
+                    if steps := _both_sides(position, goal, function, x, anchor, depth):
                         return steps
     return None
 
 
-def _zeros(position: Position, function: Expr, x: Symbol) -> list[Expr]:
-    """Among 0, 1, the other variables and the variable's own bounds."""
+def _anchors(position: Position, function: Expr, x: Symbol) -> list[Expr]:
+    """Its zeros among 0, 1, the other variables and the variable's own bounds; or those bounds."""
     gaps = map(t.slack, filter(t.is_inequality, position.assumed))
     bounds = [bound for gap in gaps for bound in (x - gap, x + gap) if not bound.has(x)]
     others = sorted(function.free_symbols - {x}, key=str)
     points = dict.fromkeys([sympy.S.Zero, sympy.S.One, *others, *bounds])
-    return [point for point in points if sympy.expand(function.subs(x, point)) == 0]
+    zeros = [point for point in points if sympy.expand(function.subs(x, point)) == 0]
+    return zeros or [point for point in bounds if position.defines(function.subs(x, point))]
 
 
 def _both_sides(
-    position: Position, goal: Boolean, function: Expr, x: Symbol, zero: Expr, depth: int
+    position: Position, goal: Boolean, function: Expr, x: Symbol, anchor: Expr, depth: int
 ) -> Steps | None:
     way, strict = position.fresh(goal, integer=False), t.is_strict(goal)
     moving = function.subs(x, way)
     require_continuous(moving, way)
     steps: Steps = ()
-    for case, start, end, rising in ((x >= zero, zero, x, moving), (x < zero, x, zero, -moving)):
+    holds_there = rebuilt(sympy.Gt if strict else sympy.Ge, (function.subs(x, anchor), 0))
+    sides = (x >= anchor, anchor, x, moving), (x < anchor, x, anchor, -moving)
+    for case, start, end, rising in sides:
         if position.shows(~case):
             continue
         slope = sympy.diff(rising, way)
@@ -228,7 +246,10 @@ def _both_sides(
                 if inner is None and (inner := by_derivative(inside, positive, depth - 1)) is None:
                     return None
             increasing = Increasing(way, start, end, rising, inner, strict)
-            if not side.take(increasing) or (rest := by_bounds(side, goal)) is None:
+            if not side.take(increasing):
+                return None
+            rest = () if side.shows(goal) else by_bounds(side, holds_there)
+            if rest is None or not (side.take(*rest) and side.shows(goal)):
                 return None
         if position.shows(case):
             return increasing, *rest

@@ -35,7 +35,7 @@ class Draft(Checker):
     def __init__(self, budget: Budget) -> None:
         super().__init__(_EFFORT, budget.step)
         self.budget = budget
-        # A subgoal that would have been enough and was not proved, with what was assumed there.
+        # A subgoal that would have been enough and was not proved, with what was supposed there.
         self.missing: tuple[Boolean, tuple[Boolean, ...]] | None = None
 
     def cite(self, lemma: Lemma) -> None:
@@ -64,6 +64,7 @@ class Position:
     assumed: tuple[Boolean, ...]
     lemmas: tuple[Lemma, ...] = ()  # the author's
     classics: tuple[Lemma, ...] = ()
+    case: tuple[Boolean, ...] = ()  # what is supposed here, and not proved
 
     def shows(self, fact: Boolean) -> bool:
         try:
@@ -80,7 +81,7 @@ class Position:
 
     def lacks(self, fact: Boolean) -> None:
         """Notes that the fact would have been enough. The first such is told to the author."""
-        self.checker.missing = self.checker.missing or (fact, self.assumed)
+        self.checker.missing = self.checker.missing or (fact, self.case)
 
     def take(self, *steps: Step) -> bool:
         """Adds the steps' facts, if the checker accepts them."""
@@ -112,7 +113,7 @@ class Position:
         self.checker.budget.step()
         scope = self.scope if new is None else self.checker.declare(new, self.scope)
         with self.checker.assuming():
-            yield replace(self, scope=scope).knowing(*facts)
+            yield replace(self, scope=scope, case=(*self.case, *facts)).knowing(*facts)
 
     def under(self, bound: Symbol, scope: Scope) -> "Position":
         """Inside a sum or a limit, where no hypothesis speaks of its variable."""

@@ -86,12 +86,12 @@ def find_contradiction(statement: Statement, budget: Budget) -> Steps | None:
     return None
 
 
-def _as_hint(statement: Statement, fact: Boolean, assumed: tuple[Boolean, ...]) -> str:
+def _as_hint(statement: Statement, fact: Boolean, supposed: tuple[Boolean, ...]) -> str:
     """The missing fact as text for `hints`, for every value of an induction's index."""
     if fact == statement.then:
         return "the conclusion as a whole"
     given = (*statement.given, *map(unfold, statement.given), sympy.true)
-    case = [known for known in assumed if known not in given and not known.has(ForAll)]
+    case = [known for known in supposed if known not in given and not known.has(ForAll)]
     fact = rebuilt(Implies, (rebuilt(And, case), fact)) if case else fact
     for index in sorted(free_symbols(fact) - set(statement.variables), key=str):
         fact = ForAll(index, fact)
@@ -162,6 +162,7 @@ def _about_numbers(position: Position, written: Boolean, splits: int) -> Steps |
         induction.by_estimates,
         induction.by_multiples,
         partial(induction.by_induction, finish=close.by_bounds),
+        induction.by_recurrences,
         close.by_logarithms,
         induction.by_derivative,
         partial(_by_cases, splits=splits),

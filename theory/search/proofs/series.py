@@ -156,17 +156,20 @@ class _Convergence:
 
     def _relations(self, goal: Boolean, sums: list[Sum]) -> Iterator[bool]:
         """Takes each step that may help, and pauses after it."""
+        rests = []
         for total, head in product(sums, t.finite_sums(goal)):
             rest = _like(total, first=t.ends(head)[1] + 1)
             if head.function == total.function and self.take(Split(total, t.ends(rest)[0])):
+                rests.append(rest)
                 yield isinstance(goal, Eq) or self._dominate(rest)
         pieces = dict.fromkeys(piece for total in sums for piece in self._pieces(total))
         for total, later in permutations(pieces, 2):
             yield self._shift(total, later)
         yield self._termwise(goal)
-        for total, sign, skipped in product(sums, (1, -1) if t.is_inequality(goal) else (), (0, 1)):
+        signs = (1, -1) if t.is_inequality(goal) else ()
+        for total, sign, skipped in product(rests + sums, signs, (0, 1)):
             first = t.ends(total)[0]
-            low = self._below_each_term(total, sign) if total.has(Element) else None
+            low = self._below_each_term(total, sign) if total.has(Element) else sympy.S.Zero
             if low is not None and (not skipped or self.take(Split(total, first + 1))):
                 rest = _like(total, first=first + skipped)
                 other = sympy.S.Zero if low == 0 else _like(rest, sign * low)

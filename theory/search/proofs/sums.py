@@ -160,6 +160,30 @@ def estimates(position: Position, goal: Boolean, index: Symbol) -> Iterator[Gues
             yield Guess(index, relate(fall + bound, left), first - 1, last)
 
 
+def solved_recurrences(position: Position, goal: Boolean, index: Symbol) -> Iterator[Guess]:
+    """From x(k + 1) ≤ a·x(k) + c, or with another relation, x(n) in terms of x(0) or x(1)."""
+    for general in t.general_facts(position.assumed):
+        place, fact = general.args
+        places = (at for element in t.elements(goal) for at in t.matches(general, element))
+        ends = dict.fromkeys(at for at in places if not at.is_number)
+        for known in _conclusions(fact):
+            sizes = [part for part in t.unbound(known) if isinstance(part, sympy.Abs)]
+            for now in [*sizes, *t.elements(known)]:
+                later, gap = _simplified(put(now, {place: place + 1})), _simplified(t.slack(known))
+                sign = _slope(gap, later)
+                rate = -sign * _slope(gap, _simplified(now))
+                constant = -sign * gap.xreplace({later: 0, _simplified(now): 0})
+                if sign not in (1, -1) or sympy.Tuple(rate, constant).has(place):
+                    continue
+                relation = sympy.Eq if known.is_Equality else sympy.Ge if sign == 1 else sympy.Le
+                for end, start in product(ends, map(sympy.Integer, (0, 1))):
+                    decay = rate ** (index - start)
+                    count = index - start if rate == 1 else (1 - decay) / (1 - rate)
+                    solution = decay * put(now, {place: start}) + constant * count
+                    solved = rebuilt(relation, (put(now, {place: index}), solution))
+                    yield Guess(index, solved, start, end)
+
+
 def lower_bound(position: Position, term: Expr, index: Symbol) -> Expr | None:
     """One that the for_alls give, and that holds no sequence's term at the index."""
     found = _estimates(position, term, index, exact=False)
@@ -181,7 +205,8 @@ def _estimates(
         yield potential, rest
     for element, general in product(moving if depth else (), t.general_facts(position.assumed)):
         facts = (put(general.args[1], {general.args[0]: at}) for at in t.matches(general, element))
-        for known in (relation for fact in facts for relation in _conclusions(fact)):
+        relations = (relation for fact in facts for relation in _conclusions(fact))
+        for known in chain.from_iterable(map(t.sides_of_abs, relations)):
             gap = _simplified(t.slack(known))
             others = (other for other in t.elements(gap) if other != element)
             if (slope := _slope(gap, element)) == 0 or any(x.has(element.args[0]) for x in others):
@@ -199,7 +224,7 @@ def _conclusions(fact: Boolean) -> Iterator[Relational]:
         if isinstance(part, Implies):
             yield from _conclusions(part.args[1])
         elif part.is_Equality or t.is_inequality(part):
-            yield from t.sides_of_abs(part)
+            yield part
 
 
 def _slope(term: Expr, part: Expr) -> Expr:

@@ -180,7 +180,7 @@ def by_invariant(position: Position, goal: Boolean) -> Steps | None:
             if rest is not None:
                 if first := _for_every(position, invariant, n, start):
                     return first + rest
-                position.checker.missing = invariant, position.assumed
+                position.checker.missing = invariant, position.case
     return None
 
 
