@@ -135,7 +135,8 @@ def by_late_induction(position: Position, goal: Boolean) -> Steps | None:
     """Takes the first few values one by one, where the inductive step works only after them."""
     index = position.fresh(goal)
     integers = sorted((x for x in goal.free_symbols if x.is_integer), key=str)
-    for n, start in ((n, start) for n in integers for start in starts(position, n)[-1:]):
+    least = {n: start for n in integers for start in starts(position, n)[-1:]}
+    for n, start in least.items():
         fact = put(goal, {n: index})
         cases: Steps = ()
         for value in (start + offset for offset in range(_MAX_SEPARATE_CASES)):
@@ -201,7 +202,7 @@ def _whole_gaps(position: Position) -> list[Expr]:
 
 
 def by_derivative(position: Position, goal: Boolean, depth: int = 3) -> Steps | None:
-    """Walks away from where the goal is tight, or from a bound, by derivatives up to the order `depth`."""
+    """Walks away from a tight point or from a bound, by derivatives up to the order `depth`."""
     if not (depth and t.is_inequality(goal)):
         return None
     gap = t.slack(goal)
