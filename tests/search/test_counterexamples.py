@@ -112,6 +112,7 @@ def test_a_term_that_nothing_can_read_leaves_the_rest_to_be_searched():
         (*G, Eq(exp(-x), g)),
         (*G, Eq(Sum(g**k, (k, 0, n)), Rational(57, 49)), n >= 2),
         (Abs(exp(x) - 3) < TINY,),
+        (x > 0, x < Rational(1, 10**30)),
         (g > Rational(999, 1000), g < 1, g**n < TINY),
     ],
 )

@@ -4,7 +4,6 @@ Each tactic has a fixed amount of work, so more time only lets the same sequence
 The search for MDPs needs NumPy, and so is imported only when it is needed.
 """
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -193,4 +192,7 @@ class _Shrinker:
 
 def _least(works: int, attempt: Callable[[int], bool]) -> None:
     """Bisects down from a count that works. The last attempt that succeeds is the least."""
-    bisect_left(range(works), True, lo=1, key=attempt)
+    fails = 0  # The library's bisection takes no count past 2**63.
+    while works - fails > 1:
+        middle = (fails + works + 1) // 2
+        fails, works = (fails, middle) if attempt(middle) else (middle, works)
