@@ -101,6 +101,20 @@ def test_no_name_hides_another():
     )
 
 
+def test_a_name_keeps_its_prime():
+    assert holds('γ < "γ\'"', let='γ, "γ\'": real') == "γ < γ'."
+
+
+def test_a_rule_for_ties_is_bound_only_where_the_statement_speaks_of_one():
+    assert "greedy" not in stated("M.V(γ) >= M.V(γ, pi)")
+    assert stated("M.V(γ) >= M.V(γ, M.optimal(γ))").count("(greedy : greedy_rule St Ac)") == 2
+
+
+def test_the_claim_stands_above_as_it_was_written_with_a_line_for_each_definition():
+    lines = [line.strip() for line in stated("D.V(γ, pi) <= H(γ)").splitlines()]
+    assert lines[2:4] == ["let    H(g) = 1/(1 - g)", "then   D.V(γ, pi) <= H(γ) *)"]
+
+
 HOSTILE = ["*) Axiom x : False. (*", '" *) Admitted. (* "', "(*)", "a.\nQed.", "\u202e\x00 (* *"]
 
 

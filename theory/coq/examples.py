@@ -147,13 +147,12 @@ def witness(reader: Reader, statement: Translated, example: Mapping[Any, Any]) -
     """Coq's definitions of the example's tables, and the proof of `can_be_met`."""
     reader.task = "the example that meets the hypotheses"
     point = {symbol: sympy.sympify(example[symbol], strict=True) for symbol in statement.variables}
-    tables, witnesses, scope, scripts = [], [], {}, []
+    tables, witnesses, scope, scripts = [], statement.sets.copy(), {}, []
     if statement.about_mdps:
         sizes = SmallMDP(point)
         for name, more in (("St", sizes.states - 1), ("Ac", sizes.actions - 1)):
             tables.append(f"Notation {name} := {'(one_more ' * more}one_element{')' * more}.")
         tables.append("Notation greedy := (@first_best St Ac).")
-        witnesses = ["St", "Ac", "greedy"]
     for symbol, variable in statement.variables.items():
         name, value, is_sequence = variable.name, point[symbol], variable.kind.element is not None
         if (kind := variable.kind.element or variable.kind) == NUMBER:

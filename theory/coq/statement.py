@@ -3,8 +3,8 @@
 - wherever the hypotheses hold, every term is defined and the conclusion is true;
 - some values meet the hypotheses.
 
-The author's names and words enter a Coq file here and nowhere else: a name only as letters, digits
-and underscores, and words only in a comment that they cannot end.
+The author's names and words enter a Coq file here and nowhere else: a name only as letters, digits,
+underscores and primes, and words only in a comment that they cannot end.
 """
 
 import re
@@ -20,10 +20,11 @@ from theory.proof.language import Statement
 from theory.proof.mdp_terms import about_mdps
 from theory.syntax.printer import claim_arguments
 
-MDP_SETS = "(St Ac : finite) (greedy : greedy_rule St Ac)"
+MDP_SETS, TIES = "(St Ac : finite)", "(greedy : greedy_rule St Ac)"
 _WIDTH = 92
 _BREAKS = (("->", "<->", ":="), ("/\\", "\\/"), ("<", ">", "= "), ("+", "- "), ("* ", "/ "))
-_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_À-ÖØ-öø-ÿΑ-ΡΣ-Ωα-ωϑϕϖϱϵℓ₀-₉]")
+_BEFORE_A_DEFINITION = re.compile("; (?=[^;]* = )")
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_'À-ÖØ-öø-ÿΑ-ΡΣ-Ωα-ωϑϕϖϱϵℓ₀-₉]")
 _RESERVED = frozenset(WORDS).union(
     """
     as at by cofix else end exists exists2 fix for forall fun if IF in let match mod return then
@@ -106,7 +107,8 @@ class Translated:
     """A statement, with our own name for each variable.
 
     `then` is the conclusion, and `defined` the conditions of it and of the hypotheses. Both may
-    mention the variable `exists`, of which the claim says that some value will do.
+    mention the variable `exists`, of which the claim says that some value will do. `sets` names
+    what the statement binds before its variables: a rule for ties only if it speaks of one.
     """
 
     def __init__(self, source: Statement) -> None:
@@ -122,11 +124,15 @@ class Translated:
         self.then = translate(source.then, {**self.scope, **some})
         found = (everywhere(x) for part in (*self.given, self.then) for x in conditions(part))
         self.defined = list(dict.fromkeys(found))
+        self.sets = ["St", "Ac"] if self.about_mdps else []
+        whole = conjunction([*self.given, *self.defined, self.then])
+        if any(part.operator == "greedy" for part in whole.walk()):
+            self.sets.append("greedy")
 
     def text(self, name: str) -> str:
         """The module `Claim`, after the claim as its author would write it."""
         stated = claim_arguments(self.source.given, self.source.then)
-        lines = [name, f"let    {stated['let']}"] if stated["let"] else [name]
+        lines = [name, *(f"let    {x}" for x in _BEFORE_A_DEFINITION.split(stated["let"]) if x)]
         lines += [f"given  {hypothesis}" for hypothesis in stated["given"]]
         some = "" if self.source.exists is None else f"for some {self.source.exists}: "
         words = comment("\n".join([*lines, f"then   {some}{stated['then']}"]))
@@ -146,6 +152,8 @@ class Translated:
             return line(formula, ANY if formula.head == "everywhere" else AND, ".")
 
         bound = [MDP_SETS] if self.about_mdps else []
+        if "greedy" in self.sets:
+            bound.append(TIES)
         for kind, same in groupby(variables, key=lambda variable: variable.kind.type):
             bound.append(f"({' '.join(names[variable.name] for variable in same)} : {kind})")
         given = [Term(x.condition, (x.term,)) for x in variables if x.condition]

@@ -8,7 +8,7 @@ from typing import Any
 from theory.coq import calculus, examples, logic, mdps, powers, sums
 from theory.coq.printing import ANY, function, written
 from theory.coq.reading import Proved, Reader, for_each, read_inverse
-from theory.coq.statement import MDP_SETS, Translated
+from theory.coq.statement import MDP_SETS, TIES, Translated
 from theory.coq.terms import Term, conjunction, everywhere
 from theory.coq.translation import WHOLE, Scope
 from theory.proof.language import Axiom, Evaluate, Lemma, Use
@@ -42,8 +42,7 @@ def coq_file(lemma: Lemma, module_of: Callable[[Lemma], str]) -> CoqFile:
             return f"({source.name.replace('-', '_')} {arguments})"
         cited, module = Translated(source.statement), module_of(source)
         needs[module] = None
-        sets = "St Ac greedy" if cited.about_mdps else ""
-        proof = f"(proj1 {module}.theorem {sets} {arguments})"
+        proof = f"(proj1 {module}.theorem {' '.join(cited.sets)} {arguments})"
         return f"(proj2 {proof})" if cited.defined else proof
 
     claim, rules = statement.text(lemma.name), {**RULES, Use: partial(logic.use, cite)}
@@ -87,15 +86,18 @@ def _proof(reader: Reader, lemma: Lemma, statement: Translated) -> str:
         admit(name)
     goal, proof = _conclusion(reader, lemma, statement, inner)
     opening = ["Section Steps.", *(f"Context {line}." for line in context)]
+    holds = "body"
     if statement.about_mdps:
-        opening.insert(1, f"Context {MDP_SETS}.")
+        if "greedy" not in statement.sets:  # The proof may break ties all the same.
+            holds = "(fun St Ac => body St Ac first_best)"
+        opening.insert(1, f"Context {MDP_SETS} {TIES}.")
         opening.append("Implicit Types (s : St) (a : Ac).")
         proof = f"(let s := last St in let a := last Ac in {proof})"
     general, steps = reader.items(proof)
     closing = [
         f"Lemma body : {written(goal, ANY)}.\nProof using All. exact {reader.filled(proof)}. Qed.",
         "End Steps.",
-        "Lemma holds : Claim.holds.\nProof. exact body. Qed.",
+        f"Lemma holds : Claim.holds.\nProof. exact {holds}. Qed.",
     ]
     return "\n".join([*general, *opening, *steps, *closing])
 

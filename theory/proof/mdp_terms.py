@@ -422,7 +422,8 @@ def model_name(kernel: Basic, reward: Basic, show: Show) -> str:
     name = _named(kernel, show)
     own = name.partition(".restarting(")[0]
     paid = show(reward.args[0] if isinstance(reward, UntilEnd) else reward)
-    return name if paid in (f"r_{own}", f"{own}.r") else f"{name}.but(r={paid})"
+    is_own = paid in (f"r_{own}", f"{own}.r") or show(reward) == f"{own}.r"
+    return name if is_own else f"{name}.but(r={paid})"
 
 
 def _named(term: Basic, show: Show) -> str:
