@@ -92,7 +92,10 @@ def _as_hint(statement: Statement, fact: Boolean, supposed: tuple[Boolean, ...])
         return "the conclusion as a whole"
     given = (*statement.given, *map(unfold, statement.given), sympy.true)
     case = [known for known in supposed if known not in given and not known.has(ForAll)]
-    fact = rebuilt(Implies, (rebuilt(And, case), fact)) if case else fact
+    plain = [known for known in case if not special_terms(known)]
+    # A power or a logarithm may be defined only under the plain conditions, so those come first.
+    for conditions in ([known for known in case if known not in plain], plain):
+        fact = rebuilt(Implies, (rebuilt(And, conditions), fact)) if conditions else fact
     for index in sorted(free_symbols(fact) - set(statement.variables), key=str):
         fact = ForAll(index, fact)
     return f"`{Printer(*statement.given, statement.then, fact).text(fact)}`"
