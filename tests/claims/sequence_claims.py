@@ -106,6 +106,10 @@ FALSE = {
         [*discount, T >= 0, bounded],
         Abs(discounted(r[k])) <= Rational(999, 1000) * R / (1 - g),
     ),
+    "bounded-for-every-discount": (
+        [*discount, T >= 0, for_all(k, Abs(r[k]) <= 1)],
+        discounted(r[k]) <= 10,
+    ),
     "one-sided": ([*discount, T >= 0, for_all(k, r[k] <= R)], discounted(r[k]) <= R / (1 - g)),
     "monotone-in-discount": (
         [g >= 0, g <= lam, T >= 0],

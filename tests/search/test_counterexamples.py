@@ -55,6 +55,12 @@ def test_the_fraction_has_the_least_denominator(centre):
     assert found == next(value for value in nearest if abs(value - centre) <= width)
 
 
+def test_a_dip_that_needs_three_variables_to_move():
+    a, b, c = g - Rational(37, 100), x - Rational(61, 100), y - Rational(23, 100)
+    statement = Statement(G, a**2 + b**2 + exp(c**2) >= Rational(10001, 10000))
+    assert fails_at(statement, find_counterexample(statement, Budget()).point)
+
+
 def test_shrinking_steps_over_the_even_powers_of_a_negative_base():
     statement = Statement((n >= 1,), Rational(-101, 100) ** n > -1000)
     least = next(count for count in range(1, 1000) if fails_at(statement, {n: count}))

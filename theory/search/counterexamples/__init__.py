@@ -110,6 +110,7 @@ def _candidates(space: Space) -> Iterator[Point]:
         yield from space.boundaries(starts[:width])
         yield from solutions(space, assignments=width)
         yield from space.turns(starts[:width])
+        yield from space.descents(starts[:width])
         yield from samples(space) if longest == _MEDIUM_SUM else ()
         space.probe.max_terms = _LONG_SUM
         yield from space.sweeps(starts[:width])

@@ -32,6 +32,7 @@ _COUNTS = (*range(11), 13, 16, 25, 50, 100, 200, 500, 1000, 2000, 5000, 10**4, 3
 _LARGE_COUNTS = tuple(10**exponent for exponent in (5, 6, 7, 9, 12, 18))
 _POINTS_SEARCHED_FOR_STARTS = 300
 DRAWS = 400
+_PASSES = 3
 _MAX_PARTS = 1000
 _FINEST = Rational(1, 10**22)
 
@@ -183,6 +184,15 @@ class Space:
             swept = [{**start, x: value} for x in others for value in self.trial_values[x][::4]]
             for point in (start, *swept) if term.has(variable) else ():
                 yield from self._moved(point, variable, _turns(self, term, variable, point))
+
+    def descents(self, starts: list[Point]) -> Iterator[Point]:
+        """Each variable in turn moved to where the conclusion is tightest, and left there."""
+        for start, term in product(starts, _edges(self.probe.then)):
+            point = start
+            for variable in _PASSES * [x for x in self.free if term.has(x)]:
+                moved = list(self._moved(point, variable, _turns(self, term, variable, point)))
+                yield from moved
+                point = moved[-1] if moved else point
 
     def _values_to_try(self, variable: Symbol) -> list[Expr]:
         own = [h for h in self.probe.given if h.free_symbols == {variable} and not h.has(sympy.Sum)]

@@ -47,6 +47,8 @@ _LONGEST_SUM, _SERIES_TERMS = 32, 12
 _FAR = 40  # an index that stands for all the late ones
 _PLAIN = [Listing(0, []), Listing(0, [1]), Listing(0, [0, 1]), Listing(0, [], 0, 1)]
 _MAX_PLAIN = 16
+_SIMPLEST = 6
+_TELLING = [Rational(x) for x in (-1, "-1/2", "3/2", "999/1000", 10, 25)]
 
 
 class _Hopeful(Draft):
@@ -154,7 +156,10 @@ def simple_numbers(probe: Probe, numbers: list[Symbol]) -> Iterator[Point]:
     """Values that the hypotheses about these numbers alone do not rule out."""
     plain = (fact for fact in probe.given if not about_sequences(fact))
     given = tuple(fact for fact in plain if fact.free_symbols <= set(numbers))
-    for point in Space(Probe(Statement(given, sympy.false), tuple(numbers), probe.budget)).grid():
+    space = Space(Probe(Statement(given, sympy.false), tuple(numbers), probe.budget))
+    for values in space.trial_values.values():  # Each choice is costly, so few are kept.
+        values[_SIMPLEST:] = [value for value in values[_SIMPLEST:] if value in _TELLING]
+    for point in space.grid():
         is_whole = all(point[x].is_Integer for x in numbers if x.is_integer)
         if is_whole and not rules_out(given, point):
             yield point

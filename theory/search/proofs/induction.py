@@ -165,9 +165,6 @@ def _invariants(position: Position, goal: Boolean, n: Symbol) -> Iterator[Boolea
         yield Implies(And(*conditions), goal)
     if not t.is_inequality(goal):
         return
-    for condition in filter(t.is_inequality, conditions):
-        if condition.gts == goal.gts:
-            yield t.at_most(goal.lts, condition.lts)
     for power in (x for x in t.special_terms(goal) if x.is_Pow and not position.shows(x.base >= 0)):
         yield from (t.at_most(rebuilt(sympy.Abs, [power]), size) for size in (abs(power.base), 1))
     for total in t.finite_sums(goal):

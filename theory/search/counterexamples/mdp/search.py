@@ -26,7 +26,7 @@ _HARD = (
 )
 _DRAWS, _CLIMBERS = 400, 16
 USUAL_MDPS = _DRAWS * len(_HARD)
-_ROUNDS_TO_BE_PLAINER = 25
+_ROUNDS_TO_BE_PLAINER = 15
 _FALSE_ALARMS = 4  # in one visit to a size
 _DISCOUNTS = (0.5, 0.75, 0.25, 0.9, 0.99)
 _DENOMINATORS = np.array([1, 2, 4, 3, 5, 10, 8, 20, 50, 100, 200, 1e3, 1e4, 1e5, 1e6, 1e8])
