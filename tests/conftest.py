@@ -30,6 +30,9 @@ sys.dont_write_bytecode = False
 # The tests already use every core, and idle BLAS threads spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+# Tests make many terms and few cycles.
+gc.set_threshold(50_000)
+
 # A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -38,7 +41,8 @@ LONGEST = [
     "test_docs.py",
     "test_ledger.py",
     "test_corpus.py",
-    "test_soundness.py",
+    "test_store.py",
+    "test_check_learner.py",
     "test_regions_answers.py",
 ]
 

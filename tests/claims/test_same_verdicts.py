@@ -88,6 +88,7 @@ for name in sys.argv[1:]:
 """
 
 
+@pytest.mark.deep
 def test_a_search_takes_the_same_steps_in_any_order_and_with_any_hash_seed():
     def run(seed, names):
         printed = subprocess.check_output(

@@ -231,6 +231,7 @@ def coq_that_does(tmp_path, monkeypatch):
     return install
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize(
     ("command", "reason"),
     [("while :; do :; done", "stopped after 1 s of CPU time"), ("kill -9 $$", "Coq died")],

@@ -27,6 +27,7 @@ def test_a_true_statement_is_proved_and_printed_in_known_symbols(name):
         assert raw not in str(found)
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("name", cases(FALSE))
 def test_a_false_statement_is_refuted(name):
     assert verdict(*FALSE[name]).outcome == "refuted"

@@ -114,6 +114,7 @@ def search(given, then, **options):
     return find_counterexample(read_statement(given, then).unfolded(), Budget(), **options)
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("name", BOUNDS)
 def test_a_bound_that_is_a_thousandth_too_small_is_refuted(name):
     given, left, right, states = BOUNDS[name]
@@ -123,6 +124,7 @@ def test_a_bound_that_is_a_thousandth_too_small_is_refuted(name):
     assert SmallMDP(found.point).states == states
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("name", FALSE)
 def test_a_false_statement_is_refuted_and_its_hypotheses_can_be_met(name):
     assert search(*FALSE[name]).undefined is None

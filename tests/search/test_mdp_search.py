@@ -59,6 +59,7 @@ FALSE = {
 }
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("name", TRUE)
 def test_a_true_statement_is_proved(name):
     assert search(*TRUE[name]).lemma is not None

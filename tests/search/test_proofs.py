@@ -20,6 +20,7 @@ def search(given, then, **options):
     return found
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("name", TRUE)
 def test_proves(name):
     assert search(*TRUE[name]).lemma is not None

@@ -143,6 +143,7 @@ def test_a_scheduler_that_has_gone_is_explained(tmp_path, distributed, monkeypat
         drive(tmp_path, scheduler=address)
 
 
+@pytest.mark.deep
 def test_a_scheduler_without_workers_is_reported(tmp_path, distributed, monkeypatch, caplog):
     monkeypatch.setattr(workers, "NO_WORKERS_SECONDS", 2)
     with (

@@ -46,6 +46,7 @@ def overhang(log):
     return max(map(float, re.findall(r"Overfull \\hbox \(([\d.]+)pt", log)), default=0)
 
 
+@pytest.mark.deep
 def test_statements_proofs_and_counterexamples_compile(tmp_path):
     verification = verify("lin2022/eq25", "lin2022/eq30", "classics/pitfall-values-rise")
     write_report(verification, tmp_path)

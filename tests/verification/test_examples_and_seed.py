@@ -102,6 +102,7 @@ def test_bad_values(option):
     assert f"{option[0]} must be a whole number from" in done.stderr
 
 
+@pytest.mark.deep
 def test_pytest_has_the_options_where_the_plugin_is_named():
     def run_pytest(*arguments):
         command = [sys.executable, "-P", "-m", "pytest", "-q", *arguments]

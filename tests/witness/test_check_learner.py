@@ -146,6 +146,7 @@ SLOW = {
 }
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("name", SLOW)
 def test_a_slow_learner_is_undecided_and_told_why(name):
     train, why = SLOW[name]
