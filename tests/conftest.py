@@ -38,8 +38,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Started first, so that no core is left alone with one of them at the end.
 LONGEST = [
-    "test_docs.py",
     "test_ledger.py",
+    "test_docs.py",
     "test_corpus.py",
     "test_store.py",
     "test_check_learner.py",

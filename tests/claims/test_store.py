@@ -57,6 +57,7 @@ def test_the_second_run_replays_and_says_the_same(name, searches):
     assert (second.to_dict(), str(second)) == (first.to_dict(), str(first))
 
 
+@pytest.mark.deep
 def test_the_id_and_the_words_do_not_matter_but_the_help_does(searches):
     made("cites the library").check()
     renamed = made("cites the library", "renamed", title="Bernoulli").check()
@@ -74,6 +75,7 @@ def test_fresh_searches_anew(searches):
         verify(again, fresh="yes")
 
 
+@pytest.mark.deep
 def test_a_proof_cites_the_lemma_of_this_run_and_only_if_that_is_proved(searches):
     def pair(**more):
         base = claim("base", let=LET, given="n >= 1", then="Sum(1/k**2, (k, 1, n)) < 2", **more)

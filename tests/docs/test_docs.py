@@ -6,19 +6,8 @@ import pytest
 
 from tests.docs.examples import PAGES, run_page
 
-# Their examples search at length, solve large models, train or run Coq.
-LONG = {
-    "advice.md",
-    "algorithms.md",
-    "certificates.md",
-    "check-learner.md",
-    "coq.md",
-    "environments.md",
-    "estimates.md",
-    "every-mdp.md",
-    "run-in-ci.md",
-    "series.md",
-}
+# The other pages search at length, solve large models, train or run Coq.
+QUICK = ("README.md", "install.md", "check-a-claim.md", "choose-gamma.md")
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +18,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(x, marks=pytest.mark.deep if x.name in LONG else ()) for x in PAGES],
+    [pytest.param(x, marks=() if x.name in QUICK else pytest.mark.deep) for x in PAGES],
     ids=lambda page: page.name,
 )
 def test_examples(page):

@@ -149,6 +149,7 @@ def test_a_true_claim_is_proved_with_no_hint(name):
     assert verdict.evidence == "proved", verdict.summary
 
 
+@pytest.mark.deep
 @pytest.mark.parametrize("name", cases(FALSE))
 def test_a_false_one_is_refuted(name):
     verdict = decided(*FALSE[name])

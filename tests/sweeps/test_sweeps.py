@@ -154,6 +154,7 @@ def test_a_scheduler_without_workers_is_reported(tmp_path, distributed, monkeypa
     assert caplog.text.count("has no workers. Waiting") == 1
 
 
+@pytest.mark.deep
 def test_a_scheduler_lost_on_the_way_is_reported(tmp_path, distributed, caplog):
     with ThreadPoolExecutor() as pool:
         with distributed.LocalCluster(n_workers=0, **LOCAL) as empty:

@@ -30,6 +30,7 @@ def farsighted(*arguments, cwd):
     return warm.run("farsighted", *arguments, cwd=cwd)
 
 
+@pytest.mark.deep
 def test_every_link_resolves_and_every_cited_lemma_is_shown(tmp_path):
     verification = verify("lin2022/eq26", "lin2022/eq30", "lin2022/sec6.2-unbounded-gain")
     write_report(verification, tmp_path)
