@@ -368,6 +368,7 @@ def steps_past_the_end(env, gamma, steps):
         (lambda *_: {-1: [1, 2]}, "a dict with -1"),
         (lambda *_: {0: [1, 2, 3]}, "for each action, 0 to 1"),
         (lambda *_: {(0, 1, 2): 1.5}, r"a dict with \(0, 1, 2\).* must map states"),
+        (lambda *_: {(0, 7): 1.5}, r"a dict with \(0, 7\): 1\.5\. It must map states"),
         (lambda *_: {0: 1.5}, "a dict with 0: 1.5"),
         (lambda *_: {0: [math.inf, 2]}, "returned inf"),
         (lambda *_: (np.zeros((3, 2)), [1.0]), "its tuple is no such array"),

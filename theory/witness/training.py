@@ -140,10 +140,12 @@ def _from_dict(rows: Mapping[Any, Any], shape: tuple[int, int], call: str) -> tu
     for key, row in rows.items():
         try:
             if isinstance(key, tuple):
-                state, action = key
-                key, row = state, {action: row}
-            for action, value in row.items() if isinstance(row, Mapping) else enumerate(row):
-                pair = pairs[key, action]
+                entries = {key: row}
+            else:
+                by_action = row.items() if isinstance(row, Mapping) else enumerate(row)
+                entries = {(key, action): value for action, value in by_action}
+            for entry, value in entries.items():
+                pair = pairs[entry]
                 q[pair], given[pair] = float(value), True
         except (KeyError, TypeError, ValueError):
             raise InputError(
