@@ -18,7 +18,7 @@ from theory.notation.mdp_notation import Words, alike
 from theory.proof.checker import Checker
 from theory.proof.knowledge import Scope
 from theory.proof.mdp_terms import Iterate, Mean, Norm, Operation, Sup, Value, about_mdps
-from theory.proof.terms import free_symbols, rebuilt, with_parts
+from theory.proof.terms import at_most, free_symbols, rebuilt, with_parts
 
 _EFFORT = 0.06  # one turn of z3: the questions here are about the signs of single terms
 _SIGNS = {"<": ">", "<=": ">=", "==": "=", ">": ">", ">=": ">="}
@@ -167,9 +167,9 @@ class Reader(Checker):
         if isinstance(whole, sympy.Max | sympy.Abs):
             others = [-whole.args[0]] if isinstance(whole, sympy.Abs) else []
             others += [S.Zero] if isinstance(term, Norm | sympy.Abs) else []
-            yield from (rebuilt(sympy.Le, (part, term)) for part in (*whole.args, *others))
+            yield from (at_most(part, term) for part in (*whole.args, *others))
         elif isinstance(whole, sympy.Min):
-            yield from (rebuilt(sympy.Le, (term, part)) for part in whole.args)
+            yield from (at_most(term, part) for part in whole.args)
         elif isinstance(term, _HAS_RANGE) and not isinstance(term, _UNBOUNDED):
             for low, high in ((0, term), (term, 1), (1, term), (term, 0)):
                 facts = (rebuilt(head, (low, high)) for head in (sympy.Lt, sympy.Le))

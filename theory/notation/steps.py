@@ -20,7 +20,7 @@ from theory.proof import mdp_terms as terms
 from theory.proof.derivative import derivative
 from theory.proof.mdp_rules import Average, Bellman, Define, Extremum, MDPStep
 from theory.proof.mdp_terms import Mean, Sort, about_mdps, sort_of
-from theory.proof.terms import outermost, rebuilt, unfold, with_parts
+from theory.proof.terms import at_most, equal, outermost, rebuilt, unfold, with_parts
 
 _OPERATORS = (terms.Backup, terms.ActionBackup, terms.Lookahead, terms.Best)
 _LINEAR = (*_OPERATORS, terms.ActionValue, terms.Advantage)
@@ -41,10 +41,6 @@ _RULES = {
 }
 
 
-def equals(left: Expr | int, right: Expr | int) -> Basic:
-    return rebuilt(sympy.Eq, (left, right))
-
-
 class Proof(Argument):
     """The lines of a lemma's proof."""
 
@@ -61,7 +57,7 @@ class Proof(Argument):
             self.add(Line((*opening, fact, "."), fact, role=Role.HYPOTHESIS))
         self._tell(lemma.steps)
         if lemma.witness is not None:
-            self._say("Take ", equals(statement.exists, lemma.witness), ".")
+            self._say("Take ", equal(statement.exists, lemma.witness), ".")
             witnessed = put(statement.then, {statement.exists: lemma.witness})
         self.close(statement.then, witnessed)
 
@@ -102,7 +98,7 @@ class Proof(Argument):
             case rules.Increasing():
                 self._increasing(step)
             case rules.Root(variable, start, end, function):
-                between = (" between ", S(start), " and ", S(end), " has ", equals(function, 0))
+                between = (" between ", S(start), " and ", S(end), " has ", equal(function, 0))
                 self._say("By the intermediate value theorem, some ", variable, *between, ".")
             case rules.Instance(general, at):
                 index, fact = general.args
@@ -114,8 +110,8 @@ class Proof(Argument):
                     self._show(general.args[1], inner)
                 self._say("So ", general, ".", fact=general)
             case rules.Substitute(variable, first, second, term):
-                same = equals(*(put(term, {variable: S(value)}) for value in (first, second)))
-                self._say("If ", equals(first, second), ", then ", same, ".")
+                same = equal(*(put(term, {variable: S(value)}) for value in (first, second)))
+                self._say("If ", equal(first, second), ", then ", same, ".")
             case rules.Unfold(total):
                 self._unfold(total)
             case _:
@@ -130,10 +126,10 @@ class Proof(Argument):
             for x in step.base
         )
         with self.inside("By induction on ", k, " from ", start, " to ", end, ", ", fact, "."):
-            with self.inside("For ", equals(k, start), ":"):
+            with self.inside("For ", equal(k, start), ":"):
                 self._show(put(fact, {k: start}), base)
             with self.inside("Assume that ", fact, ". For ", k + 1, ":", assumed=fact):
-                self._say(fact=rebuilt(sympy.Le, (start, k)))
+                self._say(fact=at_most(start, k))
                 self._say(fact=rebuilt(sympy.Lt, (k, end)))
                 self._show(put(fact, {k: k + 1}), step.step)
         reached = put(fact, {k: end})
@@ -149,7 +145,7 @@ class Proof(Argument):
             self._say(fact=rebuilt(sympy.Lt, (x, end)))
             self._show(slope, step.steps)
         ends = [function.subs(x, point) for point in (start, end)]
-        fact = rebuilt(sympy.Le, ends)
+        fact = at_most(*ends)
         parts = ["So ", fact]
         if step.strict:
             parts += [", strictly if ", apart := rebuilt(sympy.Lt, (start, end))]
@@ -159,13 +155,13 @@ class Proof(Argument):
             if term.is_Rational or unfold(term).has(sympy.Sum, sympy.Limit):
                 continue
             if (value := unfold(term).doit()).is_Rational:
-                parts += [". Here ", equals(term, value)]
+                parts += [". Here ", equal(term, value)]
         self._say(*parts, ".", fact=fact)
 
     def _unfold(self, total: sympy.Sum) -> None:
         summand, index, first, last = outermost(total)
         parts = up_to(total, last - 1), put(summand, {index: last})
-        empty, split = equals(total, 0), equals(total, rebuilt(sympy.Add, parts))
+        empty, split = equal(total, 0), equal(total, rebuilt(sympy.Add, parts))
         if self.is_plain(some := rebuilt(sympy.Ge, (last, first))):
             self._say("Taking out the last term, ", split, ".", fact=split)
         elif self.is_plain(rebuilt(sympy.Lt, (last, first))):
@@ -199,7 +195,7 @@ class Proof(Argument):
             blocks.setdefault(line.place, []).append(line)
         for place, lines in blocks.items():
             if place is not None:
-                reached = equals(Mean(place, *place.args), terms.Sup(*place.args))
+                reached = equal(Mean(place, *place.args), terms.Sup(*place.args))
                 self.add(Line((), reached, role=Role.FACT, place=place))
             for line in lines:
                 if not ((same := self.stating(line.fact)) and same.parts == line.parts):
@@ -207,7 +203,7 @@ class Proof(Argument):
 
     def _mdp_line(self, step: MDPStep) -> Line:
         if isinstance(step, Extremum):
-            return Line((), rebuilt(sympy.Le, (step.term, terms.Sup(step.term))), role=Role.FACT)
+            return Line((), at_most(step.term, terms.Sup(step.term)), role=Role.FACT)
         if not isinstance(step, Average):
             equations = _equations(step)
             said = linear(equations[0] if len(equations) == 1 else step.conclusion, self.sums)
@@ -235,7 +231,7 @@ def _series_sentence(step: Any) -> Words:
         case series.Dominate(total, bound):
             return total, " converges by comparison: no term is larger in size than ", bound, "."
         case series.Split(total, at):
-            return "Split ", total, " before ", equals(total.variables[-1], at), "."
+            return "Split ", total, " before ", equal(total.variables[-1], at), "."
         case series.Termwise(fact):
             return "Term by term, ", fact, "."
         case series.Squeeze(limit, like, bound) if bound != 0:
@@ -297,7 +293,7 @@ def _equations(step: MDPStep) -> list[Basic]:
     sides = [start] if times.as_coeff_Add()[0] <= 0 else []
     if times != 0:
         sides.append(terms.Backup(*model, before, *policy))
-    return [equals(term, side) for side in sides]
+    return [equal(term, side) for side in sides]
 
 
 def _rule(step: MDPStep) -> str:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import sympy
 import z3
-from sympy import Add, Dummy, Eq, Expr, Implies, Le, Mul
+from sympy import Add, Dummy, Expr, Implies, Mul
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -23,7 +23,7 @@ from theory.proof import mdp_terms as terms
 from theory.proof.knowledge import Formula, Scope, conjunction, is_whole, normal
 from theory.proof.language import ProofError, Step
 from theory.proof.mdp_terms import MEANS, Mean, Operation, Sort
-from theory.proof.terms import difference, rebuilt, text
+from theory.proof.terms import at_most, difference, equal, rebuilt, text
 
 if TYPE_CHECKING:
     from theory.proof.checker import Checker
@@ -31,14 +31,6 @@ if TYPE_CHECKING:
 # Functions of their first argument, each with its other arguments.
 CONVEX = ((sympy.Pow, 2), (sympy.exp,))
 CONCAVE = ((sympy.Pow, sympy.S.Half), (sympy.log,))
-
-
-def _at_most(left: Expr, right: Expr) -> Boolean:
-    return rebuilt(Le, (left, right))
-
-
-def _equal(left: Expr, right: Expr | int) -> Boolean:
-    return rebuilt(Eq, (left, right))
 
 
 class MDPStep(Step):
@@ -66,17 +58,17 @@ class Bellman(MDPStep):
     def conclusion(self) -> Boolean:
         term, parts = self.term, self.term.args
         if isinstance(term, terms.Value):
-            return _equal(term, terms.Backup(*parts[:3], term, *parts[3:]))
+            return equal(term, terms.Backup(*parts[:3], term, *parts[3:]))
         if isinstance(term, terms.Greedy):
-            return _at_most(parts[0], terms.Best(*parts))
+            return at_most(parts[0], terms.Best(*parts))
         if isinstance(term, terms.Iterate):
             start, times, policy = parts[3], parts[4], parts[5:]
             before = terms.Iterate(*parts[:4], rebuilt(Add, (times, -1)), *policy)
-            later = _equal(term, terms.Backup(*parts[:3], before, *policy))
-            first = rebuilt(Implies, (_equal(times, 0), _equal(term, start)))
-            return rebuilt(sympy.And, (first, rebuilt(Implies, (rebuilt(Le, (1, times)), later))))
+            later = equal(term, terms.Backup(*parts[:3], before, *policy))
+            first = rebuilt(Implies, (equal(times, 0), equal(term, start)))
+            return rebuilt(sympy.And, (first, rebuilt(Implies, (at_most(1, times), later))))
         if isinstance(term, Mean) and isinstance(parts[0], terms.EpisodicKernel):
-            return rebuilt(Implies, (_equal(terms.Terminal(), 1), _equal(term, parts[1])))
+            return rebuilt(Implies, (equal(terms.Terminal(), 1), equal(term, parts[1])))
         raise ProofError(f"{text(term)} has no Bellman equation")
 
 
@@ -118,8 +110,8 @@ class Extremum(MDPStep):
     @property
     def conclusion(self) -> Boolean:
         top = terms.Sup(self.term)
-        reached = _equal(Mean(terms.Largest(self.term), self.term), top)
-        return rebuilt(sympy.And, (rebuilt(Le, (self.term, top)), reached))
+        reached = equal(Mean(terms.Largest(self.term), self.term), top)
+        return rebuilt(sympy.And, (at_most(self.term, top), reached))
 
 
 class Coupling(MDPStep):
@@ -142,7 +134,7 @@ class Coupling(MDPStep):
         distance = terms.Distance(*both)
         common = rebuilt(Mul, (difference(1, distance), Mean(terms.Common(*both), self.term)))
         rest = rebuilt(Mul, (distance, Mean(terms.Rest(*both), self.term)))
-        return _equal(Mean(self.first, self.term), rebuilt(Add, (common, rest)))
+        return equal(Mean(self.first, self.term), rebuilt(Add, (common, rest)))
 
 
 class Define(MDPStep):
@@ -163,16 +155,16 @@ class Define(MDPStep):
             case Mean(args=[terms.Occupancy(args=[kernel, discount, start, policy]) as visits, x]):
                 first = rebuilt(Mul, (difference(1, discount), Mean(start, x)))
                 later = rebuilt(Mul, (discount, Mean(visits, Mean(policy, Mean(kernel, x)))))
-                return _equal(term, rebuilt(Add, (first, later)))
+                return equal(term, rebuilt(Add, (first, later)))
             case Mean(args=[terms.Tilt(args=[before, weight]), x]):
                 weighted = Mean(before, rebuilt(Mul, (weight, x)))
-                return _equal(rebuilt(Mul, (Mean(before, weight), term)), weighted)
+                return equal(rebuilt(Mul, (Mean(before, weight), term)), weighted)
             case terms.Distance(args=[first, second]):
                 exceeds = terms.Exceeds(first, second)
                 apart = difference(Mean(first, exceeds), Mean(second, exceeds))
-                return _at_most(term, terms.Sup(apart))
+                return at_most(term, terms.Sup(apart))
             case terms.Dobrushin(args=[kernel]):
-                return _at_most(term, terms.Span(Mean(kernel, terms.RowsExceed(kernel))))
+                return at_most(term, terms.Span(Mean(kernel, terms.RowsExceed(kernel))))
         raise ProofError(f"{text(term)} has no defining equation")
 
 
@@ -190,7 +182,7 @@ class Mixing(MDPStep):
     @property
     def conclusion(self) -> Boolean:
         shrunk = rebuilt(Mul, (terms.Dobrushin(self.kernel), terms.Span(self.term)))
-        return _at_most(terms.Span(Mean(self.kernel, self.term)), shrunk)
+        return at_most(terms.Span(Mean(self.kernel, self.term)), shrunk)
 
 
 class Jensen(MDPStep):
@@ -213,7 +205,7 @@ class Jensen(MDPStep):
             raise ProofError("Jensen's inequality is for a policy, a kernel or a distribution")
         of_mean = rebuilt(self.term.func, (Mean(self.over, self.term.args[0]), *shape[1:]))
         mean = Mean(self.over, self.term)
-        return _at_most(of_mean, mean) if shape in CONVEX else _at_most(mean, of_mean)
+        return at_most(of_mean, mean) if shape in CONVEX else at_most(mean, of_mean)
 
 
 ABOUT_MDPS = (Bellman, Average, Extremum, Coupling, Define, Mixing, Jensen)

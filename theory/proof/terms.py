@@ -52,6 +52,14 @@ def difference(left: Expr | int, right: Expr) -> Expr:
     return rebuilt(Add, (left, negated(right)))
 
 
+def equal(left: Expr | int, right: Expr | int) -> Boolean:
+    return rebuilt(sympy.Eq, (left, right))
+
+
+def at_most(low: Expr | int, high: Expr | int) -> Boolean:
+    return rebuilt(sympy.Le, (low, high))
+
+
 def with_parts(term: Basic, parts: abc.Sequence[Basic]) -> Basic:
     """The term with these in place of its `args`."""
     return term if tuple(parts) == term.args else rebuilt(term.func, parts)

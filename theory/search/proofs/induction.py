@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 from theory.notation.substitution import put, up_to
 from theory.proof.derivative import require_continuous
 from theory.proof.language import Increasing, Induction, ProofError, Steps, Suppose
-from theory.proof.terms import Element, rebuilt
+from theory.proof.terms import Element, at_most, equal, rebuilt
 from theory.search.proofs import sums
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_any_lemma, by_bounds, by_identities, powers_in
@@ -27,7 +27,7 @@ _MAX_SEPARATE_CASES = 4
 
 def induct(position: Position, guess: Guess, prove: Tactic) -> Induction | None:
     index, fact, start, end = guess.index, guess.fact, guess.start, guess.end
-    if not position.shows(t.at_most(start, end)):
+    if not position.shows(at_most(start, end)):
         return None
     with suppress(ProofError, TypeError):  # SymPy raises TypeError on comparing 1/0.
         with position.supposing(new=index) as inside:  # so that no inner step takes its name
@@ -69,7 +69,7 @@ def closed_forms(position: Position, goal: Boolean) -> tuple[Steps, Position]:
             continue
         # Multiplied through, the identity also holds where the ratio is 1.
         factor = sympy.denom(closed).as_independent(index, as_Add=False)[0]
-        fact = t.equal(partial * factor, closed * factor)
+        fact = equal(partial * factor, closed * factor)
         for start in (first - 1, first):
             found, position = _taken(position, Guess(index, fact, start, last), by_any_lemma)
             steps += found
@@ -128,7 +128,7 @@ def _compounding(position: Position, goal: Boolean) -> Iterator[Guess]:
     for base, exponent in powers_in(goal):
         if exponent.is_integer and base.has(*exponent.free_symbols):
             gain = index * (base - 1)
-            yield Guess(index, t.at_most(base**index, 1 + gain + gain**2), sympy.S.Zero, exponent)
+            yield Guess(index, at_most(base**index, 1 + gain + gain**2), sympy.S.Zero, exponent)
 
 
 def by_late_induction(position: Position, goal: Boolean) -> Steps | None:
@@ -141,7 +141,7 @@ def by_late_induction(position: Position, goal: Boolean) -> Steps | None:
         cases: Steps = ()
         for value in (start + offset for offset in range(_MAX_SEPARATE_CASES)):
             # An induction that starts where it ends puts the value in the variable's place.
-            single = _in_case(position, t.equal(n, value), goal, Guess(index, fact, value, n))
+            single = _in_case(position, equal(n, value), goal, Guess(index, fact, value, n))
             if single is None:
                 break
             cases += (single,)
@@ -166,11 +166,11 @@ def _invariants(position: Position, goal: Boolean, n: Symbol) -> Iterator[Boolea
     if not t.is_inequality(goal):
         return
     for power in (x for x in t.special_terms(goal) if x.is_Pow and not position.shows(x.base >= 0)):
-        yield from (t.at_most(rebuilt(sympy.Abs, [power]), size) for size in (abs(power.base), 1))
+        yield from (at_most(rebuilt(sympy.Abs, [power]), size) for size in (abs(power.base), 1))
     for total in t.finite_sums(goal):
         if total.has(n) and not total.has(Element):
             last = t.term_at(total, t.ends(total)[1])
-            yield from (t.at_most(spare, t.slack(goal)) for spare in (last, n * last, 1 / (n + 1)))
+            yield from (at_most(spare, t.slack(goal)) for spare in (last, n * last, 1 / (n + 1)))
 
 
 def inductions(position: Position, fact: Boolean, n: Symbol) -> Iterator[Guess]:

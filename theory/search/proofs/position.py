@@ -22,9 +22,9 @@ from theory.proof.knowledge import Formula, Scope
 from theory.proof.language import Derive, Generalize, Lemma, ProofError, Step, Steps, Suppose
 from theory.proof.mdp_terms import Sort, sort_of
 from theory.proof.series import Squeeze
-from theory.proof.terms import ForAll, free_symbols, rebuilt
+from theory.proof.terms import ForAll, at_most, equal, free_symbols, rebuilt
 from theory.search.budget import Budget
-from theory.search.proofs.terms import at_most, conjuncts, equal, within
+from theory.search.proofs.terms import conjuncts, within
 
 _EFFORT = 1.0
 

@@ -12,7 +12,7 @@ from theory.notation.substitution import put, sum_over
 from theory.proof import series
 from theory.proof.language import ProofError, Step, Steps
 from theory.proof.series import Dominate, Split, Squeeze, Telescope, Termwise
-from theory.proof.terms import Element, ForAll, is_series, outermost, rebuilt
+from theory.proof.terms import Element, ForAll, at_most, equal, is_series, outermost, rebuilt
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import by_any_lemma
 from theory.search.proofs.induction import closed_forms
@@ -85,17 +85,17 @@ class _Convergence:
         checker, (_, index, first, _) = self.position.checker, outermost(total)
         with suppress(ProofError), series.any_offset(checker) as offset:
             scope = series.within(checker, total, offset, self.position.scope)
-            return _finish(self.position.under(index, scope).noting(t.at_most(first, index)), fact)
+            return _finish(self.position.under(index, scope).noting(at_most(first, index)), fact)
         return None
 
     def _telescope(self, total: Sum) -> bool:
         summand, index, first, _ = outermost(total)
         if (tail := tail_sum(summand, index)) is None:
             return False
-        cue = t.equal(total, tail.subs(index, first))
+        cue = equal(total, tail.subs(index, first))
         if self.take(Telescope(total, tail), cue):
             return True
-        steps = self._for_each_term(total, t.equal(summand, tail - tail.subs(index, index + 1)))
+        steps = self._for_each_term(total, equal(summand, tail - tail.subs(index, index + 1)))
         return self.take(Telescope(total, tail, steps) if steps else None, cue)
 
     def _dominate(self, total: Sum, *bounds: Expr) -> bool:
@@ -119,9 +119,9 @@ class _Convergence:
             low, below = (lower_bound(self.position, x, index) for x in (term, -term))
             if low is None or below is None:
                 return None
-            return -below if self.position.shows(t.at_most(below, low)) else Abs(low) + Abs(below)
+            return -below if self.position.shows(at_most(below, low)) else Abs(low) + Abs(below)
         if not term.has(index):
-            return term if self.position.shows(t.at_most(0, term)) else Abs(term)
+            return term if self.position.shows(at_most(0, term)) else Abs(term)
         if term == index or term.func is sympy.exp:
             return term
         if term.is_Pow and not term.base.has(index):
@@ -174,7 +174,7 @@ class _Convergence:
                 rest = _like(total, first=first + skipped)
                 other = sympy.S.Zero if low == 0 else _like(rest, sign * low)
                 if self.settle(other):
-                    yield self._termwise(t.at_most(*(other, rest)[::sign]))
+                    yield self._termwise(at_most(*(other, rest)[::sign]))
         for total, larger in permutations(sums, 2):
             yield total.limits == larger.limits and self._dominate(total, larger.function)
 
@@ -195,7 +195,7 @@ class _Convergence:
         if not summand.has(Element) or pieces == [total] or not all(map(self.settle, pieces)):
             return [total]
         multiples = [factor * piece for (factor, _), piece in zip(parts, pieces, strict=True)]
-        return pieces if self._termwise(t.equal(total, Add(*multiples))) else [total]
+        return pieces if self._termwise(equal(total, Add(*multiples))) else [total]
 
     def _shift(self, total: Sum, later: Sum) -> bool:
         """Relates two series if the second is a multiple of the first without its first terms."""
@@ -206,7 +206,7 @@ class _Convergence:
         factor = constant_ratio(here.subs(offset, offset + skipped), there, offset)
         if skipped == 0 or factor is None or not self.take(Split(total, first + skipped)):
             return False
-        return self._termwise(t.equal(_like(total, first=first + skipped), factor * later))
+        return self._termwise(equal(_like(total, first=first + skipped), factor * later))
 
     def _limit(self, limit: Limit) -> bool:
         term, variable, point, _ = limit.args
@@ -217,7 +217,7 @@ class _Convergence:
         stretches = list(_stretches(limit, self.position))
         # What the term is at the point may be a sum whose closed form is needed.
         there = term.subs(variable, point) if point is not oo and term.has(Sum) else oo
-        cues = () if there.has(sympy.zoo, sympy.nan, oo) else (t.equal(limit, there),)
+        cues = () if there.has(sympy.zoo, sympy.nan, oo) else (equal(limit, there),)
         if any(self.take(Squeeze(limit, term, 0, near), *cues) for near in stretches):
             return True
         likenesses = product(stretches, self._likenesses(term, variable, point))

@@ -12,7 +12,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put, sum_over, up_to
-from theory.proof.terms import Element, outermost, rebuilt
+from theory.proof.terms import Element, at_most, equal, outermost, rebuilt
 from theory.search.proofs import terms as t
 from theory.search.proofs.position import Position
 
@@ -115,19 +115,19 @@ def multiples(formulas: Sequence[Boolean], index: Symbol) -> Iterator[Guess]:
             there = sympy.expand(index - first + start + skipped)
             if (ratio := constant_ratio(t.term_at(total, there), summand, index)) is not None:
                 right = skipped * t.term_at(total, start) + ratio * up_to(other, index)
-                fact = t.equal(up_to(total, there), right)
+                fact = equal(up_to(total, there), right)
                 guesses.append(Guess(index, fact, first - 1, last + min(extra - skipped, 0)))
         there = sympy.expand(start + last - index)
         ratio = constant_ratio(summand, t.term_at(total, there), index) if extra == 0 else None
         if ratio is not None:
             left = up_to(other, index) + ratio * up_to(total, sympy.expand(end + first - index - 1))
-            guesses.append(Guess(index, t.equal(left, ratio * total), first - 1, last))
+            guesses.append(Guess(index, equal(left, ratio * total), first - 1, last))
         if not guesses and start == first and extra > 0:
             place = total.limits[-1][0]
             change = _simplified(t.term_at(total, index) - summand)
             if change.free_symbols < total.function.free_symbols - {place} | {index}:
                 added = sum_over(put(change, {index: place}), place, first, index)
-                fact = t.equal(up_to(total, index), up_to(other, index) + added)
+                fact = equal(up_to(total, index), up_to(other, index) + added)
                 guesses.append(Guess(index, fact, first - 1, last))
         yield from guesses
 
@@ -155,7 +155,7 @@ def estimates(position: Position, goal: Boolean, index: Symbol) -> Iterator[Gues
         potential, rest = found
         fall = put(potential, {index: first}) - put(potential, {index: index + 1})
         total = sum_over(put(rest, {index: place}), place, first, index) if rest != 0 else rest
-        relate = t.equal if goal.is_Equality else t.at_most
+        relate = equal if goal.is_Equality else at_most
         for bound in dict.fromkeys([closed_form(total) if rest != 0 else rest, total]):
             yield Guess(index, relate(fall + bound, left), first - 1, last)
 

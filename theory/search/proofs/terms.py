@@ -9,15 +9,16 @@ from sympy.logic.boolalg import Boolean
 
 from theory.notation.substitution import put
 from theory.proof.language import Use
-from theory.proof.terms import Abbreviation, Element, ForAll, is_series, outermost, rebuilt, unfold
-
-
-def at_most(low: Expr | int, high: Expr | int) -> Boolean:
-    return rebuilt(sympy.Le, (low, high))
-
-
-def equal(left: Expr, right: Expr | int) -> Boolean:
-    return rebuilt(sympy.Eq, (left, right))
+from theory.proof.terms import (
+    Abbreviation,
+    Element,
+    ForAll,
+    at_most,
+    is_series,
+    outermost,
+    rebuilt,
+    unfold,
+)
 
 
 def within(term: Expr, bound: Expr) -> Boolean:

@@ -20,7 +20,7 @@ from theory.proof.language import Step, Steps, Use
 from theory.proof.mdp_rules import Average, Define, Extremum, Jensen
 from theory.proof.mdp_terms import MEANS, Advantage, Mean, Mix, Norm, Sort, Value, sort_of
 from theory.proof.series import Squeeze
-from theory.proof.terms import rebuilt, unfold
+from theory.proof.terms import at_most, equal, rebuilt, unfold
 from theory.search import library
 from theory.search.proofs import terms as t
 from theory.search.proofs.close import BOUNDS, close
@@ -91,10 +91,10 @@ class _Facts:
         """For z3, which can multiply: each fact and each product of bounds, and their means."""
         bounds = [Known(fact) for fact in self.hypotheses if isinstance(fact, Relational)]
         for top in self.of_kind(terms.Sup):
-            bounds.append(Known(t.at_most(top.args[0], top), (Extremum(*top.args),)))
+            bounds.append(Known(at_most(top.args[0], top), (Extremum(*top.args),)))
         bounds = [x for x in bounds if sort_of(x.formula) and x.formula.rel_op != "!="]
         products = [
-            Known(t.at_most(0, t.slack(x.formula) * t.slack(y.formula)), x.needs + y.needs)
+            Known(at_most(0, t.slack(x.formula) * t.slack(y.formula)), x.needs + y.needs)
             for x, y in combinations(bounds, 2)
         ]
         for fact in (*known, *bounds, *products):
@@ -118,7 +118,7 @@ class _Facts:
     def _variations(self) -> Iterator[Known]:
         for variation, exceeds in self.exceeding.items():
             yield Known.of(Define(variation))
-            yield from (Known(t.at_most(0, exceeds)), Known(t.at_most(exceeds, 1)))
+            yield from (Known(at_most(0, exceeds)), Known(at_most(exceeds, 1)))
         for distance in self.of_kind(terms.Distance):
             for first, second in (distance.args, distance.args[::-1]):
                 if any(isinstance(side, _READ_THROUGH) for side in distance.args):
@@ -146,17 +146,17 @@ class _Facts:
             undone: Steps = ()
             if isinstance(weight, exp):
                 undone = (Use(library.LOG_OF_EXP, {axioms.x: weight.args[0]}),)
-                yield Known(t.equal(score, weight.args[0]), undone)
+                yield Known(equal(score, weight.args[0]), undone)
             yield Known.of(Jensen(before, score))
             # Gibbs' inequality, from log x ≤ x − 1.
             ratio = rebuilt(sympy.Mul, (total, rebuilt(sympy.Pow, (weight, -1))))
             steps = (
                 Use(library.LOG_TANGENT, {axioms.x: ratio}),
                 Use(axioms.LOG_OF_PRODUCT, {axioms.x: ratio, axioms.y: weight}),
-                Average(t.at_most(log(total) + 1 - score, ratio), (tilt,)),
+                Average(at_most(log(total) + 1 - score, ratio), (tilt,)),
                 Define(Mean(tilt, ratio)),
             )
-            fact = t.at_most(log(total), Mean(tilt, score))
+            fact = at_most(log(total), Mean(tilt, score))
             yield Known(fact, (established(fact, steps),))
 
     def jensen(self) -> Iterator[Known]:
@@ -180,7 +180,7 @@ class _Facts:
                 yield from islice(filter(self._follows, signs), 1)
             elif isinstance(part, Abs | Max | Min):
                 pieces = (part.args[0], -part.args[0]) if isinstance(part, Abs) else part.args
-                for fact in (t.equal(part, piece) for piece in pieces):
+                for fact in (equal(part, piece) for piece in pieces):
                     if (steps := first_of(self.position, fact, _briefly)) is not None:
                         yield Known(fact, (established(fact, steps),))
 
@@ -190,7 +190,7 @@ class _Facts:
         choices = [x for x in choices if sort_of(x) and self.means]
         relations = [x for x in t.subterms(sympy.Tuple(*choices)) if isinstance(x, Relational)]
         slacks = [t.slack(x) for x in relations] + [-t.slack(x) for x in relations if x.is_Equality]
-        candidates = [Known(t.at_most(0, room)) for room in slacks]
+        candidates = [Known(at_most(0, room)) for room in slacks]
         for by in dict.fromkeys(by for by, _ in self.means) if choices else ():
             inside = {Mean(by, x): x for over, x in self.means if over == by}
             if isinstance(self.goal, Relational):
@@ -203,10 +203,10 @@ class _Facts:
             flags, excesses, filter(t.is_inequality, self.hypotheses)
         ):
             worst = rebuilt(Max, (terms.Sup(excess), 0))
-            fact = Known(t.at_most(excess, worst * flag), (Extremum(excess),))
+            fact = Known(at_most(excess, worst * flag), (Extremum(excess),))
             if isinstance(rare.lts, Mean) and rare.lts.args[1] == flag and self._follows(fact):
                 step = Average(fact.formula, (by := rare.lts.args[0],))
-                mean = t.at_most(Mean(by, excess), worst * rare.gts)
+                mean = at_most(Mean(by, excess), worst * rare.gts)
                 yield Known(mean, (established(mean, (*fact.needs, step)),))
 
     def _follows(self, fact: Known) -> bool:
@@ -262,7 +262,7 @@ class _Expansion:
         self.chance, self.line = chance, start + chance * Value(kernel, gain, discount, policy)
         self.bend = 2 * discount * horizon**2 * Norm(gain)
         self.lemmas = (
-            t.at_most(Norm(value - start), chance * horizon * Norm(gain)),
+            at_most(Norm(value - start), chance * horizon * Norm(gain)),
             t.within(value - self.line, 2 * chance * discount * horizon * Norm(value - start)),
         )
         self.fact = t.within(value - self.line, chance**2 * self.bend)

@@ -22,7 +22,7 @@ from theory.proof.language import ProofError, Step, Steps, Suppose, Use
 from theory.proof.mdp_rules import Coupling
 from theory.proof.mdp_terms import Sort, sort_of
 from theory.proof.series import Squeeze
-from theory.proof.terms import Element, free_symbols, rebuilt, unfold
+from theory.proof.terms import Element, at_most, equal, free_symbols, rebuilt, unfold
 from theory.search.counterexamples.mdp.sequences import one_pair_term
 from theory.search.counterexamples.solving import growth_rates
 from theory.search.library import HORIZON
@@ -87,19 +87,19 @@ def _plainest(position: Position, instance: Step, facts: list[Boolean]) -> Told:
 def _consequences(fact: Boolean) -> Iterator[tuple[Boolean, Steps]]:
     if isinstance(fact, Eq) and fact.has(sympy.Min, sympy.Max):  # past a schedule's corner
         for last in sorted((x for x in fact.rhs.free_symbols if type(x) is Symbol), key=str):
-            yield t.equal(fact.lhs, last), ()
+            yield equal(fact.lhs, last), ()
     elif fact.args[1:] == (0,) and isinstance(fact.args[0], terms.Distance):
         policies = fact.args[0].args  # One at distance 0 from a greedy policy is greedy.
         for (values,) in (policy.args for policy in policies if isinstance(policy, terms.Greedy)):
-            same = t.equal(*(terms.Mean(policy, values) for policy in policies))
+            same = equal(*(terms.Mean(policy, values) for policy in policies))
             yield same, tuple(Coupling(x, y, values) for x, y in permutations(policies))
 
 
 def _unfolded(position: Position, total: sympy.Sum) -> list[Boolean]:
     first, last = t.ends(total)
-    if position.shows(t.at_most(first, last)):
-        return [t.equal(total, up_to(total, last - 1) + t.term_at(total, last))]
-    return [t.equal(total, 0)] if position.shows(t.at_most(last + 1, first)) else []
+    if position.shows(at_most(first, last)):
+        return [equal(total, up_to(total, last - 1) + t.term_at(total, last))]
+    return [equal(total, 0)] if position.shows(at_most(last + 1, first)) else []
 
 
 def _needed(position: Position, goal: Boolean, first: list[Step], steps: Steps) -> Steps:
@@ -125,7 +125,7 @@ class _Approach:
         gap = sign * (self.run - self.target)
         first = put(gap, {n: self.start})
         first = first.xreplace({x: x.args[3] for x in _runs(first) if x.args[4:5] == (0,)})
-        return t.at_most(measure(gap), self.rate ** (n - self.start) * measure(first))
+        return at_most(measure(gap), self.rate ** (n - self.start) * measure(first))
 
 
 def _runs(formula: Basic) -> list[Expr]:
@@ -169,7 +169,7 @@ def by_invariant(position: Position, goal: Boolean) -> Steps | None:
         invariants = {approach.bound(n): approach.start for approach in approaches}
         for approach, sign in product(approaches, (1, -1)):
             invariants[approach.bound(n, terms.Sup, sign)] = approach.start
-            invariants[t.at_most(*(approach.run, approach.target)[::sign])] = sympy.S.Zero
+            invariants[at_most(*(approach.run, approach.target)[::sign])] = sympy.S.Zero
         for invariant, start in invariants.items():
             if position.shows(rebuilt(sympy.Equivalent, (goal, invariant))):
                 continue
@@ -241,7 +241,7 @@ def _latest_start(position: Position) -> Expr:
         corners = sympy.Tuple(*fact.atoms(sympy.Min, sympy.Max)).free_symbols - {index}
         integers = sorted((x for x in corners if x.is_integer), key=str)
         for start in (*starts(replace(position, assumed=conditions), index), *integers):
-            latest = start if position.shows(t.at_most(latest, start)) else latest
+            latest = start if position.shows(at_most(latest, start)) else latest
     return latest
 
 
@@ -256,13 +256,13 @@ def limit(position: Position, wanted: sympy.Limit, goal: Boolean) -> Squeeze | N
                 return None
         first = one_step(inside, invariant, 1) or _for_every(inside, invariant, n, approach.start)
         if first is None:
-            position.checker.missing = invariant, (t.at_most(approach.start, n),)
+            position.checker.missing = invariant, (at_most(approach.start, n),)
         return None if first is None else first + rest
 
     for approach in _approaches(position, goal, n) if point is sympy.oo else ():
         like = unfold(term).xreplace({unfold(approach.run): approach.target})
         if not like.has(n):
-            like = sympy.S.Zero if position.shows(t.equal(like, 0)) else like
+            like = sympy.S.Zero if position.shows(equal(like, 0)) else like
             guess = Squeeze(wanted, like, approach.bound(n).rhs, approach.start)
             if step := squeezed(position, guess, partial(prove, approach=approach)):
                 return step

@@ -15,9 +15,9 @@ from theory.proof import mdp_terms as terms
 from theory.proof.language import ProofError, Steps
 from theory.proof.mdp_rules import Bellman
 from theory.proof.mdp_terms import Sort
-from theory.proof.terms import Element, ForAll, rebuilt
+from theory.proof.terms import Element, ForAll, at_most, equal, rebuilt
 from theory.search.proofs.position import Position
-from theory.search.proofs.terms import at_most, conjuncts, equal, subterms
+from theory.search.proofs.terms import conjuncts, subterms
 
 PIECEWISE = (Abs, Max, Min)
 _NAMED = (terms.Value, terms.Iterate, terms.Greedy, terms.Sup, terms.Tilt, sympy.Sum, sympy.log)

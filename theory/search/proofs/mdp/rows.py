@@ -17,10 +17,10 @@ from theory.proof.knowledge import normal
 from theory.proof.language import Steps
 from theory.proof.mdp_rules import Average, Coupling, Extremum
 from theory.proof.mdp_terms import MEANS, Sort
-from theory.proof.terms import Element, rebuilt
+from theory.proof.terms import Element, at_most, rebuilt
 from theory.search.proofs.mdp.forms import ONE, Atom, Form, Forms, Path, combined, product_term
 from theory.search.proofs.mdp.problem import PIECEWISE, Fact, Known, Problem, by_age
-from theory.search.proofs.terms import at_most, subterms
+from theory.search.proofs.terms import subterms
 
 _MAX_OWN = 40
 MAX_ROWS = 12_000

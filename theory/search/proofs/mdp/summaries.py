@@ -18,7 +18,7 @@ from sympy.polys.matrices import DomainMatrix
 from theory.proof import mdp_terms as terms
 from theory.proof.language import Step, Steps, Suppose
 from theory.proof.mdp_rules import Average, Coupling, Extremum
-from theory.proof.terms import rebuilt
+from theory.proof.terms import equal, rebuilt
 from theory.search.proofs.mdp.forms import Values
 from theory.search.proofs.mdp.problem import Problem, by_age
 from theory.search.proofs.mdp.rows import Row
@@ -98,7 +98,7 @@ def _summary(
     needed = [problem.gap(step.conclusion) for step in later if isinstance(step, Average)]
     kept = sympy.Tuple(*needed).free_symbols
     (function,) = place.args
-    reached = rebuilt(Eq, (terms.Mean(place, function), terms.Sup(function)))
+    reached = equal(terms.Mean(place, function), terms.Sup(function))
     problem.read(sympy.Tuple(terms.Sup(function), *(step.fact for step in averages)))
     facts = [reached, *(step.conclusion for step in averages)]
     gaps = [problem.gap(fact).as_numer_denom() for fact in facts]
