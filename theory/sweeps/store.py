@@ -1,10 +1,5 @@
-"""The results of finished pieces, as JSON in one SQLite file, and rows of results as CSV.
+"""The results of finished pieces, as JSON in one SQLite file. Each is committed as it arrives."""
 
-Each result is committed as it arrives.
-"""
-
-import csv
-import io
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from theory.errors import InputError, MachineError
-from theory.files import write_bytes
 
 JSON: TypeAlias = "bool | int | float | str | Sequence[JSON] | Mapping[str, JSON] | None"
 
@@ -126,22 +120,3 @@ def _refuse_other_file(path: Path) -> None:
             header = file.read(_SIGNATURE_AT + len(_SIGNATURE))
         if header and header[_SIGNATURE_AT:] != _SIGNATURE:
             raise InputError(f"{path} is not a results store, and was left as it is")
-
-
-Cell = str | float | None
-
-
-def write_csv(path: str | Path, rows: Sequence[Mapping[str, Cell]]) -> None:
-    """One column for each key, in order of first use. Pass numbers as numbers."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_as_text, columns))
-    writer.writerows([_as_text(row.get(column)) for column in columns] for row in rows)
-    # Without the byte-order mark, Excel garbles γ.
-    write_bytes(path, text.getvalue().encode("utf-8-sig"))
-
-
-def _as_text(cell: Cell) -> Cell:
-    """A spreadsheet would run `=A1`, and make a date of `1/2`."""
-    return f"'{cell}" if isinstance(cell, str) and cell and not cell[0].isalpha() else cell
