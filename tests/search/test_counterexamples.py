@@ -10,7 +10,8 @@ from theory.proof.evaluate import truth
 from theory.proof.language import Statement
 from theory.search.budget import Budget
 from theory.search.counterexamples import find_counterexample, find_example
-from theory.search.counterexamples.probe import Probe, Space, samples
+from theory.search.counterexamples.probe import Probe
+from theory.search.counterexamples.space import Space, samples
 from theory.search.proofs.prover import find_contradiction
 
 FEW = 250  # steps: the first grid, the sweeps and the boundaries of a small statement

@@ -17,17 +17,9 @@ from theory.proof.language import Statement
 from theory.proof.mdp_terms import Variable
 from theory.proof.terms import Listing, Sequence
 from theory.search.budget import Budget, OutOfTime
-from theory.search.counterexamples.probe import (
-    DRAWS,
-    PLAIN_REALS,
-    Counterexample,
-    Probe,
-    Space,
-    about_sequences,
-    fraction_near,
-    samples,
-)
+from theory.search.counterexamples.probe import Counterexample, Probe, about_sequences
 from theory.search.counterexamples.solving import sequence_points, solutions
+from theory.search.counterexamples.space import DRAWS, PLAIN_REALS, Space, fraction_near, samples
 
 _MEDIUM_SUM, _LONG_SUM = 250, 10_001
 # In each round: the most terms of a sum, the simple points, and the points to move away from.

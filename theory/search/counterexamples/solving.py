@@ -31,15 +31,8 @@ from theory.proof.terms import (
     with_parts,
 )
 from theory.search.budget import Budget
-from theory.search.counterexamples.probe import (
-    Probe,
-    Space,
-    about_sequences,
-    by_rank,
-    exactly,
-    rules_out,
-    singularities,
-)
+from theory.search.counterexamples.probe import Probe, about_sequences, exactly
+from theory.search.counterexamples.space import Space, by_rank, rules_out, singularities
 from theory.search.proofs.position import Draft, value_in
 
 _EFFORT = 0.1
